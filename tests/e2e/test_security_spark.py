@@ -75,7 +75,7 @@ def use_shuffle_service(cluster, spark):
                    "--", runs)
     job = Run(cluster, runs / "0").register()
     assert Stage(job, tasks=1).finish() == {0}
-    log = (cluster.workers[0].work_dir / job.id / "0" / "stderr").read_text()
+    log = "".join(path.read_text() for path in cluster.workers[0].work_dir.glob(f"{job.id}/0/std*"))
     assert "Registering executor with local external shuffle service" in log
     check_unseen(cluster)
 
