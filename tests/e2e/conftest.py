@@ -53,11 +53,11 @@ def rig(tmp_path, shared_zookeeper):
 
 @pytest.fixture
 def rig_with_own_zookeeper(tmp_path):
-    """A function of the number of servers, for tests that harm them."""
+    """A function of the number of servers and their settings, for tests that harm them."""
     rig = Rig(tmp_path, None)
 
-    def make(size):
-        rig.zookeeper = Ensemble(tmp_path, rig.ports, size)
+    def make(size, *settings):
+        rig.zookeeper = Ensemble(tmp_path, rig.ports, size, overrides=settings)
         rig.zookeeper.start()
         return rig
     try:

@@ -13,7 +13,7 @@ MAIN_CLASS = "org.apache.zookeeper.server.quorum.QuorumPeerMain"
 # Pairs of settings and JVM options: as ZooKeeper ships, and for a quick start and short sessions.
 STOCK = (["tickTime=2000", "initLimit=10", "syncLimit=5"], [])
 NIMBLE = (["tickTime=100", "initLimit=200", "syncLimit=20", "maxSessionTimeout=600000",
-           "maxClientCnxns=0"],
+           "maxClientCnxns=0", "forceSnapshotSync=true"],
           ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
            "-Dzookeeper.preAllocSize=1024", "-Dzookeeper.enforceQuota=true"])
 
@@ -45,7 +45,8 @@ class Server(Process):
 
 
 class Ensemble:
-    def __init__(self, folder, ports, size=1, tuning=NIMBLE):
+    def __init__(self, folder, ports, size=1, tuning=NIMBLE, overrides=()):
+        tuning = [*tuning[0], *overrides], tuning[1]
         peers = [f"server.{n + 1}=127.0.0.1:{ports.take()}:{ports.take()}"
                  for n in range(size if size > 1 else 0)]
         self.servers = [Server(f"zookeeper-{n + 1}", folder, ports.take(), n + 1, peers, tuning)
