@@ -173,6 +173,13 @@ int64_t engine_deadline_ms(const struct engine *engine)
                may_step(engine) ? committer_due_ms(engine) : committer_expiry_ms(engine));
 }
 
+bool engine_take_doubt(struct engine *engine)
+{
+    bool doubted = engine->doubts_server;
+    engine->doubts_server = false;
+    return doubted;
+}
+
 void engine_leave(struct engine *engine, int64_t now_ms)
 {
     engine->leaving = engine->stepping_down = true;

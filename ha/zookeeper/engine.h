@@ -46,6 +46,10 @@ void engine_on_request(struct engine *engine, int64_t now_ms, const struct store
 void engine_on_time(struct engine *engine, int64_t now_ms);
 int64_t engine_deadline_ms(const struct engine *engine);
 
+/* True once for each write that contradicts what we had read. Reads come from our own server, which
+ * may have missed a write for good (docs/guarantees.md), so the caller should try another. */
+bool engine_take_doubt(struct engine *engine);
+
 /* Finishes the multi in flight, steps down, and takes our node out of the line. */
 void engine_leave(struct engine *engine, int64_t now_ms);
 bool engine_has_left(const struct engine *engine);

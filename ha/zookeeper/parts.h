@@ -62,6 +62,7 @@ struct engine {
     int64_t session_timeout_ms;
     int64_t resume_ms; /* no step is taken before this; 0 once it has passed */
     bool connected;
+    bool doubts_server;
     unsigned in_flight;
 
     uint32_t attempt;

@@ -250,6 +250,16 @@ void zk_session_free(struct zk_session *session)
     g_free(session);
 }
 
+void zk_session_move(struct zk_session *session)
+{
+    if (!session->connected)
+        return;
+    g_warning("ZooKeeper at %s may differ from the other servers; starting a new session",
+              zoo_get_current_server(session->handle));
+    session->complained = true;
+    alarm_in(session->renewal, 0);
+}
+
 void zk_session_call(struct zk_session *session, GQueue *calls)
 {
     if (g_queue_is_empty(calls))

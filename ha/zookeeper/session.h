@@ -24,5 +24,8 @@ struct zk_session *zk_session_new(struct loop *loop, const struct settings *sett
 /* Calls in flight get their replies first. This may block for as long as 1.5 s. */
 void zk_session_free(struct zk_session *session);
 
+/* Replaces the session with one on a server drawn at random, which may be the same one. */
+void zk_session_move(struct zk_session *session);
+
 /* Makes every call in @calls, and empties it. */
 void zk_session_call(struct zk_session *session, GQueue *calls);

@@ -46,6 +46,8 @@ static void take_turn(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED
     if (!g_queue_is_empty(&zookeeper->requests))
         take_turn_soon(zookeeper);
     zk_session_call(zookeeper->session, &zookeeper->calls);
+    if (engine_take_doubt(zookeeper->engine))
+        zk_session_move(zookeeper->session);
     if (engine_has_left(zookeeper->engine))
         zookeeper->observer.on_left(zookeeper->observer.context);
 }

@@ -10,6 +10,7 @@ from faults import SESSION_TIMEOUT, SOON, ask, epoch_of, ids, submission
 from native import Link, messages, pack
 from processes import FULL, wait_for
 from stand_ins import PATIENT, StandIns
+from zookeeper import Ensemble
 
 URL = "spark.deploy.zookeeper.url"
 NO_SESSION = "no session with ZooKeeper"
@@ -152,6 +153,51 @@ def test_a_restored_store_serves_once_its_epoch_is_deleted(rig_with_own_zookeepe
     rig.leader()
     rig.zookeeper.client().delete(rig.znode("epoch"))
     check_resumed(rig, app)
+
+
+def write_filler(ensemble, count):
+    for _ in range(count):
+        ensemble.client().create("/filler-", sequence=True)
+
+
+@contextlib.contextmanager
+def missing_writes(rig, follower):
+    """It uses up the next transaction ids by itself, so it never learns what the others did."""
+    rig.zookeeper.client().create("/last-in-common")
+    wait_for(lambda: any(b"last-in-common" in log.read_bytes()
+                         for log in follower.data.glob("*/log.*")), "the follower to catch up")
+    follower.kill()
+    yield
+    (rig.folder / "alone").mkdir()
+    alone = Ensemble(rig.folder / "alone", rig.ports)
+    moved = (follower.data / "version-2").rename(alone.servers[0].data / "version-2")
+    try:
+        write_filler(alone.start(), 20)
+    finally:
+        alone.stop()
+    moved.rename(follower.data / "version-2")
+    write_filler(rig.zookeeper, 40)
+    rig.zookeeper.start()
+
+
+def test_a_master_leaves_a_server_that_has_missed_a_write(rig_with_own_zookeeper):
+    rig = rig_with_own_zookeeper(3, "forceSnapshotSync=false")
+    master = rig.start_master(relayed=True)
+    follower = rig.zookeeper.in_mode("follower")
+    with missing_writes(rig, follower):
+        missed = rig.submit("--", "true")
+
+    assert master.terminate() == 0
+    for server, relay in zip(rig.zookeeper.servers, master.route.relays):
+        if server is not follower:
+            relay.cut()
+    master.start()
+    assert rig.state()["activedrivers"] == []
+    master.route.heal()
+
+    later = rig.submit("--", "true")
+    assert ids(rig.state()["activedrivers"]) == [missed, later]
+    assert "may differ from the other servers" in master.log()
 
 
 @pytest.mark.parametrize("count, host", [(2, "127.0.0.1"), (4, "localhost")])
