@@ -19,6 +19,8 @@ static guint hash_address(const void *record)
 
 static gboolean is_same_driver(const void *a, const void *b)
 {
+    if (a == b)
+        return TRUE;
     const Fs__AppRecord *left = a;
     const Fs__AppRecord *right = b;
     /* Spark's own form holds values that it caches as it goes. */
