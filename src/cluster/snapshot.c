@@ -5,7 +5,7 @@
 
 /* Each reason takes a look at every worker and app, and so many looks take some milliseconds. */
 enum {
-    MAX_LOOKS = 150 * 1000
+    MAX_LOOKS = 30 * 1000
 };
 
 /* Hands the messages in @list to a repeated field of an owned message. */
