@@ -180,6 +180,7 @@ def test_executors_come_and_go_on_request(cluster):
         assert cluster.entry(driver.id)["cores"] == 3
         driver.kill_executors(1)
         wait_for_end(pids[1])
+        wait_for(lambda: cluster.entry(driver.id)["cores"] == 2, "the worker to report that end")
         assert "executor_added" not in driver.request_executors(2)
         assert cluster.entry(driver.id)["cores"] == 2
 

@@ -62,7 +62,7 @@ def test_a_job_outlives_two_leaders(cluster, spark):
     assert job.ask("request_executors", 2)
     assert job.ask("kill_executor", 2)
     job.wait_for_executors(1)
-    assert cluster.entry(job.id)["cores"] == 1
+    wait_for(lambda: cluster.entry(job.id)["cores"] == 1, "the worker to report that end")
     assert job.ask("request_executors", 1)
     doomed = spark.submit(cluster)
     assert job.wait_for_executors(1, 3)[1] == first[1]
@@ -74,7 +74,7 @@ def test_a_job_outlives_two_leaders(cluster, spark):
     job.stop()
     check_cleaned_up(cluster, job, still_stored=[])
     assert "unregistered it" in cluster.leader().log().split(f"app {job.id} is FINISHED")[1]
-    assert cluster.state()["coresused"] == 0
+    wait_for(lambda: cluster.state()["coresused"] == 0, "the workers to report those ends")
 
     assert cluster.entry(queued)["state"] == "SUBMITTED"
     assert cluster.stored("drivers") == [queued]
