@@ -12,7 +12,9 @@ from processes import PATIENCE_S, clean_environment, jvms_below, wait_for
 
 STEERED_JOB = Path(__file__).resolve().parent / "jobs" / "steered.py"
 JVM_PATIENCE_S = 4 * PATIENCE_S
-QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# Starting JVMs takes most of these tests' time, and a fifth of that goes to verifying Spark's jars.
+QUICK_JVM = ("-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+             "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote")
 SMALL_JOB = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",

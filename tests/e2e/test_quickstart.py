@@ -10,7 +10,7 @@ import pytest
 
 from cluster import get_json
 from processes import ROOT, Process, clean_environment, wait_for
-from spark import JVM_PATIENCE_S, sparks
+from spark import JVM_PATIENCE_S, QUICK_JVM, sparks
 
 QUICKSTART = ROOT / "deploy" / "quickstart"
 
@@ -73,7 +73,7 @@ def test_the_job_outlives_its_leader(start):
 
 
 def test_keep_leaves_a_whole_cluster_up_until_ctrl_c(start):
-    quickstart = start("--keep")
+    quickstart = start("--keep", JAVA_TOOL_OPTIONS=QUICK_JVM)
     quickstart.wait_for_output("Press Ctrl-C")
     output = quickstart.log()
     pages = [get_json(f"{url}/json/") for url in re.findall(r"master-\d +(http://\S+)", output)]
@@ -83,7 +83,8 @@ def test_keep_leaves_a_whole_cluster_up_until_ctrl_c(start):
     advice = re.search(r"Try:\n(.*)\n +kill ", output, re.DOTALL)[1]
     assert "Python sees app-" in subprocess.check_output(
         ["bash", "-ec", advice], input='print("Python sees", sc.applicationId)\n', text=True,
-        env=clean_environment(PYSPARK_DRIVER_PYTHON_OPTS="-i"), timeout=JVM_PATIENCE_S)
+        env=clean_environment(PYSPARK_DRIVER_PYTHON_OPTS="-i", JAVA_TOOL_OPTIONS=QUICK_JVM),
+        timeout=JVM_PATIENCE_S)
 
     quickstart.press_ctrl_c()
     quickstart.check_end(0)

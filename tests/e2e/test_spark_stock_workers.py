@@ -29,7 +29,7 @@ def replace_executor(job, worker):
     assert len(job.executors_on(worker)) == 1
 
 
-@pytest.mark.parametrize("spark", sparks(), ids=str)
+@pytest.mark.parametrize("spark", one_spark_unless_full(NEWEST), ids=str)
 def test_a_stock_worker_runs_a_job_through_two_failovers(cluster, spark):
     cluster.start_masters()
     texts = ["", "two words", "café 🔥", "{{CORES}}"]
