@@ -10,4 +10,4 @@ firesteel_module(fs_ha_protocol
 firesteel_module(fs_ha
   SOURCES ha.c solo.c embedded/ballot.c embedded/database.c embedded/embedded.c zookeeper/reader.c
           zookeeper/request.c zookeeper/seal.c zookeeper/session.c zookeeper/zookeeper.c
-  USES fs_auth fs_ha_protocol fs_loop ${ZOOKEEPER_LIBRARY} PkgConfig::sqlite)
+  USES fs_auth fs_ha_protocol fs_loop fs_settings ${ZOOKEEPER_LIBRARY} PkgConfig::sqlite)

@@ -2,9 +2,9 @@
  * contract. The observer is called from the loop, never from inside a call made here. */
 #pragma once
 
-#include "base/settings.h"
 #include "loop/loop.h"
 #include "proto/store.h"
+#include "settings/settings.h"
 
 struct ha_observer {
     void (*on_event)(void *context, const struct store_event *event);

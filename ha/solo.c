@@ -23,7 +23,8 @@ static void take_office(struct solo *solo)
     g_autoptr(GPtrArray) line = g_ptr_array_new();
     g_ptr_array_add(line, solo->self);
     notify(solo, &(struct store_event){.kind = STORE_CONNECTED});
-    notify(solo, &(struct store_event){.kind = STORE_LINE_CHANGED, .line = line, .ahead = nothing});
+    notify(solo, &(struct store_event){
+                     .kind = STORE_CANDIDATES_CHANGED, .candidates = line, .ahead = nothing});
     notify(solo, &(struct store_event){.kind = STORE_ELECTED,
                                        .epoch = PB(Epoch, .store = random_id(), .counter = 1),
                                        .records = nothing});

@@ -53,7 +53,7 @@ enum store_event_kind {
     STORE_ELECTED,
     STORE_COMMITTED,
     STORE_DEPOSED,
-    STORE_LINE_CHANGED, /* the line of masters that stand for election */
+    STORE_CANDIDATES_CHANGED, /* the line of masters that stand for election */
     STORE_CONNECTED,
     STORE_DISCONNECTED,
 };
@@ -65,10 +65,12 @@ struct store_event {
     const Fs__Epoch *epoch; /* STORE_ELECTED */
     GPtrArray *records;     /* STORE_ELECTED: all that is stored */
 
-    GPtrArray *line;  /* STORE_LINE_CHANGED: a Fs__Candidate for each master, the leader first */
-    GPtrArray *ahead; /* STORE_LINE_CHANGED: those before this one */
-    bool newcomer;    /* STORE_LINE_CHANGED: a master has joined, or joined again */
-    bool stray;       /* STORE_LINE_CHANGED: an earlier leader is neither in line nor dead */
+    GPtrArray *candidates; /* STORE_CANDIDATES_CHANGED: a Fs__Candidate for each master, the leader
+                              first */
+    GPtrArray *ahead;      /* STORE_CANDIDATES_CHANGED: those before this one */
+    bool newcomer;         /* STORE_CANDIDATES_CHANGED: a master has joined, or joined again */
+    bool old_leader_missing; /* STORE_CANDIDATES_CHANGED: an earlier leader is neither in line nor
+                                dead */
 };
 
 enum store_request_kind {

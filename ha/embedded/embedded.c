@@ -122,8 +122,8 @@ static void report_line(struct embedded *self)
     g_autoptr(GPtrArray) candidates = g_ptr_array_new();
     FOR_EACH_VALUE (struct place, place, line->places)
         g_ptr_array_add(candidates, place->candidate);
-    notify(self, (struct store_event){.kind = STORE_LINE_CHANGED,
-                                      .line = candidates,
+    notify(self, (struct store_event){.kind = STORE_CANDIDATES_CHANGED,
+                                      .candidates = candidates,
                                       .ahead = nobody,
                                       .newcomer = newcomer});
 }

@@ -139,11 +139,11 @@ void election_report_line(struct engine *engine, bool newcomer)
         g_ptr_array_add(line, place->candidate);
     }
     forget_accounted_strays(election);
-    engine_notify(engine, &(struct store_event){.kind = STORE_LINE_CHANGED,
-                                                .line = line,
+    engine_notify(engine, &(struct store_event){.kind = STORE_CANDIDATES_CHANGED,
+                                                .candidates = line,
                                                 .ahead = ahead,
                                                 .newcomer = newcomer,
-                                                .stray = election->strays->len > 0});
+                                                .old_leader_missing = election->strays->len > 0});
 }
 
 /* We listen on our address, so whoever stood under it before us is dead. */

@@ -5,9 +5,9 @@
  * With a secret, each znode that it makes is closed to all who lack that. */
 #pragma once
 
-#include "base/settings.h"
 #include "ha/zookeeper/engine.h"
 #include "loop/loop.h"
+#include "settings/settings.h"
 
 struct zk_session;
 

@@ -1,8 +1,8 @@
 #include "cli/record_json.h"
 
-#include "base/redaction.h"
-#include "cluster/record_checks.h"
-#include "ui/message_json.h"
+#include "cluster/persistence/record_checks.h"
+#include "settings/redaction.h"
+#include "web/message_json.h"
 
 static char *hide(const GRegex *secret, const struct field_value *value)
 {

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/settings_table.h"
 #include "runner/child.h"
+#include "settings/table.h"
 
 #define HOST "127.0.0.1"
 enum {

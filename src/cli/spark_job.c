@@ -2,9 +2,9 @@
 
 #include "base/collections.h"
 #include "base/error.h"
-#include "base/properties.h"
 #include "cli/job.h"
 #include "client/inputs.h"
+#include "settings/properties.h"
 #include "submission/submission.h"
 
 #define NAME_KEY "spark.app.name"

@@ -5,10 +5,10 @@
 #include "base/address.h"
 #include "base/collections.h"
 #include "base/error.h"
-#include "base/settings_secrets.h"
 #include "client/doorbell.h"
 #include "client/errand.h"
 #include "client/inputs.h"
+#include "settings/secrets.h"
 
 const char *firesteel_version(void)
 {

@@ -1,12 +1,12 @@
 /* The part of a master that outlasts its terms as leader. */
 #include "cluster/master.h"
 
-#include "cluster/cluster.h"
-#include "cluster/dispatch.h"
-#include "cluster/lookout.h"
-#include "cluster/recovery.h"
-#include "cluster/restoration.h"
-#include "cluster/snapshot.h"
+#include "cluster/leader_watch.h"
+#include "cluster/persistence/load.h"
+#include "cluster/persistence/recovery.h"
+#include "cluster/requests/dispatch.h"
+#include "cluster/requests/snapshot.h"
+#include "cluster/state/cluster.h"
 
 #define NOT_ALIVE "Current state is not alive: STANDBY."
 
@@ -28,12 +28,12 @@ struct master {
     GPtrArray *line;      /* of Fs__Candidate */
     bool store_connected;
     uint64_t past_passes; /* of the scheduler, in earlier terms */
-    struct lookout *lookout;
+    struct leader_watch *leader_watch;
     struct cluster *cluster; /* NULL unless we lead */
 
     /* From the election until the books are whole. Meanwhile we answer as a standby. */
     struct cluster *draft;
-    struct restoration *restoration;
+    struct load *load;
     unsigned stride;
 };
 
@@ -47,7 +47,7 @@ struct master *master_new(const struct settings *settings, const struct master_i
         .effects = effects,
         .visitors = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
         .line = g_ptr_array_new_with_free_func(pb_free),
-        .lookout = lookout_new(effects),
+        .leader_watch = leader_watch_new(effects),
         .stride = stride,
     };
     return master;
@@ -55,7 +55,7 @@ struct master *master_new(const struct settings *settings, const struct master_i
 
 static void drop_draft(struct master *master)
 {
-    g_clear_pointer(&master->restoration, restoration_free);
+    g_clear_pointer(&master->load, load_free);
     g_clear_pointer(&master->draft, cluster_free);
 }
 
@@ -65,7 +65,7 @@ void master_free(struct master *master)
         return;
     drop_draft(master);
     cluster_free(master->cluster);
-    lookout_free(master->lookout);
+    leader_watch_free(master->leader_watch);
     g_ptr_array_unref(master->line);
     g_hash_table_unref(master->visitors);
     traffic_clear(&master->effects->traffic);
@@ -190,7 +190,7 @@ static void take_office(struct master *master, struct instant now)
 {
     master->cluster = g_steal_pointer(&master->draft);
     drop_draft(master);
-    recovery_begin(master->cluster, now);
+    begin_recovery(master->cluster, now);
 
     g_autoptr(GList) visitors = g_hash_table_get_values(master->visitors);
     for (GList *at = visitors; at; at = at->next) {
@@ -208,8 +208,8 @@ static void begin_step(struct master *master, struct instant now)
 
 static void end_step(struct master *master, struct instant now)
 {
-    lookout_on_time(master->lookout, now.steady_ms);
-    if (master->draft && restoration_advance(master->restoration, master->stride))
+    leader_watch_on_time(master->leader_watch, now.steady_ms);
+    if (master->draft && load_advance(master->load, master->stride))
         take_office(master, now);
     if (!master->cluster)
         return;
@@ -224,7 +224,7 @@ static void end_step(struct master *master, struct instant now)
 void master_on_link(struct master *master, struct instant now, const struct link_event *event)
 {
     begin_step(master, now);
-    if (!lookout_on_link(master->lookout, now.steady_ms, event)) {
+    if (!leader_watch_on_link(master->leader_watch, now.steady_ms, event)) {
         if (event->kind == LINK_MESSAGE)
             on_message(master, event->link, event->message);
         else if (event->kind != LINK_OPENED)
@@ -251,11 +251,11 @@ static void leave_office(struct master *master)
 static void on_line_changed(struct master *master, const struct store_event *event)
 {
     g_ptr_array_set_size(master->line, 0);
-    FOR_EACH_VALUE (Fs__Candidate, candidate, event->line)
+    FOR_EACH_VALUE (Fs__Candidate, candidate, event->candidates)
         g_ptr_array_add(master->line, pb_copy(candidate));
-    lookout_watch(master->lookout, event->ahead);
+    leader_watch_update(master->leader_watch, event->ahead);
     if (master->cluster || master->draft)
-        cluster_on_line_changed(master->cluster ? master->cluster : master->draft, event);
+        cluster_on_candidates_changed(master->cluster ? master->cluster : master->draft, event);
 }
 
 void master_on_store(struct master *master, struct instant now, const struct store_event *event)
@@ -265,15 +265,15 @@ void master_on_store(struct master *master, struct instant now, const struct sto
     case STORE_ELECTED:
         master->draft =
             cluster_new(master->settings, master->identity, master->effects, now, event->epoch);
-        master->restoration = restoration_new(master->draft, event->records);
+        master->load = load_new(master->draft, event->records);
         break;
     case STORE_COMMITTED:
-        journal_on_committed(master->cluster);
+        commit_on_success(master->cluster);
         break;
     case STORE_DEPOSED:
         leave_office(master);
         break;
-    case STORE_LINE_CHANGED:
+    case STORE_CANDIDATES_CHANGED:
         on_line_changed(master, event);
         break;
     case STORE_CONNECTED:
@@ -294,7 +294,7 @@ int64_t master_deadline_ms(const struct master *master)
 {
     if (master->draft)
         return master->draft->now.steady_ms;
-    int64_t deadline = lookout_deadline_ms(master->lookout);
+    int64_t deadline = leader_watch_deadline_ms(master->leader_watch);
     return master->cluster ? MIN(deadline, cluster_deadline_ms(master->cluster)) : deadline;
 }
 

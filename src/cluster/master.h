@@ -6,9 +6,9 @@
 #pragma once
 
 #include "base/instant.h"
-#include "base/settings.h"
 #include "base/traffic.h"
 #include "proto/store.h"
+#include "settings/settings.h"
 
 struct master;
 

@@ -2,22 +2,22 @@
 
 #include <signal.h>
 
-#include "auth/daemon_protocols.h"
 #include "base/address.h"
 #include "base/error.h"
 #include "base/readiness.h"
 #include "cluster/master.h"
 #include "ha/ha.h"
+#include "master/heap_trim.h"
+#include "master/pages/page_renderer.h"
+#include "master/pages/pages.h"
+#include "master/pages/rest.h"
+#include "master/pages/ui.h"
 #include "master/stopwatch.h"
-#include "master/thrift.h"
 #include "net/listener.h"
 #include "net/switchboard.h"
-#include "ui/ui.h"
+#include "spark/auth/daemon_protocols.h"
+#include "web/http_connections.h"
 #include "web/https.h"
-#include "web/master_pages.h"
-#include "web/press.h"
-#include "web/rest.h"
-#include "web/visitors.h"
 
 enum {
     /* A store that takes longer than this to let us go will let our session expire instead. */
@@ -38,7 +38,7 @@ struct master_daemon {
     struct master *master;
     struct master_effects effects;
     struct stopwatch stopwatch;
-    struct thrift thrift;
+    struct heap_trim heap_trim;
     struct event *alarm;
     struct switchboard *switchboard;
     struct http_server *pages;
@@ -51,11 +51,11 @@ struct master_daemon {
 static void carry_out(struct master_daemon *daemon)
 {
     stopwatch_end_step(&daemon->stopwatch, daemon->master, &daemon->effects);
-    desk_carry_out(daemon->site.desk, &daemon->effects.traffic);
+    core_requests_carry_out(daemon->site.core_requests, &daemon->effects.traffic);
     switchboard_carry_out(daemon->switchboard, &daemon->effects.traffic);
     daemon->ha->submit(daemon->ha, &daemon->effects.store);
     alarm_at(daemon->alarm, master_deadline_ms(daemon->master));
-    thrift_on_step(&daemon->thrift);
+    heap_trim_on_step(&daemon->heap_trim);
 }
 
 static void on_link(void *context, const struct link_event *event)
@@ -108,8 +108,8 @@ static bool share_own_port(struct master_daemon *daemon, const struct settings *
 {
     struct evconnlistener *listener;
     /* Twice the server's limit, so that it is the server that chooses who gives way. */
-    daemon->relay =
-        relay_new(daemon->loop, 2 * visitors_limit(), TOO_MANY_VISITORS, &listener, error);
+    daemon->relay = relay_new(daemon->loop, 2 * http_connections_limit(), TOO_MANY_CONNECTIONS,
+                              &listener, error);
     if (!daemon->relay)
         return false;
     if (https_is_on(settings))
@@ -188,9 +188,9 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
         return false;
     daemon->master = master_new(settings, &daemon->identity, &daemon->effects, RESTORING_STRIDE);
     daemon->alarm = evtimer_new(loop_base(daemon->loop), on_alarm, daemon);
-    thrift_init(&daemon->thrift, daemon->loop);
-    daemon->site.desk = desk_new(daemon->loop, on_link, daemon);
-    daemon->site.press = press_new(daemon->loop, &daemon->site);
+    heap_trim_init(&daemon->heap_trim, daemon->loop);
+    daemon->site.core_requests = core_requests_new(daemon->loop, on_link, daemon);
+    daemon->site.page_renderer = page_renderer_new(daemon->loop, &daemon->site);
     struct ui *ui = ui_new(daemon->loop, daemon->pages, &daemon->site);
 
     g_autoptr(Event) term = loop_on_signal(daemon->loop, SIGTERM, on_stop_signal, daemon);
@@ -198,11 +198,11 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
     readiness_announce();
     event_base_dispatch(loop_base(daemon->loop));
 
-    press_free(daemon->site.press);
-    desk_free(daemon->site.desk);
+    page_renderer_free(daemon->site.page_renderer);
+    core_requests_free(daemon->site.core_requests);
     ui_free(ui);
     daemon->ha->free(daemon->ha);
-    thrift_clear(&daemon->thrift);
+    heap_trim_clear(&daemon->heap_trim);
     event_free(daemon->alarm);
     master_free(daemon->master);
     return true;

@@ -1,7 +1,7 @@
 /* daemon.h - the master process: feeds events to its decisions, and carries out their effects. */
 #pragma once
 
-#include "base/settings.h"
+#include "settings/settings.h"
 
 /* Runs until SIGTERM or SIGINT, and hands over before it returns. Fails only at its start. */
 bool master_run(const struct settings *settings, GError **error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cluster/master.h"
-#include "web/site.h"
+#include "master/pages/site.h"
 
 /* All zeros is a new one. */
 struct stopwatch {

@@ -3,8 +3,8 @@
 
 #include <event2/listener.h>
 
-#include "base/settings.h"
 #include "loop/loop.h"
+#include "settings/settings.h"
 
 /* Listens on the daemon's host at @port, which is set to the port that it got. The listener
  * accepts once it is given a callback. Any address but loopback is an error unless the settings

@@ -8,11 +8,11 @@
 
 #include <event2/listener.h>
 
-#include "base/settings.h"
 #include "base/traffic.h"
 #include "loop/loop.h"
 #include "net/protocols.h"
 #include "net/relay.h"
+#include "settings/settings.h"
 
 struct switchboard;
 

@@ -8,4 +8,4 @@ firesteel_module(fs_process_names
 firesteel_module(fs_runner
   SOURCES assignment.c channel.c child.c excerpt.c folder.c handover.c jar.c log_parts.c output.c
           plan.c process_tree.c runner.c scratch.c shepherd.c start.c sweep.c sweeper.c
-  USES fs_base fs_loop fs_process_names fs_spark PkgConfig::jansson PkgConfig::zlib)
+  USES fs_loop fs_process_names fs_settings fs_spark PkgConfig::jansson PkgConfig::zlib)

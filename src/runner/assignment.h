@@ -4,8 +4,8 @@
 
 #include <glib.h>
 
-#include "base/settings.h"
 #include "proto/codec.h"
+#include "settings/settings.h"
 
 struct assignment {
     Fs__Message *order; /* holds LaunchExecutor or LaunchDriver */

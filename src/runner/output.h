@@ -3,7 +3,7 @@
  * room for is dropped, so that the process never hangs on its output. */
 #pragma once
 
-#include "base/settings.h"
+#include "settings/settings.h"
 
 struct output;
 

@@ -6,11 +6,11 @@
 
 #include "base/address.h"
 #include "base/error.h"
-#include "base/redaction.h"
-#include "base/settings_secrets.h"
 #include "runner/jar.h"
 #include "runner/names.h"
 #include "runner/runner.h"
+#include "settings/redaction.h"
+#include "settings/secrets.h"
 
 #define HEADER_RULE "========================================"
 

@@ -8,8 +8,8 @@
 
 #include <event2/event.h>
 
-#include "base/settings.h"
 #include "proto/codec.h"
+#include "settings/settings.h"
 
 /* In the Java options of an executor, this stands for its first scratch folder. */
 #define SCRATCH_PLACEHOLDER "{{SCRATCH_DIR}}"

@@ -4,7 +4,7 @@
  * spares what is claimed (see folder.h), and the apps and drivers that it is told are not over. */
 #pragma once
 
-#include "base/settings.h"
+#include "settings/settings.h"
 
 #define SWEEP_LABEL "--clean-up"
 

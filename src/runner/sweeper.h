@@ -4,7 +4,7 @@
 
 #include <event2/event.h>
 
-#include "base/settings.h"
+#include "settings/settings.h"
 
 struct sweeper;
 

@@ -1,3 +1,3 @@
 firesteel_module(fs_submission
   SOURCES submission.c
-  USES fs_base fs_proto)
+  USES fs_proto fs_settings)

@@ -1,7 +1,7 @@
 /* admission.h - what a request's headers say about whether to serve it. Any may be NULL. */
 #pragma once
 
-#include "base/settings.h"
+#include "settings/settings.h"
 
 #define BEARER "Bearer "
 

@@ -6,9 +6,9 @@
 #include "auth/secret.h"
 #include "net/listener.h"
 #include "web/admission.h"
+#include "web/http_connections.h"
 #include "web/https.h"
 #include "web/json_layout.h"
-#include "web/visitors.h"
 
 struct bound_route {
     const struct http_route *route;
@@ -22,7 +22,7 @@ struct http_server {
     char *token; /* NULL if there is no secret */
     SSL_CTX *tls;
     struct evhttp *http;
-    struct visitors *visitors;
+    struct http_connections *visitors;
     GArray *routes; /* of struct bound_route */
 };
 
@@ -216,7 +216,7 @@ static void route_request(const struct http_server *server, struct evhttp_reques
 static void dispatch(struct evhttp_request *request, void *data)
 {
     const struct http_server *server = data;
-    visitors_note_request(server->visitors, request);
+    http_connections_note_request(server->visitors, request);
     g_autofree char *path =
         g_uri_unescape_string(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), "/");
     if (!path || !g_utf8_validate(path, -1, NULL)) {
@@ -237,7 +237,7 @@ void http_server_add(struct http_server *server, const struct http_route *routes
 
 void http_server_listen(struct http_server *server, struct evconnlistener *listener)
 {
-    visitors_listen(server->visitors, listener);
+    http_connections_listen(server->visitors, listener);
 }
 
 struct http_server *http_server_new(struct loop *loop, const struct settings *settings,
@@ -258,8 +258,8 @@ struct http_server *http_server_new(struct loop *loop, const struct settings *se
         .http = evhttp_new(loop_base(loop)),
         .routes = g_array_new(FALSE, FALSE, sizeof(struct bound_route)),
     };
-    server->visitors =
-        visitors_new(loop, server->http, tls, server->token, settings->handshake_timeout_ms);
+    server->visitors = http_connections_new(loop, server->http, tls, server->token,
+                                            settings->handshake_timeout_ms);
     evhttp_set_gencb(server->http, dispatch, server);
     http_server_add(server, service->routes, context);
     return server;
@@ -270,7 +270,7 @@ void http_server_free(struct http_server *server)
     if (!server)
         return;
     evhttp_free(server->http);
-    visitors_free(server->visitors);
+    http_connections_free(server->visitors);
     SSL_CTX_free(server->tls);
     g_free(server->token);
     g_array_unref(server->routes);

@@ -3,7 +3,7 @@
 
 #include <openssl/ssl.h>
 
-#include "base/settings.h"
+#include "settings/settings.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
 

@@ -1,8 +1,3 @@
-# The worker's decisions have no I/O, and link without any.
-firesteel_module(fs_agent
-  SOURCES agent.c roster.c
-  USES fs_client_protocol)
-
 firesteel_module(fs_worker_pages
   SOURCES pages/gauges.c pages/home.c pages/html.c pages/json.c pages/logs.c pages/pages.c
   USES fs_agent fs_runner fs_web)

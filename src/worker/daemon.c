@@ -2,15 +2,15 @@
 
 #include <signal.h>
 
-#include "auth/daemon_protocols.h"
+#include "agent/agent.h"
 #include "base/id_pattern.h"
 #include "base/readiness.h"
 #include "net/listener.h"
 #include "net/switchboard.h"
 #include "runner/runner.h"
 #include "runner/sweeper.h"
+#include "spark/auth/daemon_protocols.h"
 #include "web/https.h"
-#include "worker/agent.h"
 #include "worker/pages/pages.h"
 #include "worker/resources.h"
 #include "worker/shuffle_service.h"

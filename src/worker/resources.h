@@ -2,8 +2,8 @@
  * like, from the resources file or else from each one's discovery script. */
 #pragma once
 
-#include "base/settings.h"
 #include "proto/codec.h"
+#include "settings/settings.h"
 
 /* It waits for the scripts, so it is for the worker's start only. */
 Fs__Allocation *resources_discover(const struct settings *settings, GError **error);

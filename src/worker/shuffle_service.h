@@ -5,9 +5,9 @@
  * and goes with the worker, as the shuffle files do. */
 #pragma once
 
-#include "base/settings.h"
 #include "loop/loop.h"
 #include "proto/codec.h"
+#include "settings/settings.h"
 
 struct shuffle_service;
 

@@ -2,7 +2,7 @@ option(FIRESTEEL_FUZZ "Link the fuzz targets with libFuzzer, as tests/fuzz/run d
 
 firesteel_module(fuzz_parts
   SOURCES script.c stage.c translation.c
-  USES fs_cluster fs_ha_protocol fs_spark_auth fs_ui)
+  USES fs_cluster fs_ha_protocol fs_master_pages fs_spark_auth)
 add_library(fuzz_start OBJECT target.c)
 add_library(fuzz_replay OBJECT replay.c)
 add_library(fuzz_mutator OBJECT mutator.c)

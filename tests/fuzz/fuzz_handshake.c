@@ -1,7 +1,7 @@
 /* Two Spark gates, and someone between them who passes on, changes and makes up their steps.
  * Unless the two hold the same secret, neither may open. */
-#include "auth/digest.h"
-#include "auth/spark_gate.h"
+#include "spark/auth/digest.h"
+#include "spark/auth/spark_gate.h"
 #include "spark/wire.h"
 #include "tests/fuzz/script.h"
 #include "tests/fuzz/target.h"

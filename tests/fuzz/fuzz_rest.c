@@ -1,6 +1,6 @@
 /* The body of a REST submission. It gives a driver, or an error that can go into a JSON reply. */
+#include "master/pages/rest_create.h"
 #include "tests/fuzz/target.h"
-#include "web/rest_create.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

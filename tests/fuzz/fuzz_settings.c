@@ -2,7 +2,7 @@
  * and handed to a child, or an error of one line. */
 #include <string.h>
 
-#include "base/settings.h"
+#include "settings/settings.h"
 #include "tests/fuzz/script.h"
 #include "tests/fuzz/target.h"
 

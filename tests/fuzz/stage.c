@@ -2,11 +2,11 @@
 
 #include "base/collections.h"
 #include "cluster/master.h"
+#include "master/pages/json.h"
+#include "master/pages/metrics.h"
 #include "tests/fuzz/script.h"
 #include "tests/fuzz/translation.h"
-#include "ui/message_json.h"
-#include "web/master_json.h"
-#include "web/master_metrics.h"
+#include "web/message_json.h"
 
 /* The subject of the first five is a link. */
 enum {
@@ -227,11 +227,11 @@ static void change_line(struct stage *stage, unsigned bits)
         g_ptr_array_add(ahead, line->pdata[0]);
     }
     g_ptr_array_add(line, pb_copy(PB(Candidate, .process_id = 1, .address = "master:7077")));
-    notify(stage, (struct store_event){.kind = STORE_LINE_CHANGED,
-                                       .line = line,
+    notify(stage, (struct store_event){.kind = STORE_CANDIDATES_CHANGED,
+                                       .candidates = line,
                                        .ahead = ahead,
                                        .newcomer = bits & 2,
-                                       .stray = bits & 4});
+                                       .old_leader_missing = bits & 4});
 }
 
 /* ---- The rest ---- */
@@ -268,12 +268,12 @@ static void check_json(json_t *json)
 }
 
 static void print(const struct stage *stage, Fs__MasterStateResponse *state,
-                  const struct edition *edition)
+                  const struct page_type *edition)
 {
     const struct master_site site = {.meters = &(struct master_meters){0}};
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(json_t) notes = json_object();
-    struct galley galley = {&site, "", state, stage->now.wall_ms, text, .notes = notes};
+    struct page galley = {&site, "", state, stage->now.wall_ms, text, .notes = notes};
     while (edition->print(&galley))
         continue;
     if (strstr(edition->content_type, "json"))

@@ -33,6 +33,6 @@ set_property(TEST sim.seeds_1 sim.seeds_2 APPEND PROPERTY ENVIRONMENT
              ASAN_OPTIONS=malloc_context_size=0)
 firesteel_sim_test(replay ${CMAKE_CURRENT_SOURCE_DIR}/replay.sh $<TARGET_FILE:sim>)
 firesteel_sim_mutant(no_fence election_add_fence "at most one master can commit")
-firesteel_sim_mutant(tell_first journal_commit "nothing is told before it is stored")
+firesteel_sim_mutant(tell_first commit_begin "nothing is told before it is stored")
 firesteel_sim_mutant(bad_cache cache_find "nothing acknowledged is lost")
-firesteel_sim_mutant(one_stride restoration_advance "nothing acknowledged is lost")
+firesteel_sim_mutant(one_stride load_advance "nothing acknowledged is lost")

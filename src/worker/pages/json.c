@@ -1,5 +1,5 @@
 #include "base/collections.h"
-#include "base/redaction.h"
+#include "settings/redaction.h"
 #include "web/json_parts.h"
 #include "worker/pages/view.h"
 

@@ -1,8 +1,8 @@
 /* view.h - the worker as its pages see it, and the pages that need nothing else. */
 #pragma once
 
+#include "agent/agent.h"
 #include "web/http.h"
-#include "worker/agent.h"
 
 /* All of it is borrowed, until the event loop goes on. */
 struct worker_view {

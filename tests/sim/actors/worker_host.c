@@ -4,8 +4,8 @@
 
 #include "actors/processes.h"
 #include "actors/workload.h"
+#include "agent/agent.h"
 #include "base/error.h"
-#include "worker/agent.h"
 #include "world/network.h"
 
 struct worker_host {

@@ -1,7 +1,7 @@
 /* shape.h - what a seed decides before its run begins: the cluster and its settings. */
 #pragma once
 
-#include "base/settings.h"
+#include "settings/settings.h"
 #include "world/dice.h"
 
 struct shape {

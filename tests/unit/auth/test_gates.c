@@ -1,7 +1,7 @@
-#include "auth/digest.h"
 #include "auth/secret.h"
-#include "auth/spark_gate.h"
 #include "auth/tls_gate.h"
+#include "spark/auth/digest.h"
+#include "spark/auth/spark_gate.h"
 #include "tests/unit/unit.h"
 
 #define SECRET "long enough for its base64 to run over a line, which takes 58 bytes: é"

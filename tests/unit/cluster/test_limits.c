@@ -1,4 +1,4 @@
-#include "cluster/validate.h"
+#include "cluster/persistence/validate.h"
 #include "tests/unit/cluster/rig.h"
 
 #define APP(token_, ...)                       \

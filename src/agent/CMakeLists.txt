@@ -1,0 +1,3 @@
+firesteel_module(fs_agent
+  SOURCES agent.c roster.c
+  USES fs_client_protocol fs_settings)

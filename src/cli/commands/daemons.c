@@ -1,0 +1,67 @@
+/* firesteel master, firesteel worker, firesteel config */
+#include <signal.h>
+
+#include "base/error.h"
+#include "cli/commands/commands.h"
+#include "cli/terminal.h"
+#include "master/daemon.h"
+#include "worker/daemon.h"
+
+static int with_settings(enum daemon daemon, bool (*use)(const struct settings *, GError **),
+                         char **argv, GError **error)
+{
+    g_auto(GStrv) environment = g_get_environ();
+    g_autoptr(Settings) settings = settings_load(daemon, argv, environment, error);
+    if (!settings)
+        return STATUS_USAGE;
+    return use(settings, error) ? STATUS_OK : STATUS_FAILED;
+}
+
+static int run_master(char **argv, GError **error)
+{
+    signal(SIGPIPE, SIG_IGN);
+    return with_settings(DAEMON_MASTER, master_run, argv, error);
+}
+
+static int run_worker(char **argv, GError **error)
+{
+    signal(SIGPIPE, SIG_IGN);
+    return with_settings(DAEMON_WORKER, worker_run, argv, error);
+}
+
+static bool print_settings(const struct settings *settings, GError **error G_GNUC_UNUSED)
+{
+    print_text(settings_describe(settings));
+    return true;
+}
+
+static int show_config(char **argv, GError **error)
+{
+    if (g_strcmp0(argv[1], command_master.name) == 0)
+        return with_settings(DAEMON_MASTER, print_settings, argv + 1, error);
+    if (g_strcmp0(argv[1], command_worker.name) == 0)
+        return with_settings(DAEMON_WORKER, print_settings, argv + 1, error);
+    fail_with(error, "say whose settings: firesteel config master|worker [ARGUMENT...]");
+    return STATUS_USAGE;
+}
+
+const struct command command_master = {
+    .name = "master",
+    .summary = "Run a master",
+    .main = run_master,
+};
+
+const struct command command_worker = {
+    .name = "worker",
+    .summary = "Run a worker",
+    .main = run_worker,
+};
+
+const struct command command_config = {
+    .name = "config",
+    .summary = "Print a daemon's settings, and where each came from",
+    .usage = {"master|worker [ARGUMENT...]"},
+    .details = "It takes that daemon's arguments and environment, and starts nothing.",
+    .example = "firesteel config master --properties-file /etc/firesteel/firesteel.conf",
+    .main = show_config,
+};

@@ -1,0 +1,289 @@
+/* firesteel run */
+#include <signal.h>
+
+#include "base/error.h"
+#include "cli/commands/commands.h"
+#include "cli/invocation.h"
+#include "cli/job.h"
+#include "cli/tails.h"
+
+enum {
+    GOES_ON = -1, /* in place of an exit status */
+    EXPLAIN_EVERY_MS = 2000,
+    PATIENCE_MS = 10 * 1000, /* for answers that we can do without */
+};
+
+struct run {
+    struct invocation *invocation;
+    uint32_t executors;
+    int32_t retries;
+
+    struct outlet *outlet;
+    struct tails *tails; /* NULL if no output is wanted */
+    GHashTable *sites;   /* the web URL of each live executor's worker, by its number */
+    bool registered;
+    int signal_number;
+    uint32_t completed;
+    int32_t failures;
+    int failure_status; /* that of the last executor to fail */
+
+    firesteel_request question; /* why it waits; 0 unless that is unanswered */
+    char *reason;
+};
+
+static char *app_id(const struct run *run)
+{
+    return (char *)session_app_id(run->invocation->client->session);
+}
+
+#define EXECUTOR_ID(run, executor) PB(ProcessId, .owner = app_id(run), .number = executor)
+
+static const char *site_of(const struct run *run, uint32_t executor)
+{
+    return run->tails ? g_hash_table_lookup(run->sites, GUINT_TO_POINTER(executor)) : NULL;
+}
+
+static void set_site(struct run *run, uint32_t executor, const char *site)
+{
+    g_hash_table_insert(run->sites, GUINT_TO_POINTER(executor), g_strdup(site));
+}
+
+/* For an executor that came and went while we had no leader. It must not use firesteel_await(),
+ * which would free the event that the caller holds. */
+static void look_up_site(struct run *run, uint32_t executor)
+{
+    struct firesteel *client = run->invocation->client;
+    firesteel_request request = firesteel_status(client, app_id(run));
+    client_run_until(client, client_has_message, &request, PATIENCE_MS);
+    g_autoptr(Fs__Message) reply = client_take(client, request);
+    bool is_details = reply && reply->body_case == FS__MESSAGE__BODY_DETAILS_RESPONSE;
+    const Fs__AppSummary *app = is_details ? details_app(reply->details_response) : NULL;
+    for (size_t i = 0; app && i < app->n_executors; i++) {
+        if (app->executors[i]->process->id->number == executor)
+            set_site(run, executor, app->executors[i]->worker_web_ui_url);
+    }
+}
+
+/* ---- Events ---- */
+
+/* The note comes after the last of its output. */
+static void report_end(struct run *run, const struct firesteel_event *event)
+{
+    uint32_t executor = event->executor;
+    g_autofree char *note =
+        g_strdup_printf("executor %u is %s: %s", executor, event->state, event->message);
+    bool has_output = run->tails && !g_str_equal(event->state, "FAILED");
+    if (has_output && !site_of(run, executor))
+        look_up_site(run, executor);
+    if (!has_output)
+        outlet_note(run->outlet, "%s", note);
+    else if (site_of(run, executor))
+        tails_finish(run->tails, EXECUTOR_ID(run, executor), site_of(run, executor), note);
+    else
+        outlet_note(run->outlet, "%s; its output is only on its worker", note);
+    g_hash_table_remove(run->sites, GUINT_TO_POINTER(executor));
+}
+
+static int on_executor_ended(struct run *run, const struct firesteel_event *event, GError **error)
+{
+    report_end(run, event);
+    run->completed = event->completed;
+    if (event->ok || g_str_equal(event->state, "LOST"))
+        return run->completed >= run->executors ? STATUS_OK : GOES_ON;
+    run->failure_status = job_failure_status(event->exit_code);
+    if (run->failures++ < run->retries)
+        return GOES_ON;
+    fail_with(error, "an executor has failed, and no retry is left");
+    return run->failure_status;
+}
+
+static int on_app_removed(struct run *run, const struct firesteel_event *event, GError **error)
+{
+    bool was_registered = run->registered;
+    run->registered = false;
+    if (was_registered)
+        fail_with(error, "the app is %s: %s", event->state, event->message);
+    else
+        fail_with(error, "the app was refused: %s", event->message);
+    return g_str_equal(event->state, "FAILED") ? run->failure_status : STATUS_FAILED;
+}
+
+static void on_explained(struct run *run, const struct firesteel_event *event)
+{
+    run->question = 0;
+    if (!event->ok || event->ended || g_strcmp0(event->message, run->reason) == 0)
+        return;
+    g_free(run->reason);
+    run->reason = g_strdup(event->message);
+    if (*run->reason)
+        outlet_note(run->outlet, "waiting: %s", run->reason);
+}
+
+static int on_event(struct run *run, const struct firesteel_event *event, GError **error)
+{
+    const Fs__Message *message = run->invocation->client->message;
+    switch (event->kind) {
+    case FIRESTEEL_ANSWER:
+        on_explained(run, event);
+        break;
+    case FIRESTEEL_APP_REGISTERED:
+        run->registered = true;
+        outlet_note(run->outlet, "registered as %s", event->id);
+        break;
+    case FIRESTEEL_EXECUTOR_ADDED:
+        set_site(run, event->executor, message->executor_added->worker_web_ui_url);
+        outlet_note(run->outlet, "executor %u is on %s", event->executor, event->worker);
+        break;
+    case FIRESTEEL_EXECUTOR_UPDATED:
+        if (site_of(run, event->executor))
+            tails_follow(run->tails, EXECUTOR_ID(run, event->executor),
+                         site_of(run, event->executor));
+        break;
+    case FIRESTEEL_EXECUTOR_ENDED:
+        return on_executor_ended(run, event, error);
+    case FIRESTEEL_APP_REMOVED:
+        return on_app_removed(run, event, error);
+    }
+    return GOES_ON;
+}
+
+/* ---- The app's life ---- */
+
+static bool has_news(struct firesteel *client, void *context)
+{
+    const struct run *run = context;
+    return client->inbox.length > 0 || run->signal_number != 0 ||
+           outlet_status(run->outlet, NULL) != STATUS_OK;
+}
+
+/* While executors fail, the wait is the leader's pause, and their ends say enough. */
+static void ask_why_it_waits(struct run *run)
+{
+    bool lacks_executors = g_hash_table_size(run->sites) + run->completed < run->executors;
+    if (lacks_executors && run->failures == 0 && run->question == 0)
+        run->question = firesteel_status(run->invocation->client, app_id(run));
+}
+
+static int follow(struct run *run, GError **error)
+{
+    struct firesteel *client = run->invocation->client;
+    if (!invocation_wait(run->invocation, has_news, run, error))
+        return STATUS_FAILED;
+    int status = GOES_ON;
+    while (status == GOES_ON) {
+        if (!client_run_until(client, has_news, run, EXPLAIN_EVERY_MS))
+            ask_why_it_waits(run);
+        else if (client->inbox.length > 0)
+            status = on_event(run, firesteel_wait(client, 0), error);
+        else if (run->signal_number != 0)
+            status = STATUS_SIGNAL + run->signal_number;
+        else
+            status = outlet_status(run->outlet, error);
+    }
+    return status;
+}
+
+static void on_signal(evutil_socket_t number, short what G_GNUC_UNUSED, void *context)
+{
+    struct run *run = context;
+    run->signal_number = number;
+}
+
+/* Takes the signals that would end us as events, so that the executors end with us. */
+static int follow_until_signal(struct run *run, GError **error)
+{
+    struct loop *loop = run->invocation->client->loop;
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    g_autoptr(Event) on_interrupt = loop_on_signal(loop, SIGINT, on_signal, run);
+    g_autoptr(Event) on_terminate = loop_on_signal(loop, SIGTERM, on_signal, run);
+    g_autoptr(Event) on_hangup = /* unless we run under nohup */
+        hangup.sa_handler != SIG_IGN ? loop_on_signal(loop, SIGHUP, on_signal, run) : NULL;
+    return follow(run, error);
+}
+
+static bool is_written(struct firesteel *client, void *context)
+{
+    const struct run *run = context;
+    return run->tails ? tails_are_done(client, run->tails) : outlet_is_empty(run->outlet);
+}
+
+static int run_app(struct run *run, GError **error)
+{
+    struct firesteel *client = run->invocation->client;
+    int status = follow_until_signal(run, error);
+    if (run->tails)
+        tails_finish_all(run->tails);
+    if (run->registered && !firesteel_await(client, firesteel_unregister(client), PATIENCE_MS))
+        outlet_note(run->outlet, "the app stays until it times out: %s", firesteel_error(client));
+    if (run->signal_number == 0)
+        client_run_until(client, is_written, run, -1);
+    return status == STATUS_OK ? outlet_status(run->outlet, error) : status;
+}
+
+static struct transcript_style style_for(const struct invocation *invocation, int32_t executors)
+{
+    return (struct transcript_style){
+        .json = invocation->json,
+        .labelled = flag_is_set(&invocation->arguments, "label") ||
+                    (executors > 1 && invocation->screen.width > 0),
+        .whole_lines = executors > 1,
+        .last_lines = ALL_LINES,
+    };
+}
+
+static int run_job(struct invocation *invocation, GError **error)
+{
+    const struct arguments *arguments = &invocation->arguments;
+    struct firesteel_job job = FIRESTEEL_JOB_INIT;
+    job.run_to_completion = true;
+    int32_t retries = INT32_MAX;
+    if (!job_read_flags(&job, arguments, error) ||
+        !flag_number(arguments, "executors", 1, &job.executors, error) ||
+        !flag_number(arguments, "retries", 0, &retries, error))
+        return STATUS_USAGE;
+    if (!firesteel_register(invocation->client, &job)) {
+        fail_with(error, "%s", firesteel_error(invocation->client));
+        return STATUS_USAGE;
+    }
+
+    g_autoptr(GHashTable) sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(Outlet) outlet = outlet_new(invocation->client->loop);
+    g_autoptr(Tails) tails =
+        flag_is_set(arguments, "no-output")
+            ? NULL
+            : tails_new(invocation->client, outlet, style_for(invocation, job.executors));
+    struct run run = {
+        .invocation = invocation,
+        .executors = job.executors,
+        .retries = retries,
+        .outlet = outlet,
+        .tails = tails,
+        .sites = sites,
+        .failure_status = STATUS_FAILED,
+    };
+    signal(SIGPIPE, SIG_IGN);
+    int status = run_app(&run, error);
+    g_free(run.reason);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"executors", "N", "How many must exit 0 (default: 1)", 0},
+    {"retries", "N", "Failures to bear (default: as the leader allows)", 0},
+    {"label", NULL, "Number lines by executor, as on a terminal", 0},
+    {"no-output", NULL, "Leave their output on the workers", 0},
+    {0},
+};
+
+const struct command command_run = {
+    .name = "run",
+    .summary = "Run a command as an app's executors, and show their output",
+    .usage = {"-- COMMAND [ARGUMENT...]"},
+    .details = "It exits 0 once N of them have exited 0. One that fails is replaced; if that\n"
+               "does not help, it exits with the status of the last.",
+    .example = "firesteel run --executors 4 -- hostname",
+    .operands = OPERAND_PROGRAM,
+    .flags = {flags, job_flags},
+    .run = run_job,
+};

@@ -1,0 +1,168 @@
+/* firesteel show, firesteel explain */
+#include "cli/commands/commands.h"
+#include "cli/documents.h"
+#include "cli/invocation.h"
+#include "cli/table.h"
+
+#define BULLET "  - "
+
+static const struct column worker_fields[] = {
+    {"Worker", CELL_TEXT, "id", NULL},
+    {"State", CELL_STATE, "state", "drained"},
+    {"Address", CELL_TEXT, "address", NULL},
+    {"Web UI", CELL_TEXT, "web_url", NULL},
+    {"Has Spark", CELL_TEXT, "has_spark", NULL},
+    {"Last heard", CELL_AGE, "last_heard_ms", NULL},
+    {"Cores", CELL_BAR, "cores_used", "cores"},
+    {"Memory", CELL_MEMORY_BAR, "memory_used_mb", "memory_mb"},
+    {"GPUs", CELL_BAR, "gpus_used", "gpus"},
+    {"Resources", CELL_TEXT, "resources", NULL},
+    {0},
+};
+
+static const struct column app_fields[] = {
+    {"App", CELL_TEXT, "id", NULL},
+    {"Name", CELL_TEXT, "name", NULL},
+    {"User", CELL_TEXT, "user", NULL},
+    {"State", CELL_STATE, "state", NULL},
+    {"Reason", CELL_REMARK, "waiting_reason", "message"},
+    {"Started", CELL_TIME, "started_ms", NULL},
+    {"Ended", CELL_TIME, "ended_ms", NULL},
+    {"Time", CELL_DURATION, "duration_ms", NULL},
+    {"Spark UI", CELL_TEXT, "ui_url", NULL},
+    {"Cores", CELL_NUMBER, "cores", NULL},
+    {"Most cores", CELL_NUMBER, "max_cores", NULL},
+    {"Executors wanted", CELL_NUMBER, "executors_wanted", NULL},
+    {"Cores each", CELL_NUMBER, "executor_cores", NULL},
+    {"Memory each", CELL_MEMORY, "executor_memory_mb", NULL},
+    {"Resources each", CELL_TEXT, "executor_resources", NULL},
+    {0},
+};
+
+static const struct column driver_fields[] = {
+    {"Driver", CELL_TEXT, "id", NULL},
+    {"Name", CELL_TEXT, "name", NULL},
+    {"State", CELL_STATE, "state", NULL},
+    {"Reason", CELL_REMARK, "waiting_reason", "message"},
+    {"Exit code", CELL_NUMBER, "exit_code", NULL},
+    {"Submitted", CELL_TIME, "started_ms", NULL},
+    {"Ended", CELL_TIME, "ended_ms", NULL},
+    {"Time", CELL_DURATION, "duration_ms", NULL},
+    {"Worker", CELL_TEXT, "worker", NULL},
+    {"Cores", CELL_NUMBER, "cores", NULL},
+    {"Memory", CELL_MEMORY, "memory_mb", NULL},
+    {"Resources", CELL_TEXT, "resources", NULL},
+    {"Supervised", CELL_TEXT, "supervise", NULL},
+    {0},
+};
+
+static const struct column process_columns[] = {
+    {"Process", CELL_TEXT, "id", NULL},          {"State", CELL_STATE, "state", NULL},
+    {"Cores", CELL_NUMBER, "cores", NULL},       {"Memory", CELL_MEMORY, "memory_mb", NULL},
+    {"Resources", CELL_TEXT, "resources", NULL}, {0},
+};
+
+static const struct column executor_columns[] = {
+    {"Executor", CELL_NUMBER, "number", NULL},
+    {"State", CELL_STATE, "state", NULL},
+    {"Worker", CELL_TEXT, "worker", NULL},
+    {"Cores", CELL_NUMBER, "cores", NULL},
+    {"Resources", CELL_TEXT, "resources", NULL},
+    {"Reason", CELL_REMARK, "message", NULL},
+    {0},
+};
+
+static void print_table_below(const struct column *columns, const json_t *rows,
+                              struct screen screen)
+{
+    if (json_array_size(rows) == 0)
+        return;
+    print_text(g_strdup("\n"));
+    print_text(table_text(columns, rows, screen));
+}
+
+static void print_fields(const json_t *document, const Fs__DetailsResponse *details,
+                         struct screen screen)
+{
+    const struct column *fields = details_worker(details) ? worker_fields
+                                  : details_app(details)  ? app_fields
+                                                          : driver_fields;
+    print_text(fields_text(fields, document, screen));
+    print_table_below(process_columns, json_object_get(document, "processes"), screen);
+    print_table_below(executor_columns, json_object_get(document, "executors"), screen);
+}
+
+static const char *text_at(const json_t *document, const char *key)
+{
+    return json_string_value(json_object_get(document, key));
+}
+
+/* A terminal gets each clause of the reason on lines of its own. */
+static void print_reason(const char *reason, struct screen screen)
+{
+    g_autofree char *line = terminal_text(reason);
+    g_auto(GStrv) clauses = g_strsplit(line, "; ", screen.width > 0 ? -1 : 1);
+    for (char **clause = clauses; *clause; clause++) {
+        g_autofree char *lines = text_wrap(*clause, (int)strlen(BULLET), screen.width);
+        print_text(g_strconcat(BULLET, lines, "\n", NULL));
+    }
+}
+
+static void print_explanation(const json_t *document, const Fs__DetailsResponse *details,
+                              struct screen screen)
+{
+    bool ended = details_have_ended(details);
+    const char *reason = text_at(document, ended ? "message" : "waiting_reason");
+    g_autofree char *name = terminal_text(text_at(document, "name"));
+    print_text(g_strdup_printf("%s (%s) is %s%s\n", details_id(details), name,
+                               text_at(document, "state"),
+                               ended || reason ? "" : ", and waits for nothing"));
+    if (reason)
+        print_reason(reason, screen);
+}
+
+static int print_found(struct invocation *invocation,
+                       void (*print)(const json_t *, const Fs__DetailsResponse *, struct screen),
+                       GError **error)
+{
+    g_autoptr(Fs__DetailsResponse) details =
+        invocation_find(invocation, *invocation->arguments.operands, error);
+    if (!details)
+        return STATUS_FAILED;
+    g_autoptr(json_t) document = details_document(details);
+    if (invocation->json)
+        print_json(g_steal_pointer(&document));
+    else
+        print(document, details, invocation->screen);
+    return STATUS_OK;
+}
+
+static int run_show(struct invocation *invocation, GError **error)
+{
+    return print_found(invocation, print_fields, error);
+}
+
+static int run_explain(struct invocation *invocation, GError **error)
+{
+    return print_found(invocation, print_explanation, error);
+}
+
+const struct command command_show = {
+    .name = "show",
+    .summary = "Show a worker, an app or a driver in full",
+    .usage = {"ID"},
+    .details = "In every command, the start or the end of an id will do, if it fits just one.",
+    .example = "firesteel show app-20260106055708-0003",
+    .operands = OPERAND_WORKER | OPERAND_APP | OPERAND_DRIVER | OPERAND_ENDED,
+    .run = run_show,
+};
+
+const struct command command_explain = {
+    .name = "explain",
+    .summary = "Say why an app or a driver is waiting",
+    .usage = {"ID"},
+    .details = "The answer comes from the scheduler's own tests, made now.",
+    .example = "firesteel explain app-20260106055708-0003",
+    .operands = OPERAND_APP | OPERAND_DRIVER,
+    .run = run_explain,
+};

@@ -1,0 +1,112 @@
+/* firesteel status */
+#include "base/collections.h"
+#include "cli/commands/commands.h"
+#include "cli/documents.h"
+#include "cli/invocation.h"
+#include "cli/survey.h"
+#include "cli/table.h"
+
+enum {
+    SLOW_COMMIT_MS = 1000
+};
+
+static const struct column master_columns[] = {
+    {"Master", CELL_TEXT, "address", NULL},  {"State", CELL_STATE, "state", NULL},
+    {"Version", CELL_TEXT, "version", NULL}, {"Web UI", CELL_TEXT, "web_url", NULL},
+    {"Problem", CELL_TEXT, "problem", NULL}, {0},
+};
+
+static const struct column cluster_fields[] = {
+    {"Leader", CELL_TEXT, "leader", NULL},
+    {"Elected", CELL_AGE, "elected_ms", NULL},
+    {"Epoch", CELL_NUMBER, "epoch", NULL},
+    {"Store", CELL_TEXT, "store", NULL},
+    {"Workers", CELL_TEXT, "workers", NULL},
+    {"Cores", CELL_BAR, "cores_used", "cores"},
+    {"Memory", CELL_MEMORY_BAR, "memory_used_mb", "memory_mb"},
+    {"Apps", CELL_TEXT, "apps", NULL},
+    {"Drivers", CELL_TEXT, "drivers", NULL},
+    {0},
+};
+
+static json_t *describe_store(const Fs__StoreHealth *store)
+{
+    if (g_str_equal(store->recovery_mode, "NONE"))
+        return json_string("none, so a restart forgets everything");
+    g_autoptr(GString) text = g_string_new(store->recovery_mode);
+    g_string_append(text, store->connected ? ", connected" : ", NOT CONNECTED");
+    if (store->commit_waiting_ms >= SLOW_COMMIT_MS) {
+        g_autofree char *wait = format_duration(store->commit_waiting_ms);
+        g_string_append_printf(text, ", a commit has waited for %s", wait);
+    }
+    if (store->unreadable_records > 0)
+        g_string_append_printf(text, ", unreadable records: %u", store->unreadable_records);
+    return json_string(text->str);
+}
+
+/* "3 running, 1 waiting" */
+static json_t *describe_count(unsigned all, const char *usual, unsigned others, const char *other)
+{
+    return others > 0 ? json_sprintf("%u %s, %u %s", all - others, usual, others, other)
+                      : json_sprintf("%u %s", all, usual);
+}
+
+/* Puts words in place of some of the numbers in @status. */
+static char *cluster_text(json_t *status, const Fs__MasterStateResponse *leader,
+                          struct screen screen)
+{
+    const Fs__Totals *totals = leader->totals;
+    json_object_set_new(status, "store", describe_store(leader->store));
+    json_object_set_new(
+        status, "workers",
+        describe_count(totals->workers, "alive", totals->workers - totals->alive_workers, "not"));
+    json_object_set_new(status, "apps",
+                        describe_count(totals->apps, "running", totals->waiting_apps, "waiting"));
+    json_object_set_new(
+        status, "drivers",
+        describe_count(totals->drivers, "running", totals->queued_drivers, "waiting"));
+    g_autofree char *fields = fields_text(cluster_fields, status, screen);
+    return g_strconcat("\n", fields, NULL);
+}
+
+static void print_status(const struct invocation *invocation, GPtrArray *survey)
+{
+    json_t *masters = json_array();
+    FOR_EACH_VALUE (const struct respondent, master, survey)
+        json_array_append_new(masters,
+                              master_document(master->address, master->state, master->problem));
+    const struct respondent *leader = survey_leader(survey);
+    g_autoptr(json_t) status = status_document(leader ? leader->state : NULL, masters);
+    if (invocation->json) {
+        print_json(g_steal_pointer(&status));
+        return;
+    }
+    print_text(table_text(master_columns, masters, invocation->screen));
+    if (leader)
+        print_text(cluster_text(status, leader->state, invocation->screen));
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    g_autoptr(GPtrArray) survey = survey_masters(invocation->client);
+    if (!survey_leader(survey)) {
+        /* A leader that answers this is there, which one that we merely know of may not be. */
+        pb_free(invocation_ask(invocation, PB(RequestMasterState, .brief = true),
+                               FS__MESSAGE__BODY_MASTER_STATE_RESPONSE, error));
+        g_ptr_array_unref(survey);
+        survey = survey_masters(invocation->client);
+    }
+    print_status(invocation, survey);
+    invocation->leaderless = !survey_leader(survey);
+    if (!invocation->leaderless)
+        g_clear_error(error);
+    return STATUS_OK;
+}
+
+const struct command command_status = {
+    .name = "status",
+    .summary = "Show the masters, the store and the capacity in use",
+    .details = "Masters in the election are shown even if the URL leaves them out.",
+    .example = "firesteel status --master spark://m1:7077,m2:7077,m3:7077",
+    .run = run,
+};

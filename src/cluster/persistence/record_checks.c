@@ -1,0 +1,97 @@
+#include "cluster/persistence/record_checks.h"
+
+#include "base/error.h"
+#include "cluster/persistence/validate.h"
+#include "cluster/state/history.h"
+
+static bool check_id(const char *inside, const char *key, GError **error)
+{
+    return g_strcmp0(inside, key) == 0 || fail_with(error, "it belongs to another id");
+}
+
+/* Then one time can be taken from another without overflow. */
+static bool check_times(int64_t started_ms, int64_t ended_ms, GError **error)
+{
+    return (started_ms >= 0 && ended_ms >= 0) || fail_with(error, "it holds a time before 1970");
+}
+
+static bool check_ids(const void *record G_GNUC_UNUSED, const char *id, GError **error)
+{
+    return check_id(IDS_RECORD_ID, id, error);
+}
+
+static bool check_history(const void *record, const char *id, GError **error)
+{
+    const Fs__HistoryRecord *ended = record;
+    if (!check_id(history_record_id(ended), id, error))
+        return false;
+    return ended->summary_case == FS__HISTORY_RECORD__SUMMARY_APP
+               ? check_times(ended->app->started_ms, ended->app->ended_ms, error)
+               : check_times(ended->driver->started_ms, ended->driver->ended_ms, error);
+}
+
+static bool check_app(const void *record, const char *id, GError **error)
+{
+    const Fs__AppRecord *app = record;
+    return check_id(app->id, id, error) && check_times(app->started_ms, 0, error) &&
+           validate_app(PB(RegisterApplication, .token = app->token,
+                           .description = app->description, .driver = app->driver),
+                        error);
+}
+
+static bool check_driver(const void *record, const char *id, GError **error)
+{
+    const Fs__DriverRecord *driver = record;
+    return check_id(driver->id, id, error) && check_times(driver->started_ms, 0, error) &&
+           validate_driver(
+               PB(RequestSubmitDriver, .token = driver->token, .description = driver->description),
+               error);
+}
+
+static bool check_app_state(const void *record, const char *id G_GNUC_UNUSED, GError **error)
+{
+    const Fs__AppStateRecord *state = record;
+    for (size_t i = 0; i < state->n_profiles; i++) {
+        if (!validate_profile(state->profiles[i], state->n_profiles, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_worker(const void *record, const char *id, GError **error)
+{
+    const Fs__WorkerRecord *worker = record;
+    return check_id(worker->description->id, id, error) &&
+           validate_worker(PB(RegisterWorker, .description = worker->description,
+                              .n_processes = worker->n_executors, .processes = worker->executors),
+                           error);
+}
+
+static bool check_driver_state(const void *record, const char *id G_GNUC_UNUSED, GError **error)
+{
+    const Fs__DriverStateRecord *state = record;
+    return !*state->worker_id || (state->placements > 0 && state->allocation->cores > 0) ||
+           fail_with(error, "it names a worker, but no placement");
+}
+
+static const struct {
+    const ProtobufCMessageDescriptor *type;
+    bool (*check)(const void *record, const char *id, GError **error);
+} readers[FOLDER_COUNT] = {
+    [FOLDER_IDS] = {PB_DESCRIPTOR_IdsRecord, check_ids},
+    [FOLDER_HISTORY] = {PB_DESCRIPTOR_HistoryRecord, check_history},
+    [FOLDER_APPS] = {PB_DESCRIPTOR_AppRecord, check_app},
+    [FOLDER_DRIVERS] = {PB_DESCRIPTOR_DriverRecord, check_driver},
+    [FOLDER_APP_STATES] = {PB_DESCRIPTOR_AppStateRecord, check_app_state},
+    [FOLDER_WORKERS] = {PB_DESCRIPTOR_WorkerRecord, check_worker},
+    [FOLDER_DRIVER_STATES] = {PB_DESCRIPTOR_DriverStateRecord, check_driver_state},
+};
+
+void *record_read(const struct record *record, GError **error)
+{
+    void *opened = record_open(readers[record->folder].type, record->value, error);
+    if (opened && readers[record->folder].check(opened, record->id, error))
+        return opened;
+    pb_free(opened);
+    return NULL;
+}

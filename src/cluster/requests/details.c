@@ -1,0 +1,93 @@
+#include "cluster/requests/details.h"
+
+#include "cluster/requests/snapshot.h"
+#include "cluster/scheduler/explain.h"
+
+/* The ids that @part fits. They are borrowed. */
+static GPtrArray *match(const struct cluster *cluster, const char *part,
+                        gboolean (*fits)(const char *id, const char *part))
+{
+    GHashTable *indexes[] = {cluster->workers_by_id, cluster->apps_by_id, cluster->drivers_by_id,
+                             cluster->history.by_id};
+    GPtrArray *ids = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(indexes); i++) {
+        GHashTableIter index;
+        void *id;
+        g_hash_table_iter_init(&index, indexes[i]);
+        while (g_hash_table_iter_next(&index, &id, NULL)) {
+            if (fits(id, part))
+                g_ptr_array_add(ids, id);
+        }
+    }
+    return ids;
+}
+
+static void send_app(const struct request *request, const Fs__AppSummary *summary)
+{
+    reply_at_once(request, PB(DetailsResponse, .found_case = FS__DETAILS_RESPONSE__FOUND_APP,
+                              .app = (Fs__AppSummary *)summary));
+}
+
+static void send_driver(const struct request *request, const Fs__DriverSummary *summary)
+{
+    reply_at_once(request, PB(DetailsResponse, .found_case = FS__DETAILS_RESPONSE__FOUND_DRIVER,
+                              .driver = (Fs__DriverSummary *)summary));
+}
+
+static void send_live_app(const struct request *request, const struct app *app)
+{
+    g_autoptr(GPtrArray) executors = g_ptr_array_new_with_free_func(pb_free);
+    FOR_EACH (Fs__Placement, placement, &app->past_executors)
+        g_ptr_array_add(executors, pb_copy(placement));
+    FOR_EACH (struct booking, booking, &app->executors)
+        g_ptr_array_add(executors, booking_placement(booking, booking->process->status));
+    g_autofree char *reason = explain_app(app);
+    Fs__AppSummary summary = app_summarize(app);
+    summary.waiting_reason = reason;
+    summary.n_executors = executors->len;
+    summary.executors = (Fs__Placement **)executors->pdata;
+    send_app(request, &summary);
+}
+
+/* Returns false if nothing has just this id. */
+static bool send_details(const struct request *request, const char *id)
+{
+    const struct worker *worker = worker_find(request->cluster, id);
+    const struct app *app = app_find(request->cluster, id);
+    const struct driver *driver = driver_find(request->cluster, id);
+    const Fs__HistoryRecord *ended = history_find(request->cluster, id);
+    if (worker) {
+        g_autoptr(Fs__WorkerSummary) summary = snapshot_worker(worker, true);
+        reply_at_once(request, PB(DetailsResponse, .found_case = FS__DETAILS_RESPONSE__FOUND_WORKER,
+                                  .worker = summary));
+    } else if (app) {
+        send_live_app(request, app);
+    } else if (driver) {
+        g_autofree char *reason = explain_driver(driver);
+        g_autoptr(Fs__DriverSummary) summary = driver_summarize(driver, reason);
+        send_driver(request, summary);
+    } else if (history_app(ended)) {
+        send_app(request, ended->app);
+    } else if (ended) {
+        send_driver(request, ended->driver);
+    }
+    return worker || app || driver || ended;
+}
+
+void details_on_request(const struct request *request, const Fs__RequestDetails *message)
+{
+    if (send_details(request, message->id))
+        return;
+    g_autoptr(GPtrArray) ids = match(request->cluster, message->id, g_str_has_prefix);
+    if (ids->len == 0)
+        g_ptr_array_extend_and_steal(ids, match(request->cluster, message->id, g_str_has_suffix));
+    if (ids->len == 1 && *message->id) {
+        send_details(request, ids->pdata[0]);
+        return;
+    }
+    g_autofree char *why =
+        ids->len < 2 ? g_strdup_printf("no worker, app or driver has the id \"%s\"", message->id)
+                     : g_strdup_printf("\"%s\" fits %u ids, such as %s and %s", message->id,
+                                       ids->len, (char *)ids->pdata[0], (char *)ids->pdata[1]);
+    reply_at_once(request, PB(DetailsResponse, .message = why));
+}

@@ -1,0 +1,140 @@
+#include "cluster/requests/snapshot.h"
+
+#include "cluster/persistence/validate.h"
+#include "cluster/scheduler/explain.h"
+
+/* Each reason takes a look at every worker and app, and so many looks take some milliseconds. */
+enum {
+    MAX_LOOKS = 30 * 1000
+};
+
+/* Hands the messages in @list to a repeated field of an owned message. */
+#define GIVE(message, field, list)                                 \
+    do {                                                           \
+        GPtrArray *list_ = (list);                                 \
+        (message)->n_##field = list_->len;                         \
+        (message)->field = (void *)g_ptr_array_free(list_, FALSE); \
+    } while (0)
+
+Fs__WorkerSummary *snapshot_worker(const struct worker *worker, bool with_processes)
+{
+    g_autoptr(GPtrArray) processes = g_ptr_array_new();
+    if (with_processes) {
+        FOR_EACH (struct booking, booking, &worker->bookings)
+            g_ptr_array_add(processes, booking->process);
+    }
+    Fs__WorkerDescription description = *worker->description;
+    Fs__Endpoint endpoint = *description.endpoint;
+    endpoint.spark_reference.len = 0;
+    description.endpoint = &endpoint;
+    g_autoptr(Fs__Allocation) remainder = booking_remainder(worker);
+    return pb_copy(PB(WorkerSummary, .description = &description, .state = worker_state(worker),
+                      .free = remainder, .last_heard_ms = worker->last_heard_wall_ms,
+                      .drained = worker->drained, PB_ARRAY(processes, processes)));
+}
+
+static GPtrArray *list_workers(const struct cluster *cluster)
+{
+    GPtrArray *list = g_ptr_array_new();
+    FOR_EACH (struct worker, worker, &cluster->workers)
+        g_ptr_array_add(list, snapshot_worker(worker, false));
+    return list;
+}
+
+static void add_app(GPtrArray *list, Fs__AppSummary summary)
+{
+    g_autofree char *name = text_abridge(summary.name);
+    summary.name = name;
+    summary.n_executors = 0;
+    g_ptr_array_add(list, pb_copy(&summary));
+}
+
+static GPtrArray *list_apps(const struct cluster *cluster, unsigned reasons)
+{
+    GPtrArray *list = g_ptr_array_new();
+    FOR_EACH (struct app, app, &cluster->apps) {
+        g_autofree char *reason =
+            reasons > 0 && app->executors.length == 0 ? explain_app(app) : NULL;
+        reasons -= reason != NULL;
+        Fs__AppSummary summary = app_summarize(app);
+        summary.waiting_reason = reason;
+        add_app(list, summary);
+    }
+    return list;
+}
+
+static GPtrArray *list_drivers(const struct cluster *cluster, unsigned reasons)
+{
+    GPtrArray *list = g_ptr_array_new();
+    FOR_EACH (struct driver, driver, &cluster->drivers) {
+        g_autofree char *reason = reasons > 0 ? explain_driver(driver) : NULL;
+        reasons -= reason != NULL;
+        g_ptr_array_add(list, driver_summarize(driver, reason));
+    }
+    return list;
+}
+
+static GPtrArray *list_ended_apps(const struct cluster *cluster)
+{
+    GPtrArray *list = g_ptr_array_new();
+    FOR_EACH (Fs__HistoryRecord, ended, &cluster->history.apps)
+        add_app(list, *ended->app);
+    return list;
+}
+
+static GPtrArray *list_ended_drivers(const struct cluster *cluster)
+{
+    GPtrArray *list = g_ptr_array_new();
+    FOR_EACH (Fs__HistoryRecord, ended, &cluster->history.drivers)
+        g_ptr_array_add(list, pb_copy(ended->driver));
+    return list;
+}
+
+static void add_up(Fs__Totals *totals, const struct cluster *cluster)
+{
+    totals->workers = cluster->workers.length;
+    FOR_EACH (struct worker, worker, &cluster->workers) {
+        if (worker_state(worker) != FS__WORKER_STATE__WORKER_ALIVE)
+            continue;
+        const Fs__Allocation *capacity = worker->description->capacity;
+        totals->alive_workers++;
+        totals->cores += capacity->cores;
+        totals->cores_used += capacity->cores - worker->free_cores;
+        totals->memory_mb += capacity->memory_mb;
+        totals->memory_used_mb += capacity->memory_mb - worker->free_memory_mb;
+    }
+    totals->apps = cluster->apps.length;
+    FOR_EACH (struct app, app, &cluster->apps)
+        totals->waiting_apps += app_state(app) == FS__APP_STATE__APP_WAITING;
+    totals->drivers = cluster->drivers.length;
+    totals->queued_drivers = g_sequence_get_length(cluster->queued_drivers);
+}
+
+void snapshot_fill(Fs__MasterStateResponse *snapshot, const struct cluster *cluster,
+                   const Fs__RequestMasterState *request)
+{
+    const struct commit *commit = &cluster->commit;
+    snapshot->state = cluster->state;
+    *snapshot->epoch = cluster->epoch;
+    snapshot->elected_ms = cluster->elected_wall_ms;
+    snapshot->store->unreadable_records = commit->unreadable_records;
+    if (commit->committing)
+        snapshot->store->commit_waiting_ms = cluster->now.steady_ms - commit->commit_began_ms;
+    add_up(snapshot->totals, cluster);
+    if (request->brief)
+        return;
+
+    unsigned reasons =
+        MIN(request->reasons, MAX_LOOKS / (cluster->workers.length + cluster->apps.length + 1));
+    bool all = request->lists == FS__LISTS__LISTS_ALL;
+    if (all || request->lists == FS__LISTS__LISTS_WORKERS)
+        GIVE(snapshot, workers, list_workers(cluster));
+    if (all || request->lists == FS__LISTS__LISTS_APPS) {
+        GIVE(snapshot, active_apps, list_apps(cluster, reasons));
+        GIVE(snapshot, completed_apps, list_ended_apps(cluster));
+    }
+    if (all || request->lists == FS__LISTS__LISTS_DRIVERS) {
+        GIVE(snapshot, active_drivers, list_drivers(cluster, reasons));
+        GIVE(snapshot, completed_drivers, list_ended_drivers(cluster));
+    }
+}

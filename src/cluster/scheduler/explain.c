@@ -1,0 +1,250 @@
+#include "cluster/scheduler/explain.h"
+
+#include <inttypes.h>
+
+#include "cluster/scheduler/schedule.h"
+
+#define RECOVERING "the leader is still recovering"
+
+/* The workers that turn a need down for the same cause. */
+struct objection {
+    enum limit limit;
+    const char *resource;
+    bool lasting; /* it would hold if they ran nothing */
+    unsigned workers;
+    int64_t most; /* cores or memory that one of them has */
+};
+
+struct survey {
+    GArray *objections;
+    unsigned unavailable;
+    bool could_fit; /* on some worker, if that ran nothing and took work */
+    int64_t cores;
+    int64_t drivers_cores;
+};
+
+static const char *plural(int64_t count, const char *one, const char *many)
+{
+    return count == 1 ? one : many;
+}
+
+static void append_cores(GString *text, int64_t cores)
+{
+    g_string_append_printf(text, "%" PRId64 " %s", cores, plural(cores, "core", "cores"));
+}
+
+static void append_memory(GString *text, int64_t memory_mb)
+{
+    bool whole = memory_mb > 0 && memory_mb % 1024 == 0;
+    g_string_append_printf(text, "%" PRId64 " %s", whole ? memory_mb / 1024 : memory_mb,
+                           whole ? "GiB" : "MiB");
+}
+
+/* ---- Asking each worker ---- */
+
+static void count_objection(GArray *objections, struct objection new)
+{
+    for (unsigned i = 0; i < objections->len; i++) {
+        struct objection *known = &g_array_index(objections, struct objection, i);
+        if (known->limit == new.limit && known->resource == new.resource &&
+            known->lasting == new.lasting) {
+            known->workers++;
+            known->most = MAX(known->most, new.most);
+            return;
+        }
+    }
+    g_array_append_val(objections, new);
+}
+
+static void ask(struct survey *survey, const struct worker *worker, const struct need *need)
+{
+    struct room room = booking_room_when_idle(worker, need);
+    bool lasting = room.processes == 0;
+    survey->could_fit |= !lasting;
+    if (!worker_takes_work(worker)) {
+        survey->unavailable++;
+        return;
+    }
+    const Fs__Allocation *all = worker->description->capacity;
+    survey->cores += all->cores;
+    FOR_EACH (struct booking, booking, &worker->bookings)
+        survey->drivers_cores += booking->driver ? booking->process->allocation->cores : 0;
+
+    if (!lasting)
+        room = booking_room(worker, need);
+    int64_t most = lasting ? all->cores : worker->free_cores;
+    if (room.limit == LIMIT_MEMORY)
+        most = lasting ? all->memory_mb : worker->free_memory_mb;
+    else if (room.limit == LIMIT_RESOURCE)
+        most = allocation_find(all, room.resource) != NULL;
+    count_objection(survey->objections,
+                    (struct objection){room.limit, room.resource, lasting, 1, MAX(most, 0)});
+}
+
+/* ---- Saying it ---- */
+
+static void append_need(GString *text, const struct need *need)
+{
+    g_string_append(text, "needs ");
+    append_cores(text, need->cores);
+    g_string_append(text, need->n_resources > 0 ? ", " : " and ");
+    append_memory(text, need->memory_mb);
+    g_string_append(text, " of memory");
+    for (size_t i = 0; i < need->n_resources; i++) {
+        g_string_append_printf(text, "%s%d %s", i + 1 < need->n_resources ? ", " : " and ",
+                               need->resources[i]->amount, need->resources[i]->name);
+    }
+}
+
+static void append_objection(GString *text, const struct objection *objection,
+                             const struct need *need)
+{
+    const char *have = plural(objection->workers, "has", "have");
+    const char *extent = objection->lasting ? " in all" : " free";
+    switch (objection->limit) {
+    case LIMIT_KIND:
+        g_string_append(text, need->spark ? "cannot run it (no Spark, or another version)"
+                                          : "cannot run it (stock Spark runs only JVMs)");
+        break;
+    case LIMIT_CORES:
+    case LIMIT_MEMORY:
+        g_string_append_printf(text, "%s %s", have, objection->most > 0 ? "at most " : "no ");
+        if (objection->most == 0)
+            g_string_append(text, objection->limit == LIMIT_CORES ? "core" : "memory");
+        else
+            (objection->limit == LIMIT_CORES ? append_cores : append_memory)(text, objection->most);
+        g_string_append(text, extent);
+        break;
+    case LIMIT_RESOURCE:
+        if (objection->most == 0)
+            g_string_append_printf(text, "%s no %s", have, objection->resource);
+        else
+            g_string_append_printf(text, "%s too few %s%s", have, objection->resource, extent);
+        break;
+    case LIMIT_BOOKINGS:
+        g_string_append(text, "must first see other processes start or end");
+        break;
+    }
+}
+
+/* Starts a clause such as "; 3 workers " or ", 1 ". */
+static void append_workers(GString *text, unsigned workers, bool first)
+{
+    g_string_append_printf(text, "%s%u %s", first ? "; " : ", ", workers,
+                           first ? plural(workers, "worker ", "workers ") : "");
+}
+
+/* Names the app that holds most. @waiter is NULL for a driver. */
+static void append_holder(GString *text, const struct cluster *cluster, const struct app *waiter)
+{
+    const struct app *holder = NULL;
+    FOR_EACH (struct app, app, &cluster->apps) {
+        if (app != waiter && app->cores > (holder ? holder->cores : 0))
+            holder = app;
+    }
+    if (!holder)
+        return;
+    bool ahead = waiter && holder->record->sequence < waiter->record->sequence;
+    g_string_append_printf(text, "; %s%s holds ", holder->record->id, ahead ? " ahead of it" : "");
+    append_cores(text, holder->cores);
+    if (app_max_cores(holder) == INT32_MAX && app_demand(holder, 0)->profile->target == INT32_MAX)
+        g_string_append(text, " and has no spark.cores.max");
+}
+
+static void append_obstacles(GString *text, const struct cluster *cluster, const struct need *need,
+                             const struct app *waiter)
+{
+    g_autoptr(GArray) objections = g_array_new(FALSE, FALSE, sizeof(struct objection));
+    struct survey survey = {.objections = objections};
+    FOR_EACH (struct worker, worker, &cluster->workers) {
+        if (!worker->dead)
+            ask(&survey, worker, need);
+    }
+    bool contended = false;
+    for (unsigned i = 0; i < objections->len; i++) {
+        const struct objection *objection = &g_array_index(objections, struct objection, i);
+        append_workers(text, objection->workers, i == 0);
+        append_objection(text, objection, need);
+        contended |= !objection->lasting;
+    }
+    if (survey.unavailable > 0) {
+        append_workers(text, survey.unavailable, objections->len == 0);
+        g_string_append_printf(text, "%s drained, decommissioned or not answering",
+                               plural(survey.unavailable, "is", "are"));
+    }
+
+    if (objections->len == 0 && survey.unavailable == 0)
+        g_string_append(text, "; no worker is registered");
+    else if (!survey.could_fit)
+        g_string_append(text, "; it can never fit on these workers");
+    else if (contended && survey.drivers_cores >= survey.cores)
+        g_string_append(text, "; drivers hold every core, so none is left for executors (see "
+                              "spark.deploy.maxDrivers)");
+    else if (contended)
+        append_holder(text, cluster, waiter);
+}
+
+char *explain_driver(const struct driver *driver)
+{
+    const struct cluster *cluster = driver->cluster;
+    if (driver->booking)
+        return NULL;
+    if (cluster->state != FS__MASTER_STATE__MASTER_ALIVE)
+        return g_strdup(RECOVERING);
+    if (drivers_are_at_their_limit(cluster))
+        return g_strdup_printf("spark.deploy.maxDrivers is %" PRId64 ", and as many drivers run",
+                               cluster->settings->max_drivers);
+    struct need need = driver_need(driver);
+    GString *text = g_string_new(NULL);
+    append_need(text, &need);
+    append_obstacles(text, cluster, &need, NULL);
+    return g_string_free(text, FALSE);
+}
+
+/* For an app that would take nothing now. */
+static char *explain_abstinence(const struct app *app)
+{
+    if (app->executors.length > 0)
+        return NULL;
+    FOR_EACH_VALUE (struct demand, demand, app->demands) {
+        struct executor_request appetite = demand_executor_request(demand);
+        if (appetite.executors > 0) {
+            return g_strdup_printf(
+                "it can never fit: an executor needs %d cores, and %s is %" PRId64,
+                appetite.step.cores,
+                app->record->description->max_cores ? "spark.cores.max"
+                                                    : "spark.deploy.defaultCores",
+                app_max_cores(app));
+        }
+    }
+    return g_strdup("it asks for no executors at present");
+}
+
+char *explain_app(const struct app *app)
+{
+    const struct cluster *cluster = app->peer.cluster;
+    if (app->peer.link == NO_LINK)
+        return g_strdup("its driver is not connected to the leader");
+    if (!app_wants_more(app))
+        return explain_abstinence(app);
+    if (cluster->state != FS__MASTER_STATE__MASTER_ALIVE)
+        return g_strdup(RECOVERING);
+    if (timer_is_set(&app->pause)) {
+        return g_strdup_printf(
+            "its executors end soon after they start; the next try is in %" PRId64 " ms",
+            app->pause.due_ms - cluster->awake_ms);
+    }
+    GString *text = g_string_new(NULL);
+    FOR_EACH_VALUE (struct demand, demand, app->demands) {
+        struct executor_request appetite = demand_executor_request(demand);
+        if (appetite.steps <= 0)
+            continue;
+        if (text->len > 0 || demand->profile->id != 0)
+            g_string_append_printf(text, "%sresource profile %u ", text->len ? "; " : "",
+                                   demand->profile->id);
+        append_need(text, &appetite.step);
+        g_string_append(text, " per executor");
+        append_obstacles(text, cluster, &appetite.step, app);
+    }
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,103 @@
+#include "cluster/state/history.h"
+
+#include "cluster/state/cluster.h"
+
+void history_init(struct history *history)
+{
+    *history = (struct history){
+        .by_id = g_hash_table_new(g_str_hash, g_str_equal),
+        .by_token = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+}
+
+void history_clear(struct history *history)
+{
+    g_hash_table_unref(history->by_token);
+    g_hash_table_unref(history->by_id);
+    g_queue_clear_full(&history->drivers, pb_free);
+    g_queue_clear_full(&history->apps, pb_free);
+}
+
+const Fs__AppSummary *history_app(const Fs__HistoryRecord *record)
+{
+    return record && record->summary_case == FS__HISTORY_RECORD__SUMMARY_APP ? record->app : NULL;
+}
+
+const Fs__DriverSummary *history_driver(const Fs__HistoryRecord *record)
+{
+    bool is_driver = record && record->summary_case == FS__HISTORY_RECORD__SUMMARY_DRIVER;
+    return is_driver ? record->driver : NULL;
+}
+
+const char *history_record_id(const Fs__HistoryRecord *record)
+{
+    if (history_app(record))
+        return record->app->id;
+    return history_driver(record) ? record->driver->id : NULL;
+}
+
+static void forget_oldest(struct cluster *cluster, GQueue *list)
+{
+    g_autoptr(Fs__HistoryRecord) record = g_queue_pop_head(list);
+    mark_dirty(cluster, FOLDER_HISTORY, history_record_id(record));
+    g_hash_table_remove(cluster->history.by_id, history_record_id(record));
+    index_remove(cluster->history.by_token, record->token, record);
+}
+
+void history_forget_all(struct cluster *cluster)
+{
+    while (cluster->history.apps.length > 0)
+        forget_oldest(cluster, &cluster->history.apps);
+    while (cluster->history.drivers.length > 0)
+        forget_oldest(cluster, &cluster->history.drivers);
+}
+
+void history_restore(struct cluster *cluster, Fs__HistoryRecord *record)
+{
+    struct history *history = &cluster->history;
+    GQueue *list = history_app(record) ? &history->apps : &history->drivers;
+    int64_t retained = history_app(record) ? cluster->settings->retained_apps
+                                           : cluster->settings->retained_drivers;
+    history->next_sequence = record->sequence + 1;
+    g_queue_push_tail(list, record);
+    g_hash_table_replace(history->by_id, (char *)history_record_id(record), record);
+    if (*record->token)
+        g_hash_table_replace(history->by_token, record->token, record);
+    while (list->length > retained)
+        forget_oldest(cluster, list);
+}
+
+static void add(struct cluster *cluster, Fs__HistoryRecord *record, const char *token)
+{
+    record->sequence = cluster->history.next_sequence;
+    record->token = (char *)token;
+    mark_dirty(cluster, FOLDER_HISTORY, history_record_id(record));
+    history_restore(cluster, pb_copy(record));
+}
+
+void history_add_app(struct cluster *cluster, const Fs__AppSummary *summary, const char *token)
+{
+    add(cluster,
+        RECORD(HistoryRecord, .summary_case = FS__HISTORY_RECORD__SUMMARY_APP,
+               .app = (Fs__AppSummary *)summary),
+        token);
+}
+
+void history_add_driver(struct cluster *cluster, const Fs__DriverSummary *summary,
+                        const char *token)
+{
+    add(cluster,
+        RECORD(HistoryRecord, .summary_case = FS__HISTORY_RECORD__SUMMARY_DRIVER,
+               .driver = (Fs__DriverSummary *)summary),
+        token);
+}
+
+const Fs__HistoryRecord *history_find(const struct cluster *cluster, const char *id)
+{
+    return g_hash_table_lookup(cluster->history.by_id, id);
+}
+
+const Fs__HistoryRecord *history_find_token(const struct cluster *cluster, const char *token)
+{
+    return g_hash_table_lookup(cluster->history.by_token, token);
+}

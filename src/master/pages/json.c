@@ -1,0 +1,175 @@
+#include "master/pages/json.h"
+
+#include <time.h>
+
+#include "web/json_layout.h"
+
+/* As java.util.Date prints itself. */
+static json_t *json_date(int64_t wall_ms)
+{
+    time_t wall_s = wall_ms / 1000;
+    struct tm local;
+    char text[64] = "";
+    if (localtime_r(&wall_s, &local))
+        strftime(text, sizeof text, "%a %b %d %H:%M:%S %Z %Y", &local);
+    return json_string(text);
+}
+
+/* clang-format off */
+
+static json_t *json_worker(const Fs__WorkerSummary *worker)
+{
+    const Fs__WorkerDescription *description = worker->description;
+    const Fs__Allocation *capacity = description->capacity;
+    return json_pack("{ss ss si ss si sI si si sI si so so so ss sI}",
+        "id", description->id,
+        "host", description->endpoint->host,
+        "port", description->endpoint->port,
+        "webuiaddress", description->web_ui_url,
+        "cores", capacity->cores,
+        "coresused", (json_int_t)capacity->cores - worker->free->cores,
+        "coresfree", worker->free->cores,
+        "memory", capacity->memory_mb,
+        "memoryused", (json_int_t)capacity->memory_mb - worker->free->memory_mb,
+        "memoryfree", worker->free->memory_mb,
+        "resources", json_resources(capacity, NULL),
+        "resourcesused", json_resources(capacity, worker->free),
+        "resourcesfree", json_resources(worker->free, NULL),
+        "state", PB_STATE_NAME(worker_state, worker->state),
+        "lastheartbeat", (json_int_t)worker->last_heard_ms);
+}
+
+static json_t *json_app(const Fs__AppSummary *app, int64_t now_wall_ms)
+{
+    json_t *json = json_pack("{ss sI ss sI ss}",
+        "id", app->id,
+        "starttime", (json_int_t)app->started_ms,
+        "name", app->name,
+        "cores", (json_int_t)app->cores,
+        "user", app->user);
+    json_add_executor_needs(json, app->default_profile);
+    json_object_update_new(json, json_pack("{so ss sI}",
+        "submitdate", json_date(app->started_ms),
+        "state", PB_STATE_NAME(app_state, app->state),
+        "duration", (json_int_t)(app->ended_ms ? app->ended_ms : now_wall_ms) - app->started_ms));
+    return json;
+}
+
+static json_t *json_driver(const Fs__DriverSummary *driver)
+{
+    return json_pack("{ss so ss si si so so ss ss}",
+        "id", driver->id,
+        "starttime", json_sprintf("%" G_GINT64_FORMAT, driver->started_ms),
+        "state", PB_STATE_NAME(driver_state, driver->state),
+        "cores", driver->allocation->cores,
+        "memory", driver->allocation->memory_mb,
+        "resources", json_resources(driver->allocation, NULL),
+        "submitdate", json_date(driver->started_ms),
+        "worker", *driver->worker_id ? driver->worker_id : "None",
+        "mainclass", driver->name);
+}
+
+/* The page with its lists empty. */
+static json_t *json_outline(const Fs__MasterStateResponse *state)
+{
+    const Fs__Totals *totals = state->totals;
+    return json_pack("{ss s[] sI sI sI sI sI s[] s[] s[] s[] s[] s[] ss}",
+        "url", state->url,
+        "workers",
+        "aliveworkers", (json_int_t)totals->alive_workers,
+        "cores", (json_int_t)totals->cores,
+        "coresused", (json_int_t)totals->cores_used,
+        "memory", (json_int_t)totals->memory_mb,
+        "memoryused", (json_int_t)totals->memory_used_mb,
+        "resources", "resourcesused", "activeapps", "completedapps",
+        "activedrivers", "completeddrivers",
+        "status", PB_STATE_NAME(master_state, state->state));
+}
+
+static json_int_t percent(json_int_t part, json_int_t whole)
+{
+    return whole == 0 ? 100 : 100 * part / whole;
+}
+
+json_t *master_json_utilization(const Fs__Totals *totals)
+{
+    return json_pack("{si sI sI sI sI sI sI}",
+        "waitingDrivers", totals->queued_drivers,
+        "cores", (json_int_t)totals->cores,
+        "coresused", (json_int_t)totals->cores_used,
+        "coresutilization", percent(totals->cores_used, totals->cores),
+        "memory", (json_int_t)totals->memory_mb,
+        "memoryused", (json_int_t)totals->memory_used_mb,
+        "memoryutilization", percent(totals->memory_used_mb, totals->memory_mb));
+}
+
+/* clang-format on */
+
+/* Entry @i of the list @key: NULL past its end, and null for one that is left out. */
+static json_t *json_entry(const struct page *galley, const char *key, size_t i)
+{
+    const Fs__MasterStateResponse *state = galley->state;
+    if (g_str_equal(key, "activeapps"))
+        return i < state->n_active_apps ? json_app(state->active_apps[i], galley->now_wall_ms)
+                                        : NULL;
+    if (g_str_equal(key, "completedapps"))
+        return i < state->n_completed_apps ? json_app(state->completed_apps[i], galley->now_wall_ms)
+                                           : NULL;
+    if (g_str_equal(key, "activedrivers"))
+        return i < state->n_active_drivers ? json_driver(state->active_drivers[i]) : NULL;
+    if (g_str_equal(key, "completeddrivers"))
+        return i < state->n_completed_drivers ? json_driver(state->completed_drivers[i]) : NULL;
+
+    if (i == state->n_workers)
+        return NULL;
+    const Fs__WorkerSummary *worker = state->workers[i];
+    if (g_str_equal(key, "workers"))
+        return json_worker(worker);
+    if (worker->state != FS__WORKER_STATE__WORKER_ALIVE)
+        return json_null();
+    return json_resources(worker->description->capacity,
+                          g_str_equal(key, "resourcesused") ? worker->free : NULL);
+}
+
+json_t *master_json_field(const Fs__MasterStateResponse *state, const char *field)
+{
+    g_autoptr(json_t) outline = json_outline(state);
+    json_t *value = json_object_get(outline, field);
+    return json_pack("{so}", field, value ? json_incref(value) : json_string(""));
+}
+
+/* Prints one member, or one entry of a list. The galley's notes are the members that are yet to be
+ * printed, its section counts those begun, and its item is the next entry of the list at hand. */
+static bool print_page(struct page *galley)
+{
+    if (galley->text->len == 0) {
+        json_object_update_new(
+            galley->notes, *galley->argument ? master_json_field(galley->state, galley->argument)
+                                             : json_outline(galley->state));
+    }
+    void *member = json_object_iter(galley->notes);
+    const char *key = json_object_iter_key(member);
+    if (galley->item == 0)
+        json_lay_out_key(galley->text, key, 0, galley->section++ == 0);
+
+    json_t *value = json_object_iter_value(member);
+    if (json_is_array(value)) {
+        g_autoptr(json_t) entry = json_entry(galley, key, galley->item++);
+        if (galley->item == 1)
+            g_string_append_c(galley->text, '[');
+        if (entry && !json_is_null(entry))
+            json_lay_out_item(galley->text, entry, 1);
+        if (entry)
+            return true;
+        g_string_append(galley->text, " ]");
+        galley->item = 0;
+    } else {
+        json_lay_out(galley->text, value);
+    }
+    json_object_del(galley->notes, key);
+    if (json_object_size(galley->notes) == 0)
+        g_string_append(galley->text, "\n}");
+    return json_object_size(galley->notes) > 0;
+}
+
+const struct page_type master_json = {SPARK_JSON_TYPE, FS__LISTS__LISTS_ALL, print_page};

@@ -1,0 +1,205 @@
+#include "master/pages/metrics.h"
+
+#include "base/units.h"
+#include "web/json_parts.h"
+
+/* Declares a gauge that has a sample for each value of @states, from @counts. */
+static void write_by_state(GString *page, const char *name, const char *help,
+                           const ProtobufCEnumDescriptor *states, const unsigned *counts)
+{
+    metrics_declare(page, name, "gauge", help);
+    for (unsigned i = 0; i < states->n_values; i++)
+        metrics_sample(page, name, LABELS("state", pb_state_name(states, (int)i)), counts[i]);
+}
+
+static void write_role(GString *page, const Fs__MasterStateResponse *state,
+                       const struct master_meters *meters)
+{
+    metrics_declare(page, "firesteel_master_info", "gauge", "Always 1.");
+    metrics_sample(page, "firesteel_master_info",
+                   LABELS("url", state->url, "version", state->version, "recovery_mode",
+                          state->store->recovery_mode),
+                   1);
+    g_autofree unsigned *role = g_new0(unsigned, fs__master_state__descriptor.n_values);
+    role[state->state] = 1;
+    write_by_state(page, "firesteel_master_role", "1 for the state that this master is in.",
+                   &fs__master_state__descriptor, role);
+    metrics_gauge(page, "firesteel_master_epoch",
+                  "The number of this leader's term; 0 on a standby.",
+                  (double)state->epoch->counter);
+    metrics_gauge(page, "firesteel_master_candidates", "Masters that stand for election.",
+                  (double)state->n_line);
+    metrics_counter(page, "firesteel_master_failovers_total",
+                    "Times that this master took over from an earlier leader.",
+                    (double)meters->failovers);
+    metrics_histogram(page, "firesteel_master_recovery_seconds",
+                      "From holding the stored records until ALIVE.", &meters->recovery);
+    metrics_histogram(page, "firesteel_master_scheduling_seconds",
+                      "The handling of each event that ran the scheduler.", &meters->scheduling);
+}
+
+static void write_store(GString *page, const Fs__StoreHealth *store,
+                        const struct master_meters *meters)
+{
+    metrics_gauge(page, "firesteel_store_connected", "1 while this master can reach its store.",
+                  store->connected);
+    metrics_gauge(page, "firesteel_store_commit_waiting_seconds",
+                  "The age of the commit in flight, or 0.",
+                  (double)store->commit_waiting_ms / 1000);
+    metrics_gauge(page, "firesteel_store_unreadable_records",
+                  "Stored records that this leader could not read.", store->unreadable_records);
+    metrics_histogram(page, "firesteel_store_commit_seconds",
+                      "From sending a commit until the store confirms it.", &meters->commit);
+}
+
+static void write_workers(GString *page, const Fs__MasterStateResponse *state)
+{
+    g_autofree unsigned *counts = g_new0(unsigned, fs__worker_state__descriptor.n_values);
+    unsigned drained = 0;
+    for (size_t i = 0; i < state->n_workers; i++) {
+        counts[state->workers[i]->state]++;
+        drained += state->workers[i]->drained;
+    }
+    write_by_state(page, "firesteel_cluster_workers", "Workers in each state.",
+                   &fs__worker_state__descriptor, counts);
+    metrics_gauge(page, "firesteel_cluster_workers_drained", "Workers that are given nothing new.",
+                  drained);
+}
+
+/* Returns the units of each custom resource on the ALIVE workers, in all or only those in use. */
+static json_t *count_resources(const Fs__MasterStateResponse *state, bool used)
+{
+    json_t *counts = json_object();
+    for (size_t i = 0; i < state->n_workers; i++) {
+        const Fs__WorkerSummary *worker = state->workers[i];
+        if (worker->state != FS__WORKER_STATE__WORKER_ALIVE)
+            continue;
+        const Fs__Allocation *capacity = worker->description->capacity;
+        for (size_t r = 0; r < capacity->n_resources; r++) {
+            const char *name = capacity->resources[r]->name;
+            const Fs__ResourceAddresses *idle = used ? allocation_find(worker->free, name) : NULL;
+            size_t units = capacity->resources[r]->n_addresses - (idle ? idle->n_addresses : 0);
+            json_int_t before = json_integer_value(json_object_get(counts, name));
+            json_object_set_new(counts, name, json_integer(before + (json_int_t)units));
+        }
+    }
+    return counts;
+}
+
+static void write_resources(GString *page, const char *name, const char *help,
+                            const Fs__MasterStateResponse *state, bool used)
+{
+    metrics_declare(page, name, "gauge", help);
+    g_autoptr(json_t) counts = count_resources(state, used);
+    const char *resource;
+    json_t *count;
+    json_object_foreach (counts, resource, count)
+        metrics_sample(page, name, LABELS("resource", resource), json_number_value(count));
+}
+
+static void write_capacity(GString *page, const Fs__MasterStateResponse *state)
+{
+    const Fs__Totals *totals = state->totals;
+    metrics_gauge(page, "firesteel_cluster_cores", "Cores of the ALIVE workers.",
+                  (double)totals->cores);
+    metrics_gauge(page, "firesteel_cluster_cores_used", "Of those, the ones given out.",
+                  (double)totals->cores_used);
+    metrics_gauge(page, "firesteel_cluster_memory_bytes", "Memory of the ALIVE workers.",
+                  (double)totals->memory_mb * MIB);
+    metrics_gauge(page, "firesteel_cluster_memory_used_bytes", "Of that, what is given out.",
+                  (double)totals->memory_used_mb * MIB);
+    write_resources(page, "firesteel_cluster_resources",
+                    "GPUs and other custom resources of the ALIVE workers.", state, false);
+    write_resources(page, "firesteel_cluster_resources_used", "Of those, the ones given out.",
+                    state, true);
+}
+
+static void write_work(GString *page, const Fs__MasterStateResponse *state)
+{
+    const Fs__Totals *totals = state->totals;
+    metrics_gauge(page, "firesteel_cluster_apps", "Applications that have not ended.",
+                  totals->apps);
+    metrics_gauge(page, "firesteel_cluster_apps_waiting",
+                  "Of those, the ones in the state WAITING.", totals->waiting_apps);
+    metrics_gauge(page, "firesteel_cluster_drivers", "Drivers that have not ended.",
+                  totals->drivers);
+    metrics_gauge(page, "firesteel_cluster_drivers_queued",
+                  "Of those, the ones that have no worker.", totals->queued_drivers);
+    metrics_declare(page, "firesteel_app_cores", "gauge",
+                    "Cores granted to each application that has not ended.");
+}
+
+/* First all that has a fixed size, and then one app at a time. */
+static bool print_metrics(struct page *galley)
+{
+    const Fs__MasterStateResponse *state = galley->state;
+    if (galley->section++ > 0) {
+        const Fs__AppSummary *app = state->active_apps[galley->item++];
+        metrics_sample(galley->text, "firesteel_app_cores",
+                       LABELS("app_id", app->id, "name", app->name, "user", app->user),
+                       (double)app->cores);
+        return galley->item < state->n_active_apps;
+    }
+    write_role(galley->text, state, galley->site->meters);
+    write_store(galley->text, state->store, galley->site->meters);
+    if (state->state != FS__MASTER_STATE__MASTER_STANDBY) {
+        write_workers(galley->text, state);
+        write_capacity(galley->text, state);
+        write_work(galley->text, state);
+    }
+    return state->n_active_apps > 0;
+}
+
+const struct page_type master_metrics = {PROMETHEUS_TYPE, FS__LISTS__LISTS_ALL, print_metrics};
+
+/* ---- Spark's gauges ---- */
+
+json_t *master_gauges(const Fs__Totals *totals)
+{
+    /* clang-format off */
+    return json_pack("{si si si si}",
+        "master.aliveWorkers", totals->alive_workers,
+        "master.apps", totals->apps,
+        "master.waitingApps", totals->waiting_apps,
+        "master.workers", totals->workers);
+    /* clang-format on */
+}
+
+/* Those of the next app, or NULL after the last. Of apps that share a name and a start, the first
+ * one has gauges. */
+static json_t *next_app_gauges(struct page *galley)
+{
+    if (galley->item == galley->state->n_active_apps)
+        return NULL;
+    const Fs__AppSummary *app = galley->state->active_apps[galley->item++];
+    g_autofree char *name =
+        g_strdup_printf("application.%s.%" G_GINT64_FORMAT, app->name, app->started_ms);
+    if (json_object_get(galley->notes, name))
+        return json_object();
+    json_object_set_new(galley->notes, name, json_true());
+    /* clang-format off */
+    return json_pack("{s+I s+I s+s}",
+        name, ".cores", (json_int_t)app->cores,
+        name, ".runtime_ms", (json_int_t)(galley->now_wall_ms - app->started_ms),
+        name, ".status", PB_STATE_NAME(app_state, app->state));
+    /* clang-format on */
+}
+
+static bool print_gauges_as_json(struct page *galley)
+{
+    g_autoptr(json_t) gauges = next_app_gauges(galley);
+    spark_gauges_append_json(galley->text, gauges);
+    return gauges != NULL;
+}
+
+static bool print_gauges_as_prometheus(struct page *galley)
+{
+    g_autoptr(json_t) gauges = next_app_gauges(galley);
+    spark_gauges_append_prometheus(galley->text, gauges);
+    return gauges != NULL;
+}
+
+const struct page_type app_gauges_json = {SPARK_JSON_TYPE, FS__LISTS__LISTS_APPS,
+                                          print_gauges_as_json};
+const struct page_type app_gauges_prometheus = {PROMETHEUS_TYPE, FS__LISTS__LISTS_APPS,
+                                                print_gauges_as_prometheus};

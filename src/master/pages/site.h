@@ -1,0 +1,37 @@
+/* site.h - all that a master's HTTP handlers can reach. It is their context. */
+#pragma once
+
+#include "master/pages/core_request.h"
+#include "settings/settings.h"
+#include "web/metrics.h"
+
+/* What the daemon measures around the core, since it started. */
+struct master_meters {
+    uint64_t failovers; /* the elections that it won after an earlier leader */
+    struct histogram commit;
+    struct histogram scheduling;
+    struct histogram recovery;
+};
+
+struct master_site {
+    const struct settings *settings;
+    const struct master_meters *meters;
+    struct core_requests *core_requests;
+    struct page_renderer *page_renderer;
+    uint16_t rest_port; /* 0 if there is none */
+    Fs__MasterStateResponse *(*snapshot)(void *context, const Fs__RequestMasterState *scope);
+    void *context;
+};
+
+/* The books as they stand, at once and in any state. The caller owns the result. */
+static inline Fs__MasterStateResponse *site_state(const struct master_site *site,
+                                                  const Fs__RequestMasterState *scope)
+{
+    return site->snapshot(site->context, scope);
+}
+
+/* The same without the lists of workers, apps and drivers. */
+static inline Fs__MasterStateResponse *site_brief(const struct master_site *site)
+{
+    return site_state(site, PB(RequestMasterState, .brief = true));
+}

@@ -1,0 +1,212 @@
+#include "master/pages/ui.h"
+
+#include "master/pages/listing.h"
+#include "master/pages/usage.h"
+#include "web/assets.h"
+#include "web/message_json.h"
+
+enum {
+    MAX_ROWS = 100
+};
+
+struct ui {
+    const struct master_site *site;
+    struct usage *usage;
+    struct census *workers;
+    struct census *apps;
+    struct census *drivers;
+};
+
+/* ---- Requests and replies ---- */
+
+static char *text_parameter(struct evhttp_request *request, const char *name)
+{
+    char *value = http_parameter(request, name);
+    return value ? value : g_strdup("");
+}
+
+/* 0 unless it is a positive number. */
+static int64_t number_parameter(struct evhttp_request *request, const char *name)
+{
+    g_autofree char *value = text_parameter(request, name);
+    return MAX(g_ascii_strtoll(value, NULL, 10), 0);
+}
+
+static size_t limit_parameter(struct evhttp_request *request)
+{
+    return MIN(number_parameter(request, "limit"), MAX_ROWS);
+}
+
+/* Takes over @json. */
+static void reply(struct evhttp_request *request, json_t *json)
+{
+    g_autofree char *text = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(4));
+    http_reply(request, HTTP_OK, "application/json", text, strlen(text));
+    json_decref(json);
+}
+
+/* ---- What any master serves ---- */
+
+static void serve_page(void *ui, struct evhttp_request *request, const char *rest G_GNUC_UNUSED)
+{
+    assets_serve(ui, request, "index.html");
+}
+
+static void serve_summary(void *context, struct evhttp_request *request,
+                          const char *rest G_GNUC_UNUSED)
+{
+    const struct ui *ui = context;
+    const struct settings *settings = ui->site->settings;
+    g_autoptr(Fs__MasterStateResponse) state = site_brief(ui->site);
+    reply(request, json_pack("{so so sI ss? ss? sb}", "master", message_json(state), "samples",
+                             usage_json(ui->usage, number_parameter(request, "since")), "now_ms",
+                             (json_int_t)clock_now().wall_ms, "title", settings->ui_title,
+                             "history_server_url", settings->history_server_url, "kill_enabled",
+                             settings->kill_enabled));
+}
+
+static void reply_with_rows(struct evhttp_request *request, struct census *census)
+{
+    g_autofree char *filter = text_parameter(request, "filter");
+    g_autofree char *phase = text_parameter(request, "phase");
+    g_autofree char *sort = text_parameter(request, "sort");
+    struct query query = {filter, phase, sort, number_parameter(request, "skip"),
+                          limit_parameter(request)};
+    reply(request, listing_json(census_rows(census), &query));
+}
+
+static void serve_list(void *context, struct evhttp_request *request, const char *name)
+{
+    const struct ui *ui = context;
+    if (g_str_equal(name, "workers"))
+        reply_with_rows(request, ui->workers);
+    else if (g_str_equal(name, "apps"))
+        reply_with_rows(request, ui->apps);
+    else if (g_str_equal(name, "drivers"))
+        reply_with_rows(request, ui->drivers);
+    else
+        http_reply_not_found(request);
+}
+
+/* ---- What only the leader knows ---- */
+
+/* The page of @items that @request asks for, counted from the last, which is the newest. */
+static json_t *newest_json(struct evhttp_request *request, void *const *items, size_t count)
+{
+    size_t skip = number_parameter(request, "skip");
+    size_t limit = limit_parameter(request);
+    json_t *rows = json_array();
+    for (size_t i = skip; i < count && i - skip < limit; i++)
+        json_array_append_new(rows, message_json(items[count - 1 - i]));
+    return json_pack("{so sI}", "rows", rows, "total", (json_int_t)count);
+}
+
+static json_t *details_json(struct evhttp_request *request, const Fs__DetailsResponse *details)
+{
+    if (details->found_case == FS__DETAILS_RESPONSE__FOUND_APP) {
+        Fs__AppSummary app = *details->app;
+        json_t *executors = newest_json(request, (void **)app.executors, app.n_executors);
+        app.n_executors = 0;
+        return json_pack("{so so}", "app", message_json(&app), "executors", executors);
+    }
+    if (details->found_case == FS__DETAILS_RESPONSE__FOUND_WORKER) {
+        Fs__WorkerSummary worker = *details->worker;
+        json_t *processes = newest_json(request, (void **)worker.processes, worker.n_processes);
+        worker.n_processes = 0;
+        return json_pack("{so so}", "worker", message_json(&worker), "processes", processes);
+    }
+    return message_json(details);
+}
+
+static void on_details(void *context G_GNUC_UNUSED, struct evhttp_request *request,
+                       const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+{
+    if (core_request_check_reply(request, answer))
+        reply(request, details_json(request, answer->details_response));
+}
+
+static void serve_details(void *context, struct evhttp_request *request,
+                          const char *rest G_GNUC_UNUSED)
+{
+    const struct ui *ui = context;
+    g_autofree char *id = text_parameter(request, "id");
+    core_request_send(ui->site->core_requests, request, PB(RequestDetails, .id = id), on_details,
+                      NULL);
+}
+
+static void on_events(void *context G_GNUC_UNUSED, struct evhttp_request *request,
+                      const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+{
+    if (core_request_check_reply(request, answer))
+        reply(request, message_json(answer->events_response));
+}
+
+static void serve_events(void *context, struct evhttp_request *request,
+                         const char *rest G_GNUC_UNUSED)
+{
+    const struct ui *ui = context;
+    g_autoptr(Fs__MasterStateResponse) state = site_brief(ui->site);
+    core_request_send(
+        ui->site->core_requests, request,
+        PB(RequestEvents, .epoch = state->epoch, .after = number_parameter(request, "after")),
+        on_events, NULL);
+}
+
+static void on_drained(void *context G_GNUC_UNUSED, struct evhttp_request *request,
+                       const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+{
+    if (core_request_check_reply(request, answer)) {
+        http_reply_text(request, answer->answer->success ? HTTP_OK : HTTP_NOTFOUND,
+                        answer->answer->message);
+    }
+}
+
+/* Whoever turns the kill buttons off wants a page that changes nothing. */
+static void serve_drain(void *context, struct evhttp_request *request,
+                        const char *rest G_GNUC_UNUSED)
+{
+    const struct ui *ui = context;
+    if (!ui->site->settings->kill_enabled) {
+        http_reply_text(request, HTTP_FORBIDDEN, "spark.ui.killEnabled is false.");
+        return;
+    }
+    g_autofree char *id = text_parameter(request, "id");
+    core_request_send(
+        ui->site->core_requests, request,
+        PB(RequestDrain, .worker_id = id, .drained = number_parameter(request, "drained") > 0),
+        on_drained, NULL);
+}
+
+static const struct http_route routes[] = {
+    {EVHTTP_REQ_GET | HTTP_OPEN, "/", serve_page},
+    {EVHTTP_REQ_GET | HTTP_OPEN, "/ui", assets_serve},
+    {EVHTTP_REQ_GET, "/api/summary/", serve_summary},
+    {EVHTTP_REQ_GET, "/api/list", serve_list},
+    {EVHTTP_REQ_GET, "/api/details/", serve_details},
+    {EVHTTP_REQ_GET, "/api/events/", serve_events},
+    {EVHTTP_REQ_POST, "/api/drain/", serve_drain},
+    {0},
+};
+
+struct ui *ui_new(struct loop *loop, struct http_server *server, const struct master_site *site)
+{
+    struct ui *ui = g_new(struct ui, 1);
+    *ui = (struct ui){
+        .site = site,
+        .usage = usage_new(loop, site),
+        .workers = census_new(loop, site, FS__LISTS__LISTS_WORKERS),
+        .apps = census_new(loop, site, FS__LISTS__LISTS_APPS),
+        .drivers = census_new(loop, site, FS__LISTS__LISTS_DRIVERS),
+    };
+    http_server_add(server, routes, ui);
+    return ui;
+}
+
+void ui_free(struct ui *ui)
+{
+    census_free(ui->drivers);
+    census_free(ui->apps);
+    census_free(ui->workers);
+    usage_free(ui->usage);
+    g_free(ui);
+}

@@ -1,0 +1,3 @@
+firesteel_module(fs_settings
+  SOURCES audit.c inputs.c listing.c properties.c redaction.c secrets.c settings.c table.c values.c
+  USES fs_base)

@@ -1,0 +1,273 @@
+#include "settings/inputs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/collections.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "settings/listing.h"
+#include "settings/properties.h"
+
+#define KEY_PREFIX "spark."
+
+/* What is left of a command line once the table's flags have become inputs. */
+struct command_line {
+    char **words; /* the program's name, then the operands */
+    char *properties_file;
+    char **confs;
+    gboolean help;
+};
+
+static void command_line_clear(struct command_line *line)
+{
+    g_strfreev(line->words);
+    g_free(line->properties_file);
+    g_strfreev(line->confs);
+}
+typedef struct command_line CommandLine;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandLine, command_line_clear)
+
+struct input *input_new(const char *name, const char *value, const char *source)
+{
+    struct input *input = g_new(struct input, 1);
+    *input = (struct input){g_strdup(name), g_strdup(value), g_strdup(source), false};
+    return input;
+}
+
+void input_free(void *data)
+{
+    struct input *input = data;
+    g_free(input->name);
+    g_free(input->value);
+    g_free(input->source);
+    g_free(input);
+}
+
+GTree *inputs_new(void)
+{
+    return string_tree_new(NULL, input_free);
+}
+
+struct input *inputs_add(GTree *inputs, const char *name, const char *value, const char *source)
+{
+    struct input *input = input_new(name, value, source);
+    g_tree_replace(inputs, input->name, input);
+    return input;
+}
+
+/* Without "=" the value is empty, as it is for Java's -D. */
+static void add_assignment(GTree *inputs, const char *assignment, const char *source)
+{
+    g_auto(GStrv) parts = g_strsplit(assignment, "=", 2);
+    inputs_add(inputs, g_strstrip(parts[0]), parts[1] ? g_strstrip(parts[1]) : "", source);
+}
+
+/* An empty variable counts as unset, as it does in Spark's scripts. */
+static const char *variable(char **environment, const char *name)
+{
+    const char *value = g_environ_getenv(environment, name);
+    return value && *value ? value : NULL;
+}
+
+/* Every argument is read as a file name, which is GLib's way to leave its bytes alone. */
+static bool read_flags(GTree *inputs, enum daemon daemon, struct command_line *line, GError **error)
+{
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, FALSE);
+    const GOptionEntry general[] = {
+        {"properties-file", .arg = G_OPTION_ARG_FILENAME, .arg_data = &line->properties_file},
+        {"conf", .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &line->confs},
+        {"help", .arg = G_OPTION_ARG_NONE, .arg_data = &line->help},
+        {0},
+    };
+    g_option_context_add_main_entries(context, general, NULL);
+
+    g_autofree char **values = g_new0(char *, settings_table_length);
+    for (const struct setting *row = NULL; (row = setting_next(row, daemon));) {
+        if (!row->flag)
+            continue;
+        const GOptionEntry entry[] = {
+            {row->flag + strlen("--"), row->letter, .arg = G_OPTION_ARG_FILENAME,
+             .arg_data = &values[row - settings_table]},
+            {0},
+        };
+        g_option_context_add_main_entries(context, entry, NULL);
+    }
+    if (!g_option_context_parse_strv(context, &line->words, error))
+        return false;
+
+    for (const struct setting *row = NULL; (row = setting_next(row, daemon));) {
+        g_autofree char *value = values[row - settings_table];
+        if (value)
+            inputs_add(inputs, row->flag, value, NULL);
+    }
+    return true;
+}
+
+static bool read_operands(GTree *inputs, enum daemon daemon, char **operands, GError **error)
+{
+    for (const struct setting *row = NULL; (row = setting_next(row, daemon));) {
+        if (!row->operand)
+            continue;
+        if (!*operands)
+            return fail_with(error, "%s is missing. %s", row->operand, row->help);
+        inputs_add(inputs, row->operand, *operands++, NULL);
+    }
+    if (*operands)
+        return fail_with(error, "unexpected argument \"%s\"", *operands);
+    return true;
+}
+
+static void read_variables(GTree *inputs, enum daemon daemon, char **environment)
+{
+    for (const struct setting *row = NULL; (row = setting_next(row, daemon));) {
+        for (const char *const *name = row->variables; *name; name++) {
+            const char *value = variable(environment, *name);
+            if (value)
+                inputs_add(inputs, *name, value, NULL);
+        }
+    }
+}
+
+/* A secret that was pasted onto a line of its own reads as a key, and must not be logged. */
+static bool may_be_stray_secret(const struct property *property)
+{
+    return !g_str_has_prefix(property->key, "SPARK_") &&
+           (!strchr(property->key, '.') || !*property->value);
+}
+
+bool inputs_read_file(GTree *inputs, const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) properties = properties_read(path, error);
+    if (!properties)
+        return false;
+    FOR_EACH_VALUE (struct property, property, properties) {
+        g_autofree char *source = g_strdup_printf("%s:%u", path, property->line);
+        if (g_str_has_prefix(property->key, KEY_PREFIX))
+            inputs_add(inputs, property->key, property->value, source)->from_file = true;
+        else
+            g_warning("%s: %s is ignored: keys start with \"" KEY_PREFIX "\"", source,
+                      may_be_stray_secret(property) ? "this line" : property->key);
+    }
+    return true;
+}
+
+static bool read_default_file(GTree *inputs, char **environment, GError **error)
+{
+    const char *conf_dir = variable(environment, "SPARK_CONF_DIR");
+    const char *home = variable(environment, "SPARK_HOME");
+    if (!conf_dir && !home)
+        return true;
+    g_autofree char *path = conf_dir ? g_build_filename(conf_dir, "spark-defaults.conf", NULL)
+                                     : g_build_filename(home, "conf", "spark-defaults.conf", NULL);
+    return !g_file_test(path, G_FILE_TEST_EXISTS) || inputs_read_file(inputs, path, error);
+}
+
+/* Takes the keys from a variable of JVM options. A daemon has no JVM to give the rest to. */
+static bool read_java_options(GTree *inputs, char **environment, const char *name, GError **error)
+{
+    const char *options = variable(environment, name);
+    if (!options)
+        return true;
+    g_auto(GStrv) words = parse_options(options, error);
+    if (!words) {
+        g_prefix_error(error, "%s: ", name);
+        return false;
+    }
+    for (char **word = words; *word; word++)
+        if (g_str_has_prefix(*word, "-D" KEY_PREFIX) || g_str_has_prefix(*word, "-Dzookeeper."))
+            add_assignment(inputs, *word + strlen("-D"), name);
+    return true;
+}
+
+/* The error stops short of the value, which may be a secret. */
+static bool check_confs(char **confs, GError **error)
+{
+    for (char **conf = confs; conf && *conf; conf++) {
+        int shown = (int)strcspn(*conf, "=: \t");
+        if (!g_str_has_prefix(*conf, KEY_PREFIX) ||
+            (*conf)[shown + strspn(*conf + shown, " \t")] != '=')
+            return fail_with(error, "--conf: \"%.*s%s\" is not " KEY_PREFIX "KEY=VALUE", shown,
+                             *conf, (*conf)[shown] ? "..." : "");
+    }
+    return true;
+}
+
+static bool read_keys(GTree *inputs, enum daemon daemon, const struct command_line *line,
+                      char **environment, GError **error)
+{
+    const char *own_options = daemon == DAEMON_MASTER ? "SPARK_MASTER_OPTS" : "SPARK_WORKER_OPTS";
+    bool file_is_read = line->properties_file
+                            ? inputs_read_file(inputs, line->properties_file, error)
+                            : read_default_file(inputs, environment, error);
+    if (!file_is_read || !read_java_options(inputs, environment, "SPARK_DAEMON_JAVA_OPTS", error) ||
+        !read_java_options(inputs, environment, own_options, error))
+        return false;
+    for (char **conf = line->confs; conf && *conf; conf++)
+        add_assignment(inputs, *conf, "--conf");
+    return true;
+}
+
+static void print_help(enum daemon daemon)
+{
+    g_autofree char *help = settings_help(daemon);
+    fputs(help, stdout);
+}
+
+bool inputs_gather(GTree *inputs, enum daemon daemon, char **argv, char **environment,
+                   GError **error)
+{
+    g_auto(CommandLine) line = {.words = g_strdupv(argv)};
+    if (!read_flags(inputs, daemon, &line, error))
+        return false;
+    if (line.help) {
+        print_help(daemon);
+        exit(EXIT_SUCCESS);
+    }
+    read_variables(inputs, daemon, environment);
+    /* Before the operands, or the value in "--conf KEY VALUE" would be quoted as one. */
+    return check_confs(line.confs, error) && read_operands(inputs, daemon, line.words + 1, error) &&
+           read_keys(inputs, daemon, &line, environment, error);
+}
+
+const struct input *inputs_choose(GTree *inputs, const struct setting *row)
+{
+    const char *names[] = {
+        row->key_beats_all ? row->key : NULL,
+        row->operand,
+        row->flag,
+        row->variables[0],
+        row->variables[1],
+        row->variables[2],
+        row->key,
+        row->old_key,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const struct input *input = names[i] ? g_tree_lookup(inputs, names[i]) : NULL;
+        if (input)
+            return input;
+    }
+    return NULL;
+}
+
+bool input_check_punctuation(const struct input *input, GError **error)
+{
+    const char *value = input->value;
+    if (!input->from_file)
+        return true;
+    if (*value == '#' || strstr(value, " #") || strstr(value, "\t#"))
+        return fail_with(error, "the comment would be part of the value: give it its own line");
+    if (*value == '"' || *value == '\'')
+        return fail_with(error, "the quotes would be part of the value: remove them");
+    return true;
+}
+
+bool input_blame(const struct input *input, GError **error)
+{
+    g_prefix_error(error, "%s: ", input->name);
+    if (input->source)
+        g_prefix_error(error, "%s: ", input->source);
+    return false;
+}

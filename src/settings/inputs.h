@@ -1,0 +1,38 @@
+/* inputs.h - gathers what the user wrote, as text, from every source.
+ * Flags, variables and keys are spelt so differently that one GTree holds them all: it maps each
+ * name to the struct input that came last. */
+#pragma once
+
+#include "settings/table.h"
+
+struct input {
+    char *name;
+    char *value;
+    char *source; /* "FILE:LINE", "--conf" or the variable with the -D; NULL unless it is a key */
+    bool from_file;
+};
+
+struct input *input_new(const char *name, const char *value, const char *source);
+void input_free(void *data);
+
+GTree *inputs_new(void);
+
+/* Returns the new input, which belongs to @inputs. */
+struct input *inputs_add(GTree *inputs, const char *name, const char *value, const char *source);
+
+/* Adds all that @daemon was told, from its weakest source up. --help prints and exits. */
+bool inputs_gather(GTree *inputs, enum daemon daemon, char **argv, char **environment,
+                   GError **error);
+
+/* Adds the keys of a properties file. */
+bool inputs_read_file(GTree *inputs, const char *path, GError **error);
+
+/* A properties file keeps quotes and a trailing comment in the value, which its writer seldom
+ * means. Taking them off would give the file another meaning than it has for Spark. */
+bool input_check_punctuation(const struct input *input, GError **error);
+
+/* The strongest of the inputs that set @row, or NULL. */
+const struct input *inputs_choose(GTree *inputs, const struct setting *row);
+
+/* Puts the input's source and name in front of @error, and returns false. */
+bool input_blame(const struct input *input, GError **error);

@@ -1,0 +1,20 @@
+/* secrets.h - where daemons and clients get the cluster's secret.
+ * The caller owns what is put in @secret. No error quotes it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define AUTHENTICATE_KEY "spark.authenticate"
+#define SECRET_KEY "spark.authenticate.secret"
+#define SECRET_FILE_KEY "spark.authenticate.secret.file"
+#define SECRET_VARIABLE "_SPARK_AUTH_SECRET"
+#define SECRET_FILE_VARIABLE "FIRESTEEL_SECRET_FILE"
+
+/* Reads what a daemon's @inputs (see inputs.h) name. Leaves @secret alone if nothing. */
+bool secret_from_inputs(GTree *inputs, char **secret, GError **error);
+
+/* Tries the two files, of which either may be NULL, and then the environment. Leaves @secret alone
+ * if none has one, or if the properties turn authentication off. */
+bool secret_for_client(const char *secret_file, const char *properties_file, char **secret,
+                       GError **error);

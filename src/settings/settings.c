@@ -1,0 +1,253 @@
+#include "settings/settings.h"
+
+#include <string.h>
+
+#include "base/address.h"
+#include "base/collections.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "settings/audit.h"
+#include "settings/listing.h"
+#include "settings/secrets.h"
+#include "settings/values.h"
+
+#define RECOVERY_MODE_KEY "spark.deploy.recoveryMode"
+#define RECOVERY_DIRECTORY_KEY "spark.deploy.recoveryDirectory"
+#define ENCRYPT_KEY "spark.network.crypto.enabled"
+#define ZOOKEEPER_URL_KEY "spark.deploy.zookeeper.url"
+enum {
+    ZOOKEEPER_PORT = 2181
+};
+
+static struct settings *allocate(enum daemon daemon)
+{
+    struct settings *settings = g_new0(struct settings, 1);
+    settings->origins = g_new(struct setting_origins, 1);
+    *settings->origins = (struct setting_origins){daemon, inputs_new()};
+    for (const struct setting *row = NULL; (row = setting_next(row, daemon));)
+        setting_init(row, settings);
+    return settings;
+}
+
+void settings_free(struct settings *settings)
+{
+    if (!settings)
+        return;
+    for (const struct setting *row = NULL; (row = setting_next(row, BOTH_DAEMONS));)
+        setting_clear(row, settings);
+    g_tree_unref(settings->origins->inputs);
+    g_free(settings->origins);
+    g_free(settings);
+}
+
+/* ---- One setting at a time ---- */
+
+static void apply_default(const struct setting *row, struct settings *settings)
+{
+    g_autofree char *text = row->derive ? row->derive(settings) : g_strdup(row->preset);
+    g_autoptr(GError) error = NULL;
+    if (text && !setting_parse(row, text, settings, &error))
+        g_error("the default of %s is wrong: %s", setting_name(row), error->message);
+}
+
+static bool apply_input(const struct setting *row, const struct input *input,
+                        struct settings *settings, GError **error)
+{
+    g_autofree char *member = row->type == SETTING_FAMILY ? family_member(row, input->name) : NULL;
+    bool passed_on = member && !row->tidy;
+    if (!passed_on && !input_check_punctuation(input, error))
+        return input_blame(input, error);
+    if (member ? setting_parse_member(row, member, input->value, settings, error)
+               : setting_parse(row, input->value, settings, error))
+        return true;
+    /* An operand's errors name it already. */
+    return row->operand ? false : input_blame(input, error);
+}
+
+static bool apply_row(const struct setting *row, struct settings *settings, GError **error)
+{
+    GTree *inputs = settings->origins->inputs;
+    if (row->type == SETTING_FAMILY) {
+        for (GTreeNode *node = g_tree_node_first(inputs); node; node = g_tree_node_next(node)) {
+            const struct input *input = g_tree_node_value(node);
+            if (setting_find(input->name) == row && !apply_input(row, input, settings, error))
+                return false;
+        }
+        return true;
+    }
+    const struct input *input = inputs_choose(inputs, row);
+    if (input)
+        return apply_input(row, input, settings, error);
+    apply_default(row, settings);
+    return true;
+}
+
+static bool apply_inputs(struct settings *settings, GError **error)
+{
+    for (const struct setting *row = NULL; (row = setting_next(row, settings->origins->daemon));) {
+        if (!apply_row(row, settings, error))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Settings that depend on each other ---- */
+
+static char *tidy_zookeeper_servers(const char *text, GError **error)
+{
+    g_autoptr(GPtrArray) servers = address_parse_list(text, ZOOKEEPER_PORT, error);
+    if (!servers)
+        return NULL;
+    GString *list = g_string_new(NULL);
+    FOR_EACH_VALUE (struct address, server, servers) {
+        g_autofree char *address = address_format(server->host, server->port);
+        g_string_append_printf(list, "%s%s", list->len ? "," : "", address);
+    }
+    return g_string_free(list, FALSE);
+}
+
+/* Moves the chroot from the end of @url to the front of the directory. */
+static bool split_zookeeper_url(const char *url, struct settings *settings, GError **error)
+{
+    if (strstr(url, "://"))
+        return fail_with(error, "\"%s\" has a scheme: write HOST:PORT,HOST:PORT alone", url);
+    const char *slash = strchrnul(url, '/');
+    if (strchr(slash, ','))
+        return fail_with(error, "\"%s\": write the chroot once, after the last server", url);
+    g_autofree char *chroot = tidy_znode_path(slash, error);
+    if (!chroot)
+        return false;
+    g_autofree char *servers = g_strndup(url, slash - url);
+    g_autofree char *dir = settings->zookeeper_dir;
+    settings->zookeeper_dir = g_strconcat(chroot, dir, NULL);
+    g_free(settings->zookeeper_url);
+    settings->zookeeper_url = tidy_zookeeper_servers(servers, error);
+    return settings->zookeeper_url != NULL;
+}
+
+static bool settle_zookeeper(GTree *inputs, struct settings *settings, GError **error)
+{
+    const struct input *url = g_tree_lookup(inputs, ZOOKEEPER_URL_KEY);
+    if (settings->recovery_mode != RECOVERY_ZOOKEEPER) {
+        if (settings->zookeeper_url)
+            g_warning("%s: %s has no effect unless " RECOVERY_MODE_KEY " is ZOOKEEPER", url->source,
+                      url->name);
+        g_clear_pointer(&settings->zookeeper_url, g_free);
+        return true;
+    }
+    if (!url) {
+        fail_with(error, "ZOOKEEPER needs " ZOOKEEPER_URL_KEY ", such as zk1:2181,zk2:2181");
+        return input_blame(g_tree_lookup(inputs, RECOVERY_MODE_KEY), error);
+    }
+    return split_zookeeper_url(url->value, settings, error) || input_blame(url, error);
+}
+
+static bool settle_embedded(GTree *inputs, const struct settings *settings, GError **error)
+{
+    const struct input *directory = g_tree_lookup(inputs, RECOVERY_DIRECTORY_KEY);
+    bool embedded = settings->recovery_mode == RECOVERY_FILESYSTEM ||
+                    settings->recovery_mode == RECOVERY_ROCKSDB;
+    if (!embedded && settings->recovery_directory)
+        g_warning("%s: %s has no effect unless " RECOVERY_MODE_KEY " is FILESYSTEM or ROCKSDB",
+                  directory->source, directory->name);
+    if (!embedded || settings->recovery_directory)
+        return true;
+    fail_with(error, "%s needs " RECOVERY_DIRECTORY_KEY, recovery_modes[settings->recovery_mode]);
+    return input_blame(g_tree_lookup(inputs, RECOVERY_MODE_KEY), error);
+}
+
+static void warn_of_secret(GTree *inputs, const struct settings *settings)
+{
+    const struct input *key = g_tree_lookup(inputs, SECRET_KEY);
+    if (key && g_str_equal(key->source, "--conf"))
+        g_warning("--conf: every user of this machine can read a command line: give the secret "
+                  "through " SECRET_FILE_KEY);
+    if (!settings->authenticate && (settings->secret || settings->secret_file))
+        g_warning("the secret has no effect, and anyone is let in, unless " AUTHENTICATE_KEY
+                  " is true");
+}
+
+static bool settle_secret(GTree *inputs, struct settings *settings, GError **error)
+{
+    warn_of_secret(inputs, settings);
+    g_clear_pointer(&settings->secret, g_free);
+    if (settings->encrypt && !settings->authenticate) {
+        fail_with(error, "nothing is encrypted unless " AUTHENTICATE_KEY " is true");
+        return input_blame(g_tree_lookup(inputs, ENCRYPT_KEY), error);
+    }
+    if (!settings->authenticate)
+        return true;
+    if (!secret_from_inputs(inputs, &settings->secret, error))
+        return false;
+    if (settings->secret)
+        return true;
+    fail_with(error, "it needs " SECRET_KEY " or " SECRET_FILE_KEY);
+    return input_blame(g_tree_lookup(inputs, AUTHENTICATE_KEY), error);
+}
+
+/* ---- The interface ---- */
+
+void settings_add_security_options(const struct settings *settings, GPtrArray *options)
+{
+    if (!settings->secret)
+        return;
+    g_ptr_array_add(options, g_strdup("-D" AUTHENTICATE_KEY "=true"));
+    if (!settings->encrypt)
+        return;
+    g_ptr_array_add(options, g_strdup("-D" ENCRYPT_KEY "=true"));
+    g_ptr_array_add(options, g_strdup_printf("-Dspark.network.crypto.authEngineVersion=%d",
+                                             (int)settings->auth_engine_version));
+    if (!settings->sasl_fallback)
+        g_ptr_array_add(options, g_strdup("-Dspark.network.crypto.saslFallback=false"));
+}
+
+struct settings *settings_new(enum daemon daemon)
+{
+    struct settings *settings = allocate(daemon);
+    apply_inputs(settings, NULL);
+    return settings;
+}
+
+bool settings_is_default(const struct settings *settings, const char *key)
+{
+    return !inputs_choose(settings->origins->inputs, setting_find(key));
+}
+
+GVariant *settings_pack(const struct settings *settings)
+{
+    GVariantBuilder packed;
+    g_variant_builder_init(&packed, G_VARIANT_TYPE(PACKED_SETTINGS));
+    g_autoptr(GPtrArray) listed = settings_list(settings);
+    FOR_EACH_VALUE (struct input, setting, listed) {
+        if (setting->value)
+            g_variant_builder_add(&packed, "(^ay^ay)", setting->name, setting->value);
+    }
+    return g_variant_builder_end(&packed);
+}
+
+struct settings *settings_unpack(GVariant *packed, GError **error)
+{
+    g_autoptr(Settings) settings = allocate(DAEMON_WORKER);
+    GVariantIter rest;
+    g_variant_iter_init(&rest, packed);
+    for (const char *name, *value; g_variant_iter_next(&rest, "(^&ay^&ay)", &name, &value);)
+        inputs_add(settings->origins->inputs, name, value, NULL);
+    return apply_inputs(settings, error) ? g_steal_pointer(&settings) : NULL;
+}
+
+struct settings *settings_load(enum daemon daemon, char **argv, char **environment, GError **error)
+{
+    g_autoptr(Settings) settings = allocate(daemon);
+    GTree *inputs = settings->origins->inputs;
+    g_autoptr(GError) cause = NULL;
+    if (inputs_gather(inputs, daemon, argv, environment, &cause) &&
+        apply_inputs(settings, &cause) && settle_zookeeper(inputs, settings, &cause) &&
+        settle_embedded(inputs, settings, &cause) && settle_secret(inputs, settings, &cause) &&
+        inputs_audit(inputs, daemon, &cause))
+        return g_steal_pointer(&settings);
+
+    /* The message quotes the user, whose text may span lines. */
+    g_autofree char *line = text_escape(cause->message);
+    fail_with(error, "%s", line);
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* values.h - one setting's value, from text into its field and back. */
+#pragma once
+
+#include "settings/table.h"
+
+/* Errors quote the text but do not name the setting. */
+bool setting_parse(const struct setting *row, const char *text, struct settings *settings,
+                   GError **error);
+
+/* The same for one member of a family. */
+bool setting_parse_member(const struct setting *row, const char *member, const char *text,
+                          struct settings *settings, GError **error);
+
+/* Returns text that setting_parse() would read as the same value, or NULL if it is unset or
+ * a family. */
+char *setting_format(const struct setting *row, const struct settings *settings);
+
+void setting_init(const struct setting *row, struct settings *settings);
+void setting_clear(const struct setting *row, struct settings *settings);
+
+/* Each of these checks @text and returns its normal form. */
+char *tidy_host(const char *text, GError **error);       /* without brackets */
+char *tidy_own_host(const char *text, GError **error);   /* nor 0.0.0.0 or :: */
+char *tidy_master_url(const char *text, GError **error); /* unchanged */
+char *tidy_path(const char *text, GError **error);       /* absolute */
+char *tidy_folders(const char *text, GError **error);    /* each absolute, separated by commas */
+char *tidy_count(const char *text, GError **error);      /* digits alone */
+char *tidy_signal(const char *text, GError **error);     /* in capitals, without SIG */
+char *tidy_regex(const char *text, GError **error);      /* unchanged */
+char *tidy_znode_path(const char *text, GError **error); /* no final slash, so "" for the root */

@@ -1,0 +1,54 @@
+#include "spark/auth/daemon_protocols.h"
+
+#include "proto/codec.h"
+#include "spark/auth/digest.h"
+#include "spark/auth/spark_gate.h"
+#include "spark/translator.h"
+
+struct daemon_protocols {
+    struct protocols interface;
+    struct rpc_endpoint identity;
+    struct spark_security security;
+};
+
+static struct translator *make_translator(const struct protocols *self, GBytes *reference,
+                                          GError **error)
+{
+    return spark_translator_new(&((const struct daemon_protocols *)self)->identity, reference,
+                                error);
+}
+
+static struct gate *make_gate(const struct protocols *self, enum gate_side side)
+{
+    return spark_gate_new(&((const struct daemon_protocols *)self)->security, side);
+}
+
+struct protocols *daemon_protocols_new(const struct settings *settings, const char *name,
+                                       uint16_t port, GError **error)
+{
+    if (settings->secret && !digest_library_start(error))
+        return NULL;
+    struct daemon_protocols *protocols = g_new(struct daemon_protocols, 1);
+    *protocols = (struct daemon_protocols){
+        {.keys = settings->secret ? tls_keys_new(settings->secret) : NULL,
+         .refusal = message_pack(
+             PB(Answer, .message = "it lets in only those who hold the cluster's secret"), 0, NULL),
+         .spark_translator = make_translator,
+         .spark_gate = make_gate},
+        {name, settings->host, port},
+        {settings->secret, settings->encrypt, (int)settings->auth_engine_version,
+         settings->sasl_fallback},
+    };
+    return &protocols->interface;
+}
+
+void daemon_protocols_free(struct protocols *protocols)
+{
+    if (!protocols)
+        return;
+    if (protocols->keys)
+        digest_library_stop();
+    tls_keys_free(protocols->keys);
+    g_bytes_unref(protocols->refusal);
+    g_free(protocols);
+}

@@ -1,0 +1,229 @@
+#include "spark/auth/spark_gate.h"
+
+#include "base/error.h"
+#include "spark/auth/auth_engine.h"
+#include "spark/auth/digest.h"
+#include "spark/rpc.h"
+#include "spark/wire.h"
+
+#define WRONG_SECRET "the two sides do not hold the same spark.authenticate.secret"
+
+enum {
+    STEP_HEADER_SIZE = RPC_HEADER_SIZE + 1 + 8 + 4,
+    MAX_REQUEST_SIZE = 4 << 10,
+    /* Spark's failures carry stack traces. */
+    MAX_RESPONSE_SIZE = 32 << 10,
+    /* A refused AuthEngine offer, and the two steps of SASL. */
+    MAX_STEPS = 3,
+};
+
+struct spark_gate {
+    struct gate interface;
+    const struct spark_security *security;
+    enum gate_side side;
+    unsigned steps;
+    /* At most one of these is set. */
+    struct digest *digest;
+    struct auth_engine *engine;
+};
+
+struct step {
+    enum rpc_type type;
+    uint64_t id;
+    GBytes *body;
+};
+
+/* Takes over @frame. */
+static void put_frame(struct evbuffer *wire, GBytes *frame)
+{
+    evbuffer_add(wire, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame));
+    g_bytes_unref(frame);
+}
+
+static void put_step(struct evbuffer *wire, struct step step)
+{
+    struct cursor body = cursor_over(step.body);
+    put_frame(wire, rpc_frame_new(step.type, step.id, body.at, body.left));
+}
+
+/* Returns false, and leaves @error unset, until a whole step has arrived. */
+static bool take_step(struct evbuffer *wire, enum gate_side side, struct step *step, GError **error)
+{
+    struct cursor header = {evbuffer_pullup(wire, STEP_HEADER_SIZE), STEP_HEADER_SIZE, false};
+    if (!header.at)
+        return false;
+    uint64_t size = cursor_number(&header, RPC_HEADER_SIZE);
+    step->type = cursor_number(&header, 1);
+    step->id = cursor_number(&header, 8);
+    if (size < STEP_HEADER_SIZE ||
+        size > (side == GATE_ACCEPTOR ? MAX_REQUEST_SIZE : MAX_RESPONSE_SIZE))
+        return fail_with(error, "it has not authenticated");
+    if (evbuffer_get_length(wire) < size)
+        return false;
+    step->body = g_bytes_new(evbuffer_pullup(wire, (ssize_t)size) + STEP_HEADER_SIZE,
+                             size - STEP_HEADER_SIZE);
+    evbuffer_drain(wire, size);
+    return true;
+}
+
+/* ---- The dialler ---- */
+
+static void send_token(struct evbuffer *reply, GBytes *token)
+{
+    size_t size = 0;
+    const void *data = token ? g_bytes_get_data(token, &size) : "";
+    GString *body = g_string_new(NULL);
+    put_number(body, RPC_SASL_TAG, 1);
+    put_counted(body, SPARK_SASL_USER, 4);
+    put_number(body, size, 4);
+    put_bytes(body, data, size);
+    g_autoptr(GBytes) bytes = g_string_free_to_bytes(body);
+    put_step(reply, (struct step){RPC_REQUEST, 0, bytes});
+}
+
+static void begin(struct spark_gate *self, bool encrypt, struct evbuffer *reply)
+{
+    const struct spark_security *security = self->security;
+    g_clear_pointer(&self->engine, auth_engine_free);
+    if (encrypt) {
+        self->engine = auth_engine_new(security->secret, security->engine_version, GATE_DIALLER);
+        put_step(reply, (struct step){RPC_REQUEST, 0, auth_engine_offer(self->engine)});
+    } else {
+        self->digest = digest_new(security->secret, GATE_DIALLER);
+        send_token(reply, NULL);
+    }
+}
+
+static bool on_response(struct spark_gate *self, const struct step *step, struct evbuffer *reply,
+                        GError **error)
+{
+    if (step->type == RPC_FAILURE && self->engine && self->security->sasl_fallback) {
+        begin(self, false, reply);
+        return true;
+    }
+    if (step->type != RPC_RESPONSE)
+        return fail_with(error,
+                         "it refuses us: its secret, or its way to authenticate, is another");
+    if (self->engine) {
+        self->interface.open = auth_engine_accept(self->engine, step->body);
+        return self->interface.open || fail_with(error, WRONG_SECRET);
+    }
+    g_autoptr(GBytes) token = digest_step(self->digest, step->body, error);
+    self->interface.open = digest_is_done(self->digest);
+    if (token && !self->interface.open)
+        send_token(reply, token);
+    return token != NULL;
+}
+
+/* ---- The acceptor ---- */
+
+static GBytes *answer_offer(struct spark_gate *self, GBytes *offer, GError **error)
+{
+    self->engine =
+        auth_engine_new(self->security->secret, self->security->engine_version, GATE_ACCEPTOR);
+    self->interface.open = auth_engine_accept(self->engine, offer);
+    if (self->interface.open)
+        return g_bytes_ref(auth_engine_offer(self->engine));
+    fail_with(error, WRONG_SECRET);
+    return NULL;
+}
+
+/* @body is past its tag. */
+static GBytes *answer_token(struct spark_gate *self, struct cursor *body, GError **error)
+{
+    cursor_take(body, cursor_number(body, 4)); /* the app's id */
+    cursor_take(body, 4);                      /* the token's size */
+    g_autoptr(GBytes) token = g_bytes_new(body->at, body->ran_out ? 0 : body->left);
+    if (!self->digest)
+        self->digest = digest_new(self->security->secret, GATE_ACCEPTOR);
+    GBytes *answer = digest_step(self->digest, token, error);
+    self->interface.open = digest_is_done(self->digest);
+    g_prefix_error(error, WRONG_SECRET ": ");
+    return answer;
+}
+
+static bool on_request(struct spark_gate *self, const struct step *step, struct evbuffer *reply,
+                       GError **error)
+{
+    const struct spark_security *security = self->security;
+    struct cursor body = cursor_over(step->body);
+    uint64_t tag = step->type == RPC_REQUEST ? cursor_number(&body, 1) : 0;
+    if (tag == RPC_AUTH_ENGINE_TAG && !security->encrypt) {
+        /* The link stays open, for a peer that falls back on SASL. */
+        put_frame(reply,
+                  rpc_failure(step->id, "spark.network.crypto.enabled is false in this cluster"));
+        return true;
+    }
+    g_autoptr(GBytes) answer = NULL;
+    if (tag == RPC_AUTH_ENGINE_TAG && !self->digest)
+        answer = answer_offer(self, step->body, error);
+    else if (tag != RPC_SASL_TAG)
+        fail_with(error,
+                  "this cluster needs spark.authenticate=true and its spark.authenticate.secret");
+    else if (security->encrypt && !security->sasl_fallback)
+        fail_with(error, "this cluster needs spark.network.crypto.enabled=true");
+    else
+        answer = answer_token(self, &body, error);
+
+    if (answer)
+        put_step(reply, (struct step){RPC_RESPONSE, step->id, answer});
+    else
+        put_frame(reply, rpc_failure(step->id, (*error)->message));
+    return answer != NULL;
+}
+
+/* ---- The gate ---- */
+
+static bool shake_hands(struct spark_gate *self, struct evbuffer *wire, struct evbuffer *reply,
+                        GError **error)
+{
+    if (self->side == GATE_DIALLER && !self->digest && !self->engine)
+        begin(self, self->security->encrypt, reply);
+    struct step step = {0};
+    while (!self->interface.open && take_step(wire, self->side, &step, error)) {
+        g_autoptr(GBytes) body = step.body;
+        if (++self->steps > MAX_STEPS)
+            return fail_with(error, "its handshake does not end");
+        if (!(self->side == GATE_DIALLER ? on_response : on_request)(self, &step, reply, error))
+            return false;
+    }
+    return !*error;
+}
+
+static bool receive(struct gate *interface, struct evbuffer *wire, struct evbuffer *plain,
+                    struct evbuffer *reply, GError **error)
+{
+    struct spark_gate *self = (struct spark_gate *)interface;
+    if (!interface->open && !shake_hands(self, wire, reply, error))
+        return false;
+    if (interface->open && self->engine)
+        auth_engine_decrypt(self->engine, wire, plain);
+    else if (interface->open)
+        evbuffer_add_buffer(plain, wire);
+    return true;
+}
+
+static void send_through(struct gate *interface, struct evbuffer *plain, struct evbuffer *wire)
+{
+    const struct spark_gate *self = (struct spark_gate *)interface;
+    if (self->engine)
+        auth_engine_encrypt(self->engine, plain, wire);
+    else
+        evbuffer_add_buffer(wire, plain);
+}
+
+static void free_gate(struct gate *interface)
+{
+    struct spark_gate *self = (struct spark_gate *)interface;
+    g_clear_pointer(&self->digest, digest_free);
+    g_clear_pointer(&self->engine, auth_engine_free);
+    g_free(self);
+}
+
+struct gate *spark_gate_new(const struct spark_security *security, enum gate_side side)
+{
+    struct spark_gate *gate = g_new(struct spark_gate, 1);
+    *gate = (struct spark_gate){
+        {false, receive, send_through, free_gate}, security, side, 0, NULL, NULL};
+    return &gate->interface;
+}

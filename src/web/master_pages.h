@@ -1,7 +1,0 @@
-/* master_pages.h - what a master serves on its web port, in any state. */
-#pragma once
-
-#include "web/site.h"
-
-/* Its context is a struct master_site. */
-extern const struct http_service master_pages;
