@@ -53,6 +53,8 @@ bool rpc_read(struct arena *arena, GBytes *bytes, struct rpc_frame *frame, GErro
     uint64_t rest = cursor_number(&input, 4);
     if (input.ran_out || size != g_bytes_get_size(bytes) || rest != input.left)
         return fail_with(error, "Spark RPC frame is not of the size that it claims");
+    if (frame->type == RPC_RESPONSE)
+        frame->result = java_read(arena, &input, NULL);
     return !is_message || read_message(arena, &input, frame, error);
 }
 
@@ -76,21 +78,36 @@ char *rpc_host(const struct rpc_endpoint *endpoint)
 
 static void put_address(GString *out, const struct rpc_endpoint *endpoint)
 {
+    put_number(out, endpoint != NULL, 1);
+    if (!endpoint)
+        return;
     g_autofree char *host = rpc_host(endpoint);
-    put_number(out, true, 1);
     put_counted(out, host, 2);
     put_number(out, endpoint->port, 4);
 }
 
-GBytes *rpc_one_way(const struct rpc_endpoint *sender, const struct rpc_endpoint *receiver,
-                    const struct java_value *body)
+static GBytes *message_frame(enum rpc_type type, uint64_t request_id,
+                             const struct rpc_endpoint *sender, const struct rpc_endpoint *receiver,
+                             const struct java_value *body)
 {
     g_autoptr(GString) rest = g_string_sized_new(TYPICAL_SIZE);
     put_address(rest, sender);
     put_address(rest, receiver);
     put_counted(rest, receiver->name, 2);
     java_write(rest, body);
-    return rpc_frame_new(RPC_ONE_WAY, 0, rest->str, rest->len);
+    return rpc_frame_new(type, request_id, rest->str, rest->len);
+}
+
+GBytes *rpc_one_way(const struct rpc_endpoint *sender, const struct rpc_endpoint *receiver,
+                    const struct java_value *body)
+{
+    return message_frame(RPC_ONE_WAY, 0, sender, receiver, body);
+}
+
+GBytes *rpc_anonymous_request(uint64_t request_id, const struct rpc_endpoint *receiver,
+                              const struct java_value *body)
+{
+    return message_frame(RPC_REQUEST, request_id, NULL, receiver, body);
 }
 
 GBytes *rpc_response(uint64_t request_id, const struct java_value *body)

@@ -17,6 +17,9 @@ enum {
     RPC_AUTH_ENGINE_TAG = 0xFB,
 };
 
+/* The endpoint that answers CheckExistence in every Spark process. */
+#define RPC_VERIFIER "endpoint-verifier"
+
 enum rpc_type {
     RPC_REQUEST = 3,
     RPC_RESPONSE = 4,
@@ -36,6 +39,8 @@ struct rpc_frame {
     /* Only for RPC_REQUEST and RPC_ONE_WAY: */
     const char *receiver;
     const struct java_value *body;
+    /* Only for an RPC_RESPONSE that holds a readable object: */
+    const struct java_value *result;
 };
 
 /* The size that a frame claims in its first RPC_HEADER_SIZE bytes. */
@@ -49,6 +54,11 @@ GBytes *rpc_frame_new(enum rpc_type type, uint64_t request_id, const void *rest,
 
 GBytes *rpc_one_way(const struct rpc_endpoint *sender, const struct rpc_endpoint *receiver,
                     const struct java_value *body);
+
+/* The request names no sender. Spark ties a link to the sender that its messages name, and takes
+ * the closing of that link for the loss of that sender. */
+GBytes *rpc_anonymous_request(uint64_t request_id, const struct rpc_endpoint *receiver,
+                              const struct java_value *body);
 GBytes *rpc_response(uint64_t request_id, const struct java_value *body);
 GBytes *rpc_failure(uint64_t request_id, const char *reason);
 

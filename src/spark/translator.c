@@ -1,11 +1,10 @@
 #include "spark/translator.h"
 
+#include "base/error.h"
 #include "base/log.h"
 #include "spark/encoder.h"
 #include "spark/inbound.h"
 #include "spark/outbound.h"
-
-#define VERIFIER "endpoint-verifier"
 
 /* A request is forgotten once so many have followed it, which bounds those that get no answer. */
 enum {
@@ -25,6 +24,7 @@ struct spark_translator {
     struct reference *peer; /* NULL until it has introduced itself */
     GHashTable *open_requests;
     uint64_t last_request_id;
+    bool awaits_existence; /* we have sent CheckExistence, which is the only request that we make */
 };
 
 static uint64_t open_request(struct spark_translator *self, uint64_t spark_id)
@@ -81,7 +81,7 @@ static GBytes *reject(const struct rpc_frame *frame, struct decoder *decoder)
 
 static bool checks_existence(const struct rpc_frame *frame)
 {
-    return frame->type == RPC_REQUEST && g_str_equal(frame->receiver, VERIFIER) &&
+    return frame->type == RPC_REQUEST && g_str_equal(frame->receiver, RPC_VERIFIER) &&
            java_is(frame->body, spark_class_name(CLASS_CHECK_EXISTENCE));
 }
 
@@ -96,6 +96,31 @@ static bool answer_existence(struct spark_translator *self, struct arena *arena,
         return false;
     self->lines = decoder.lines;
     *reply = rpc_response(frame->request_id, encode_boxed_boolean(arena, exists));
+    return true;
+}
+
+/* Spark has no Hello. Its counterpart is to ask whether the peer's endpoint exists. */
+static GBytes *ask_existence(struct spark_translator *self, struct arena *arena)
+{
+    const struct rpc_endpoint *peer = &self->peer->endpoint;
+    const struct java_value *check =
+        encode_object(&(struct encoder){arena, self->peer->line}, CLASS_CHECK_EXISTENCE,
+                      FIELDS({"name", java_string(arena, peer->name)}));
+    self->awaits_existence = true;
+    return rpc_anonymous_request(0, &(struct rpc_endpoint){RPC_VERIFIER, peer->host, peer->port},
+                                 check);
+}
+
+static bool read_existence(struct spark_translator *self, struct arena *arena,
+                           const struct rpc_frame *frame, GBytes **message, GError **error)
+{
+    struct decoder decoder = {.arena = arena};
+    struct term result = {"reply", frame->result ? frame->result : &java_null};
+    bool exists = decode_boolean(&decoder, decode_field(&decoder, result, "value"));
+    self->awaits_existence = false;
+    if (!decoder_finish(&decoder, NULL) || !exists)
+        return fail_with(error, "the peer has no endpoint \"%s\"", self->peer->endpoint.name);
+    *message = message_pack(PB(Hello), 0, NULL);
     return true;
 }
 
@@ -115,6 +140,8 @@ static bool read_frame(struct translator *interface, GBytes *bytes, GBytes **mes
         return false;
     if (checks_existence(&frame))
         return answer_existence(self, &arena, &frame, reply, error);
+    if (self->awaits_existence && !frame.body)
+        return read_existence(self, &arena, &frame, message, error);
 
     struct inbound inbound = {
         .decoder = {.arena = &arena, .lines = self->lines, .frame_size = g_bytes_get_size(bytes)},
@@ -154,6 +181,8 @@ static GBytes *write_frame(struct translator *interface, GBytes *packed)
         return answer_request(self, message->request_id, reply);
     if (!self->peer)
         return NULL;
+    if (message->body_case == FS__MESSAGE__BODY_HELLO)
+        return ask_existence(self, &arena);
 
     const struct java_value *notice = outbound_notice(&arena, message, self->identity, self->peer);
     return notice ? rpc_one_way(self->identity, &self->peer->endpoint, notice) : NULL;

@@ -2,7 +2,10 @@
  *
  * It answers CheckExistence by itself, turns what the peer says into packed Messages, and writes
  * Messages in the peer's own version of Spark. It keeps the peer's line of Spark and endpoint
- * reference, and the ids of requests that wait for an answer. */
+ * reference, and the ids of requests that wait for an answer.
+ *
+ * A Hello to the peer goes out as CheckExistence for its endpoint. The reply "true" comes back as
+ * a Hello with the process_id 0, and any other reply closes the link. */
 #pragma once
 
 #include "net/translator.h"

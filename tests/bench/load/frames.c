@@ -65,11 +65,16 @@ static GBytes *ask(const struct speaker *speaker, const struct rpc_endpoint *rec
 GBytes *frame_check_existence(const struct speaker *speaker)
 {
     ENCODER;
-    struct rpc_endpoint verifier = {"endpoint-verifier", speaker->master->host,
-                                    speaker->master->port};
+    struct rpc_endpoint verifier = {RPC_VERIFIER, speaker->master->host, speaker->master->port};
     return ask(speaker, &verifier,
                encode_object(encoder, CLASS_CHECK_EXISTENCE,
                              FIELDS({"name", java_string(arena, "Master")})));
+}
+
+GBytes *frame_exists(uint64_t request_id)
+{
+    g_auto(Arena) arena = {0};
+    return rpc_response(request_id, encode_boxed_boolean(&arena, true));
 }
 
 /* ---- Workers ---- */

@@ -33,6 +33,7 @@ void recordings_load(struct recordings *recordings);
 
 /* The caller owns each frame. */
 GBytes *frame_check_existence(const struct speaker *speaker);
+GBytes *frame_exists(uint64_t request_id);
 
 GBytes *frame_register_worker(const struct speaker *worker);
 GBytes *frame_heartbeat(const struct speaker *worker);

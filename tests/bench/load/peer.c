@@ -13,10 +13,15 @@ enum {
 };
 
 /* Takes over @frame. */
+static void write_frame(struct bufferevent *link, GBytes *frame)
+{
+    bufferevent_write(link, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame));
+    g_bytes_unref(frame);
+}
+
 static void send_frame(struct peer *peer, GBytes *frame)
 {
-    bufferevent_write(peer->link, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame));
-    g_bytes_unref(frame);
+    write_frame(peer->link, frame);
 }
 
 static void reach(struct peer *peer, enum milestone milestone)
@@ -98,6 +103,7 @@ static void free_driver(struct bufferevent *link, void *data)
 {
     struct peer *driver = data;
     bufferevent_free(link);
+    g_clear_pointer(&driver->accepted, bufferevent_free);
     evconnlistener_free(driver->listener);
     g_free(driver->speaker.id);
     g_free((char *)driver->speaker.self.host);
@@ -112,13 +118,17 @@ void peer_leave(struct peer *driver)
 
 /* ---- Links ---- */
 
-static void on_frame(struct peer *peer, GBytes *bytes)
+static void on_frame(struct peer *peer, struct bufferevent *link, GBytes *bytes)
 {
     g_auto(Arena) arena = {0};
     struct rpc_frame frame;
     if (!rpc_read(&arena, bytes, &frame, NULL) || frame.type == RPC_FAILURE)
         g_error("the master refuses %s, or sent what cannot be read", peer->speaker.self.host);
-    if (frame.body) {
+    if (frame.type == RPC_REQUEST) { /* CheckExistence: the master tests that it can dial us */
+        write_frame(link, frame_exists(frame.request_id));
+    } else if (frame.body) {
+        if (link == peer->accepted)
+            peer->link = g_steal_pointer(&peer->accepted);
         struct decoder decoder = {.arena = &arena, .lines = ANY_LINE};
         struct term message = {"message", frame.body};
         if (is(message, CLASS_REGISTER_WORKER_FAILED) || is(message, CLASS_APPLICATION_REMOVED))
@@ -139,7 +149,7 @@ static void on_readable(struct bufferevent *link, void *peer)
            evbuffer_get_length(input) >= rpc_frame_size(header)) {
         size_t size = rpc_frame_size(header);
         g_autoptr(GBytes) frame = g_bytes_new_static(evbuffer_pullup(input, (ssize_t)size), size);
-        on_frame(peer, frame);
+        on_frame(peer, link, frame);
         evbuffer_drain(input, size);
     }
 }
@@ -153,28 +163,34 @@ static void on_closed(struct bufferevent *link, short what, void *data)
         g_error("%s cannot reach the master: %s", peer->speaker.self.host, g_strerror(errno));
     if (link == peer->link)
         peer->link = NULL;
+    if (link == peer->accepted)
+        peer->accepted = NULL;
     bufferevent_free(link);
 }
 
-static void use_socket(struct peer *peer, int fd)
+static struct bufferevent *link_new(struct peer *peer, int fd)
 {
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    peer->link = bufferevent_socket_new(loop_base(peer->troupe->loop), fd, BEV_OPT_CLOSE_ON_FREE);
-    bufferevent_setcb(peer->link, on_readable, NULL, on_closed, peer);
-    bufferevent_enable(peer->link, EV_READ);
+    struct bufferevent *link =
+        bufferevent_socket_new(loop_base(peer->troupe->loop), fd, BEV_OPT_CLOSE_ON_FREE);
+    bufferevent_setcb(link, on_readable, NULL, on_closed, peer);
+    bufferevent_enable(link, EV_READ);
+    return link;
 }
 
-static void on_called(struct evconnlistener *listener G_GNUC_UNUSED, evutil_socket_t fd,
-                      struct sockaddr *address G_GNUC_UNUSED, int size G_GNUC_UNUSED, void *peer)
+static void on_accepted(struct evconnlistener *listener G_GNUC_UNUSED, evutil_socket_t fd,
+                        struct sockaddr *address G_GNUC_UNUSED, int size G_GNUC_UNUSED, void *data)
 {
-    use_socket(peer, fd);
+    struct peer *peer = data;
+    g_clear_pointer(&peer->accepted, bufferevent_free);
+    peer->accepted = link_new(peer, fd);
 }
 
 void peer_start(struct peer *peer)
 {
     struct sockaddr_in master = {
         AF_INET, htons(peer->troupe->master.port), {htonl(INADDR_LOOPBACK)}, {0}};
-    use_socket(peer, socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0));
+    peer->link = link_new(peer, socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0));
     bufferevent_socket_connect(peer->link, (struct sockaddr *)&master, sizeof master);
     send_frame(peer, frame_check_existence(&peer->speaker));
 }
@@ -188,8 +204,8 @@ struct peer *peer_new(struct troupe *troupe, bool is_worker, int cores)
                                   .sin_addr = {htonl(troupe->next_address++)}};
     peer->troupe = troupe;
     peer->listener =
-        evconnlistener_new_bind(base, on_called, peer, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_REUSEABLE, 4,
-                                (struct sockaddr *)&address, sizeof address);
+        evconnlistener_new_bind(base, on_accepted, peer, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_REUSEABLE,
+                                4, (struct sockaddr *)&address, sizeof address);
     if (!peer->listener)
         g_error("cannot listen: %s", g_strerror(errno));
     peer->speaker = (struct speaker){

@@ -33,7 +33,8 @@ struct peer {
     int64_t registering_since_us;
     unsigned counted_for; /* the last command whose goal it has reached */
     struct evconnlistener *listener;
-    struct bufferevent *link; /* the newest; NULL once that has closed */
+    struct bufferevent *link;     /* to the leader; NULL once that has closed */
+    struct bufferevent *accepted; /* dialled by a master, which has not sent MasterChanged on it */
     struct event *heartbeat;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/collections.h"
 #include "base/log.h"
+#include "spark/encoder.h"
 #include "spark/java_stream.h"
 #include "tests/unit/spark/peer.h"
 #include "tests/unit/unit.h"
@@ -53,6 +54,55 @@ TEST(test_only_our_own_endpoint_exists)
     g_autoptr(Translator) worker = spark_translator_new(&worker_identity, NULL, NULL);
     g_auto(Outcome) missing = hear(worker, check);
     assert_response(missing.reply, 7580067857549971360, false);
+}
+
+/* A link that we dialled to the driver of the samples, on which we have said Hello. */
+static struct translator *greeted_driver(const char *version, GBytes **request)
+{
+    g_autoptr(Fs__Message) message = hear_sample(version, "RegisterApplication");
+    ProtobufCBinaryData stored = message->register_application->driver->spark_reference;
+    g_autoptr(GBytes) reference = g_bytes_new(stored.data, stored.len);
+    struct translator *link = spark_translator_new(&sample_master, reference, NULL);
+    *request = tell(link, PB(Hello, .process_id = 7), 0);
+    return link;
+}
+
+TEST(test_hello_asks_whether_the_endpoint_exists_and_names_no_sender)
+{
+    const char *const versions[] = {"3.5.5", "4.1.2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(versions); i++) {
+        g_auto(Arena) arena = {0};
+        g_autoptr(GBytes) request = NULL;
+        g_autoptr(Translator) link = greeted_driver(versions[i], &request);
+        g_autoptr(GBytes) sample = sample_frame(versions[i], "CheckExistence");
+        struct rpc_frame ours = parse_frame(&arena, request);
+        struct rpc_frame stock = parse_frame(&arena, sample);
+        assert_int_equal(ours.type, RPC_REQUEST);
+        assert_string_equal(ours.receiver, stock.receiver);
+        assert_agrees(ours.body,
+                      replace_at(&arena, stock.body, "name", java_string(&arena, "AppClient")));
+        assert_int_equal(((const uint8_t *)g_bytes_get_data(request, NULL))[REST_OFFSET], 0);
+
+        g_autoptr(GBytes) yes = sample_frame(versions[i], "Boolean");
+        g_autoptr(Fs__Message) hello = hear_message(link, yes);
+        assert_int_equal(hello->body_case, FS__MESSAGE__BODY_HELLO);
+        assert_int_equal(hello->hello->process_id, 0);
+    }
+}
+
+TEST(test_any_reply_to_hello_but_true_closes_the_link)
+{
+    g_auto(Arena) arena = {0};
+    GBytes *replies[] = {rpc_response(0, encode_boxed_boolean(&arena, false)),
+                         rpc_response(0, java_string(&arena, "true")),
+                         rpc_frame_new(RPC_RESPONSE, 0, "", 0), rpc_failure(0, "stopped")};
+    for (size_t i = 0; i < G_N_ELEMENTS(replies); i++) {
+        g_autoptr(GBytes) reply = replies[i];
+        g_autoptr(GBytes) request = NULL;
+        g_autoptr(Translator) link = greeted_driver("4.1.2", &request);
+        g_auto(Outcome) outcome = hear(link, reply);
+        assert_contains(outcome.error ? outcome.error->message : NULL, "no endpoint \"AppClient\"");
+    }
 }
 
 TEST(test_each_request_is_answered_once_under_its_own_id)
@@ -229,6 +279,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_only_our_own_endpoint_exists),
+        cmocka_unit_test(test_hello_asks_whether_the_endpoint_exists_and_names_no_sender),
+        cmocka_unit_test(test_any_reply_to_hello_but_true_closes_the_link),
         cmocka_unit_test(test_each_request_is_answered_once_under_its_own_id),
         cmocka_unit_test(test_a_request_that_we_do_not_serve_fails_alone),
         cmocka_unit_test(test_other_frames_that_we_do_not_serve_are_logged),

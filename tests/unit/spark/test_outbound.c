@@ -107,7 +107,7 @@ TEST(test_what_spark_has_no_use_for_is_dropped)
     g_autoptr(Translator) link = accepted_link();
     assert_null(tell(link, PB(MasterChanged), 0)); /* the peer has not said who it is */
     g_bytes_unref(register_driver(link, "4.1.2"));
-    assert_null(tell(link, PB(Hello), 0));
+    assert_null(tell(link, PB(Heartbeat), 0));
     assert_null(tell(link, PB(Answer, .success = true), 0));
 }
 
