@@ -64,9 +64,21 @@ void log_nothing(void)
 bool throttle_allows(struct throttle *throttle, int64_t now_ms)
 {
     if (now_ms >= throttle->until_ms) {
-        if (throttle->lines > THROTTLE_LINES)
-            g_warning("left out %u lines like the next", throttle->lines - THROTTLE_LINES);
+        if (throttle->suppressed > 0)
+            g_warning("left out %u lines like the next", throttle->suppressed);
         *throttle = (struct throttle){.until_ms = now_ms + THROTTLE_MS};
     }
-    return throttle->lines++ < THROTTLE_LINES;
+    bool allowed = throttle->logged < THROTTLE_LINES;
+    if (allowed)
+        throttle->logged++;
+    else
+        throttle->suppressed++;
+    return allowed;
+}
+
+unsigned throttle_take_suppressed(struct throttle *throttle)
+{
+    unsigned suppressed = throttle->suppressed;
+    throttle->suppressed = 0;
+    return suppressed;
 }

@@ -28,11 +28,23 @@ TEST(a_throttle_lets_through_a_few_lines_at_a_time)
     assert_int_equal(allowed, 100);
 }
 
+TEST(a_throttle_reports_each_suppressed_line_once)
+{
+    struct throttle throttle = {0};
+    for (int i = 0; i < 1000; i++)
+        throttle_allows(&throttle, 1);
+    assert_int_equal(throttle_take_suppressed(&throttle), 950);
+    assert_int_equal(throttle_take_suppressed(&throttle), 0);
+    assert_false(throttle_allows(&throttle, throttle.until_ms - 1));
+    assert_int_equal(throttle_take_suppressed(&throttle), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(escaped_text_is_one_harmless_line),
         cmocka_unit_test(a_throttle_lets_through_a_few_lines_at_a_time),
+        cmocka_unit_test(a_throttle_reports_each_suppressed_line_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
