@@ -132,7 +132,7 @@ const char *pb_state_name(const ProtobufCEnumDescriptor *enumeration, int value)
     return known ? strchr(known->name, '_') + 1 : "UNKNOWN";
 }
 
-GBytes *message_pack(const void *body, uint64_t request_id, const Fs__Epoch *epoch)
+static GBytes *pack_with_body(Fs__Message *message, const void *body)
 {
     const ProtobufCMessage *typed = body;
     const ProtobufCFieldDescriptor *field = fs__message__descriptor.fields;
@@ -140,10 +140,27 @@ GBytes *message_pack(const void *body, uint64_t request_id, const Fs__Epoch *epo
         field++;
         g_assert(field < fs__message__descriptor.fields + fs__message__descriptor.n_fields);
     }
-    Fs__Message *message =
-        PB(Message, .request_id = request_id, .epoch = (Fs__Epoch *)epoch, .body_case = field->id);
+    message->body_case = field->id;
     G_STRUCT_MEMBER(const void *, message, field->offset) = body;
     return pb_pack(message);
+}
+
+GBytes *message_pack(const void *body, uint64_t request_id, const Fs__Epoch *epoch)
+{
+    return pack_with_body(PB(Message, .request_id = request_id, .epoch = (Fs__Epoch *)epoch), body);
+}
+
+GBytes *request_pack(const void *body, uint64_t request_id, const char *token)
+{
+    return pack_with_body(PB(Message, .request_id = request_id, .token = (char *)token), body);
+}
+
+bool request_needs_token(const void *body)
+{
+    const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)body)->descriptor;
+    return type == PB_DESCRIPTOR_RequestDrain || type == PB_DESCRIPTOR_RequestKillAllDrivers ||
+           type == PB_DESCRIPTOR_RequestClearHistory ||
+           type == PB_DESCRIPTOR_DecommissionWorkersOnHosts;
 }
 
 const char *message_name(const Fs__Message *message)

@@ -23,9 +23,16 @@ void client_carry_out(struct firesteel *client)
         doorbell_ring(client->doorbell);
 }
 
+char *client_new_token(void)
+{
+    return g_strdup_printf("%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x", random_id(),
+                           random_id());
+}
+
 firesteel_request client_ask(struct firesteel *client, const void *body)
 {
-    firesteel_request request = session_ask(client->session, body);
+    g_autofree char *token = client_new_token();
+    firesteel_request request = session_ask(client->session, body, token);
     client_carry_out(client);
     return request;
 }

@@ -39,6 +39,9 @@ struct switchboard *client_switchboard(const struct firesteel *client,
 /* Acts on what the session has just been told. */
 void client_carry_out(struct firesteel *client);
 
+/* Returns random text, by which a leader recognizes a second copy of a request. */
+char *client_new_token(void);
+
 /* The answers to these two come to the inbox. */
 firesteel_request client_ask(struct firesteel *client, const void *body);
 firesteel_request client_submit(struct firesteel *client, const Fs__DriverDescription *description);

@@ -208,6 +208,12 @@ void follower_send(struct follower *follower, const void *body, uint64_t request
                      message_pack(body, request_id, NULL));
 }
 
+void follower_send_packed(struct follower *follower, GBytes *message)
+{
+    if (follower->leader)
+        traffic_send(follower->traffic, follower->leader->link, g_bytes_ref(message));
+}
+
 char *follower_describe(const struct follower *follower)
 {
     GString *text = g_string_new(NULL);

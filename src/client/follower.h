@@ -37,5 +37,8 @@ bool follower_is_barred(const struct follower *follower);
 /* Sends to the leader, if we have one. */
 void follower_send(struct follower *follower, const void *body, uint64_t request_id);
 
+/* The same for a Message that is packed already. @message is borrowed. */
+void follower_send_packed(struct follower *follower, GBytes *message);
+
 /* What became of each master, for a message to the user. */
 char *follower_describe(const struct follower *follower);

@@ -3,12 +3,6 @@
 #include "client/errand.h"
 #include "client/inputs.h"
 
-static char *new_token(void)
-{
-    return g_strdup_printf("%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x", random_id(),
-                           random_id());
-}
-
 bool firesteel_register(struct firesteel *client, const struct firesteel_job *job)
 {
     if (client->has_app)
@@ -17,7 +11,7 @@ bool firesteel_register(struct firesteel *client, const struct firesteel_job *jo
         job_as_app(job, client->user, client_error(client));
     if (!description)
         return false;
-    g_autofree char *token = new_token();
+    g_autofree char *token = client_new_token();
     session_register(client->session,
                      PB(RegisterApplication, .token = token, .description = description));
     client_carry_out(client);
@@ -59,7 +53,7 @@ firesteel_request firesteel_unregister(struct firesteel *client)
 
 firesteel_request client_submit(struct firesteel *client, const Fs__DriverDescription *description)
 {
-    g_autofree char *token = new_token();
+    g_autofree char *token = client_new_token();
     return client_ask(client, PB(RequestSubmitDriver, .token = token,
                                  .description = (Fs__DriverDescription *)description));
 }

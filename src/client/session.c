@@ -4,7 +4,7 @@
 
 struct question {
     uint64_t id;
-    void *body;
+    GBytes *message; /* packed once, so that every copy has the same token */
 };
 
 /* What the inbox has been told of an executor. */
@@ -38,7 +38,7 @@ struct session *session_new(GPtrArray *masters, struct traffic *traffic)
 static void question_free(void *data)
 {
     struct question *question = data;
-    pb_free(question->body);
+    g_bytes_unref(question->message);
     g_free(question);
 }
 
@@ -53,12 +53,13 @@ void session_free(struct session *session)
     g_free(session);
 }
 
-uint64_t session_ask(struct session *session, const void *body)
+uint64_t session_ask(struct session *session, const void *body, const char *token)
 {
     struct question *question = g_new(struct question, 1);
-    *question = (struct question){++session->last_request_id, pb_copy(body)};
+    question->id = ++session->last_request_id;
+    question->message = request_pack(body, question->id, request_needs_token(body) ? token : NULL);
     g_queue_push_tail(&session->questions, question);
-    follower_send(session->follower, body, question->id);
+    follower_send_packed(session->follower, question->message);
     return question->id;
 }
 
@@ -151,7 +152,7 @@ static bool on_message(struct session *session, const Fs__Message *message)
     if (message->body_case == FS__MESSAGE__BODY_MASTER_CHANGED) {
         introduce_app(session);
         FOR_EACH (struct question, question, &session->questions)
-            follower_send(session->follower, question->body, question->id);
+            follower_send_packed(session->follower, question->message);
         return false;
     }
     if (message->request_id != 0)

@@ -12,8 +12,9 @@ struct session;
 struct session *session_new(GPtrArray *masters, struct traffic *traffic);
 void session_free(struct session *session);
 
-/* Returns the request id that the answer will bear. */
-uint64_t session_ask(struct session *session, const void *body);
+/* Sends a request, and returns the request id that its answer will have. @token must be unique to
+ * this call. An operator's order carries it in every copy, so that it is carried out once. */
+uint64_t session_ask(struct session *session, const void *body, const char *token);
 
 /* At most once. RegisteredApplication or ApplicationRemoved follows. */
 void session_register(struct session *session, const Fs__RegisterApplication *registration);

@@ -70,7 +70,9 @@ static void ask(struct native_client *client, struct question *question)
 {
     if (!question)
         return;
-    question->id = session_ask(client->session, question->body);
+    g_autofree char *token =
+        g_strdup_printf("%" G_GUINT64_FORMAT, dice_throw(&client->node.world->dice));
+    question->id = session_ask(client->session, question->body, token);
     g_ptr_array_add(client->questions, question);
     carry_out(client);
 }

@@ -1,1 +1,2 @@
 firesteel_unit_test(inputs fs_client)
+firesteel_unit_test(session fs_client_protocol)

@@ -1,0 +1,67 @@
+#include "client/session.h"
+
+#include "base/address.h"
+#include "tests/unit/unit.h"
+
+/* Returns the last message that the session has sent, or NULL. Notes in @link what it dials. */
+static Fs__Message *last_sent(struct traffic *traffic, link_id *link)
+{
+    Fs__Message *last = NULL;
+    for (struct link_effect *effect; (effect = traffic_next(traffic)); link_effect_free(effect)) {
+        *link = effect->link;
+        if (effect->kind == LINK_SEND) {
+            pb_free(last);
+            last = PB_UNPACK(Message, effect->bytes, NULL);
+        }
+    }
+    return last;
+}
+
+/* Lets the session dial its master, which then leads in @epoch until the link closes. */
+static Fs__Message *request_to_leader(struct session *session, struct traffic *traffic,
+                                      uint32_t epoch)
+{
+    link_id link = NO_LINK;
+    int64_t now_ms = (int64_t)epoch * 1000;
+    session_on_time(session, now_ms);
+    pb_free(last_sent(traffic, &link));
+    g_autoptr(GBytes) claim =
+        message_pack(PB(MasterChanged), 0, PB(Epoch, .store = 1, .counter = epoch));
+    session_on_link(session, now_ms, &(struct link_event){LINK_MESSAGE, link, .message = claim});
+    Fs__Message *request = last_sent(traffic, &link);
+    session_on_link(session, now_ms, &(struct link_event){LINK_CLOSED, .link = link});
+    return request;
+}
+
+TEST(every_copy_of_an_order_has_the_same_token)
+{
+    const struct {
+        const void *body;
+        const char *token;
+    } cases[] = {
+        {PB(RequestDrain, .drained = true), "t"}, {PB(RequestDrain, .drained = false), "t"},
+        {PB(RequestKillAllDrivers), "t"},         {PB(RequestClearHistory), "t"},
+        {PB(DecommissionWorkersOnHosts), "t"},    {PB(RequestMasterState), ""},
+    };
+    g_autoptr(GPtrArray) masters = address_parse_masters("spark://master:7077", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct traffic traffic = {0};
+        struct session *session = session_new(masters, &traffic);
+        uint64_t id = session_ask(session, cases[i].body, "t");
+        for (uint32_t epoch = 1; epoch <= 2; epoch++) {
+            g_autoptr(Fs__Message) request = request_to_leader(session, &traffic, epoch);
+            assert_int_equal(request->request_id, id);
+            assert_string_equal(request->token, cases[i].token);
+        }
+        session_free(session);
+        traffic_clear(&traffic);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_copy_of_an_order_has_the_same_token),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
