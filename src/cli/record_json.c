@@ -51,7 +51,7 @@ json_t *record_json(const struct record *record, GRegex *secret)
         return json_pack("{ss sI}", "unreadable", reason, "bytes",
                          (json_int_t)g_bytes_get_size(record->value));
     }
-    json_t *json = message_json_through(message, &(struct json_lens){show_value, secret});
+    json_t *json = message_json_with(message, &(struct json_override){show_value, secret});
     pb_free(message);
     return json;
 }

@@ -6,9 +6,9 @@
 
 #include "auth/secret.h"
 #include "base/address.h"
-#include "web/admission.h"
 #include "web/http.h"
 #include "web/https.h"
+#include "web/request_checks.h"
 
 enum {
     HTTP_PORT = 80,

@@ -43,7 +43,7 @@ struct master_daemon {
     struct switchboard *switchboard;
     struct http_server *pages;
     struct http_server *rest;
-    struct http_server *signpost; /* on the master's own port, if REST is behind HTTPS */
+    struct http_server *https_notice; /* on the master's own port, if REST is behind HTTPS */
     struct relay *relay;
     struct ha *ha;
 };
@@ -113,9 +113,9 @@ static bool share_own_port(struct master_daemon *daemon, const struct settings *
     if (!daemon->relay)
         return false;
     if (https_is_on(settings))
-        daemon->signpost =
-            http_server_new(daemon->loop, settings, &rest_signpost, &daemon->site, NULL);
-    http_server_listen(daemon->signpost ? daemon->signpost : daemon->rest, listener);
+        daemon->https_notice =
+            http_server_new(daemon->loop, settings, &rest_https_notice, &daemon->site, NULL);
+    http_server_listen(daemon->https_notice ? daemon->https_notice : daemon->rest, listener);
     switchboard_divert_http(daemon->switchboard, daemon->relay);
     return true;
 }
@@ -134,13 +134,14 @@ static bool open_rest(struct master_daemon *daemon, const struct settings *setti
         http_server_listen(daemon->rest, listener);
         daemon->site.rest_port = port;
         g_autofree char *url = web_url(settings, settings->rest_host, port);
-        g_info("REST is at %s%s", url, daemon->signpost ? "" : ", and on the master's own port");
+        g_info("REST is at %s%s", url,
+               daemon->https_notice ? "" : ", and on the master's own port");
         return true;
     }
     /* Several masters can then start on one host, as they could while Spark left REST off. */
     if (listener_was_busy(failure) && settings_is_default(settings, "spark.master.rest.port")) {
         g_warning("%s; REST is %s", failure->message,
-                  daemon->signpost ? "off" : "on the master's own port only");
+                  daemon->https_notice ? "off" : "on the master's own port only");
         return true;
     }
     return fail_with(error, "the REST port: %s", failure->message);
@@ -219,7 +220,7 @@ bool master_run(const struct settings *settings, GError **error)
         daemon.loop && open_ports(&daemon, settings, error) && serve(&daemon, settings, error);
     http_server_free(daemon.pages);
     http_server_free(daemon.rest);
-    http_server_free(daemon.signpost);
+    http_server_free(daemon.https_notice);
     relay_free(daemon.relay);
     switchboard_free(daemon.switchboard);
     daemon_protocols_free(daemon.protocols);

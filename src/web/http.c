@@ -5,10 +5,10 @@
 
 #include "auth/secret.h"
 #include "net/listener.h"
-#include "web/admission.h"
 #include "web/http_connections.h"
 #include "web/https.h"
 #include "web/json_layout.h"
+#include "web/request_checks.h"
 
 struct bound_route {
     const struct http_route *route;
@@ -22,7 +22,7 @@ struct http_server {
     char *token; /* NULL if there is no secret */
     SSL_CTX *tls;
     struct evhttp *http;
-    struct http_connections *visitors;
+    struct http_connections *connections;
     GArray *routes; /* of struct bound_route */
 };
 
@@ -143,7 +143,7 @@ void http_reply_json(struct evhttp_request *request, int status, const char *con
 /* ---- Routing ---- */
 
 /* What follows @route in @path, which has no final slash, or NULL if the route does not match. */
-static const char *below(const char *route, const char *path)
+static const char *path_after_route(const char *route, const char *path)
 {
     bool exact = g_str_has_suffix(route, "/");
     size_t length = strlen(route) - exact;
@@ -161,7 +161,7 @@ static const struct bound_route *find_route(const struct http_server *server, co
 {
     for (unsigned i = 0; i < server->routes->len; i++) {
         const struct bound_route *bound = &g_array_index(server->routes, struct bound_route, i);
-        if (!below(bound->route->path, path))
+        if (!path_after_route(bound->route->path, path))
             continue;
         if (bound->route->flags & method)
             return bound;
@@ -171,25 +171,26 @@ static const struct bound_route *find_route(const struct http_server *server, co
 }
 
 /* Replies by itself, unless the request may go on to a route that has these @flags. */
-static bool admit(const struct http_server *server, struct evhttp_request *request, unsigned flags)
+static bool authorize(const struct http_server *server, struct evhttp_request *request,
+                      unsigned flags)
 {
     const char *host = http_header(request, "Host");
     if (http_method(request) != EVHTTP_REQ_GET &&
-        is_from_another_origin(http_header(request, "Sec-Fetch-Site"),
-                               http_header(request, "Origin"), host)) {
+        is_cross_origin(http_header(request, "Sec-Fetch-Site"), http_header(request, "Origin"),
+                        host)) {
         http_reply_text(request, HTTP_FORBIDDEN, "A page of another origin may change nothing.");
         return false;
     }
     if (flags & HTTP_OPEN || (flags & HTTP_METRICS && server->settings->public_metrics))
         return true;
-    if (is_foreign_host(host, server->settings)) {
+    if (may_be_dns_rebinding(host, server->settings)) {
         http_reply_text(request, HTTP_FORBIDDEN,
                         "This daemon has no secret, so it answers only to an address, localhost or "
                         "its own name. For another name, set SPARK_PUBLIC_DNS, spark.authenticate "
                         "or spark.firesteel.allowUnauthenticated.");
         return false;
     }
-    if (!server->token || bears_token(http_header(request, "Authorization"), server->token))
+    if (!server->token || has_bearer_token(http_header(request, "Authorization"), server->token))
         return true;
     http_add_header(request, "WWW-Authenticate", BEARER "realm=\"Firesteel\"");
     server->service->ask_for_token(server->context, request);
@@ -201,10 +202,10 @@ static void route_request(const struct http_server *server, struct evhttp_reques
 {
     unsigned others = 0;
     const struct bound_route *bound = find_route(server, path, http_method(request), &others);
-    if (!admit(server, request, bound ? bound->route->flags : 0))
+    if (!authorize(server, request, bound ? bound->route->flags : 0))
         return;
     if (bound) {
-        bound->route->serve(bound->context, request, below(bound->route->path, path));
+        bound->route->serve(bound->context, request, path_after_route(bound->route->path, path));
     } else if (others) {
         http_add_header(request, "Allow", others & EVHTTP_REQ_POST ? "POST" : "GET, HEAD");
         http_reply_text(request, HTTP_BADMETHOD, "This path does not take that method.");
@@ -216,7 +217,7 @@ static void route_request(const struct http_server *server, struct evhttp_reques
 static void dispatch(struct evhttp_request *request, void *data)
 {
     const struct http_server *server = data;
-    http_connections_note_request(server->visitors, request);
+    http_connections_note_request(server->connections, request);
     g_autofree char *path =
         g_uri_unescape_string(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), "/");
     if (!path || !g_utf8_validate(path, -1, NULL)) {
@@ -237,7 +238,7 @@ void http_server_add(struct http_server *server, const struct http_route *routes
 
 void http_server_listen(struct http_server *server, struct evconnlistener *listener)
 {
-    http_connections_listen(server->visitors, listener);
+    http_connections_listen(server->connections, listener);
 }
 
 struct http_server *http_server_new(struct loop *loop, const struct settings *settings,
@@ -258,8 +259,8 @@ struct http_server *http_server_new(struct loop *loop, const struct settings *se
         .http = evhttp_new(loop_base(loop)),
         .routes = g_array_new(FALSE, FALSE, sizeof(struct bound_route)),
     };
-    server->visitors = http_connections_new(loop, server->http, tls, server->token,
-                                            settings->handshake_timeout_ms);
+    server->connections = http_connections_new(loop, server->http, tls, server->token,
+                                               settings->handshake_timeout_ms);
     evhttp_set_gencb(server->http, dispatch, server);
     http_server_add(server, service->routes, context);
     return server;
@@ -270,7 +271,7 @@ void http_server_free(struct http_server *server)
     if (!server)
         return;
     evhttp_free(server->http);
-    http_connections_free(server->visitors);
+    http_connections_free(server->connections);
     SSL_CTX_free(server->tls);
     g_free(server->token);
     g_array_unref(server->routes);

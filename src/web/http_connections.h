@@ -12,10 +12,10 @@
 
 #include "loop/loop.h"
 
-#define LAST_WORDS(status, text) \
+#define CLOSING_RESPONSE(status, text) \
     "HTTP/1.1 " status "\r\nConnection: close\r\nContent-Type: text/plain\r\n\r\n" text "\n"
 #define TOO_MANY_CONNECTIONS \
-    LAST_WORDS("503 Service Unavailable", "This port has too many connections.")
+    CLOSING_RESPONSE("503 Service Unavailable", "This port has too many connections.")
 
 struct http_connections;
 
@@ -27,11 +27,11 @@ struct http_connections *http_connections_new(struct loop *loop, struct evhttp *
                                               const char *token, int64_t request_timeout_ms);
 
 /* The server must have been freed. */
-void http_connections_free(struct http_connections *visitors);
+void http_connections_free(struct http_connections *connections);
 
 /* Gives @listener to the server. */
-void http_connections_listen(struct http_connections *visitors, struct evconnlistener *listener);
+void http_connections_listen(struct http_connections *connections, struct evconnlistener *listener);
 
 /* To be called with each request, before it is answered. */
-void http_connections_note_request(struct http_connections *visitors,
+void http_connections_note_request(struct http_connections *connections,
                                    struct evhttp_request *request);

@@ -15,7 +15,7 @@ static json_t *text_json(const char *text)
 
 /* NULL for a type that is left out. */
 static json_t *value_json(const ProtobufCFieldDescriptor *field, const void *values, size_t index,
-                          const struct json_lens *lens)
+                          const struct json_override *override)
 {
     switch (field->type) {
     case PROTOBUF_C_TYPE_BOOL:
@@ -32,46 +32,46 @@ static json_t *value_json(const ProtobufCFieldDescriptor *field, const void *val
     case PROTOBUF_C_TYPE_STRING:
         return text_json(((char *const *)values)[index]);
     case PROTOBUF_C_TYPE_MESSAGE:
-        return message_json_through(((void *const *)values)[index], lens);
+        return message_json_with(((void *const *)values)[index], override);
     default:
         return NULL;
     }
 }
 
-static json_t *shown_json(const struct field_value *value, const struct json_lens *lens)
+static json_t *shown_json(const struct field_value *value, const struct json_override *override)
 {
-    json_t *shown = lens ? lens->show(lens->context, value) : NULL;
-    return shown ? shown : value_json(value->field, value->all, value->index, lens);
+    json_t *shown = override ? override->show(override->context, value) : NULL;
+    return shown ? shown : value_json(value->field, value->all, value->index, override);
 }
 
 static json_t *field_json(const void *message, const ProtobufCFieldDescriptor *field,
-                          const struct json_lens *lens)
+                          const struct json_override *override)
 {
     if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF &&
         G_STRUCT_MEMBER(uint32_t, message, field->quantifier_offset) != field->id)
         return NULL;
     struct field_value value = {message, field, G_STRUCT_MEMBER_P(message, field->offset), 0};
     if (field->label != PROTOBUF_C_LABEL_REPEATED)
-        return shown_json(&value, lens);
+        return shown_json(&value, override);
 
     value.all = G_STRUCT_MEMBER(void *, message, field->offset);
     json_t *array = json_array();
     for (; value.index < G_STRUCT_MEMBER(size_t, message, field->quantifier_offset); value.index++)
-        json_array_append_new(array, shown_json(&value, lens));
+        json_array_append_new(array, shown_json(&value, override));
     return array;
 }
 
 json_t *message_json(const void *message)
 {
-    return message_json_through(message, NULL);
+    return message_json_with(message, NULL);
 }
 
-json_t *message_json_through(const void *message, const struct json_lens *lens)
+json_t *message_json_with(const void *message, const struct json_override *override)
 {
     const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message)->descriptor;
     json_t *object = json_object();
     for (unsigned i = 0; i < type->n_fields; i++) {
-        json_t *value = field_json(message, &type->fields[i], lens);
+        json_t *value = field_json(message, &type->fields[i], override);
         if (value)
             json_object_set_new_nocheck(object, type->fields[i].name, value);
     }

@@ -18,9 +18,9 @@ struct field_value {
 };
 
 /* Sees each value first, and returns what to show in its place, or NULL for the usual. */
-struct json_lens {
+struct json_override {
     json_t *(*show)(void *context, const struct field_value *value);
     void *context;
 };
 
-json_t *message_json_through(const void *message, const struct json_lens *lens);
+json_t *message_json_with(const void *message, const struct json_override *override);

@@ -74,7 +74,7 @@ def test_shows_a_cluster_as_it_changes(cluster, browser):
     browser.wait_for_texts("tbody code", ["leader.elected"])
 
     browser.open(leader, "/#/no%such")
-    browser.wait_for_text(".placard", 'No worker, app or driver has the id "no%such"')
+    browser.wait_for_text(".message-view", 'No worker, app or driver has the id "no%such"')
 
 
 def test_filters_and_sorts_by_keyboard_and_mouse(lone_cluster, browser):
@@ -212,7 +212,8 @@ def test_hostile_text_stays_text_and_kills_can_be_turned_off(lone_cluster, brows
         _, hostile, _ = peers.settle()
 
         for fragment, selector in [("", NAMES), ("#events", "td.prose"),
-                                   (f"#/{hostile.app_id}", "h1"), (f"#/{HOSTILE}", ".placard")]:
+                                   (f"#/{hostile.app_id}", "h1"),
+                                   (f"#/{HOSTILE}", ".message-view")]:
             browser.open(master, f"/{fragment}")
             assert any(HOSTILE in text for text in browser.texts(selector))
             assert browser.texts(".brand") == [HOSTILE]
@@ -237,11 +238,12 @@ def test_a_standby_names_the_leader_and_an_open_page_follows_it(cluster, browser
     app = cluster.start_app("--name", "survivor", "--", "sleep", "600")
 
     browser.open(third, f"/#/{app.id}")
-    browser.wait_for_text(".placard", f"This master is a standby The leader is {first.address}.")
+    browser.wait_for_text(".message-view",
+                          f"This master is a standby The leader is {first.address}.")
     assert browser.texts(MASTERS) == [
         f"{first.address} Leader", f"{second.address} Standby", f"{third.address} this one Standby"]
     assert get(third.web_port, f"/api/details?id={app.id}").status == 503
-    browser.click(".placard .primary")
+    browser.click(".message-view .primary")
     browser.wait_for_text("h1", "survivor")
 
     # The master that served the page dies. Only it has seen a quarter of the cores in use.

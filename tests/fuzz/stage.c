@@ -268,15 +268,15 @@ static void check_json(json_t *json)
 }
 
 static void print(const struct stage *stage, Fs__MasterStateResponse *state,
-                  const struct page_type *edition)
+                  const struct page_type *type)
 {
     const struct master_site site = {.meters = &(struct master_meters){0}};
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(json_t) notes = json_object();
-    struct page galley = {&site, "", state, stage->now.wall_ms, text, .notes = notes};
-    while (edition->print(&galley))
+    g_autoptr(json_t) scratch = json_object();
+    struct page page = {&site, "", state, stage->now.wall_ms, text, .scratch = scratch};
+    while (type->render_part(&page))
         continue;
-    if (strstr(edition->content_type, "json"))
+    if (strstr(type->content_type, "json"))
         check_json(json_loadb(text->str, text->len, 0, NULL));
 }
 

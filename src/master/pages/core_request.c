@@ -1,65 +1,66 @@
 #include "master/pages/core_request.h"
 
 /* Keeps the ids of our links apart from those of accepted and dialled ones. */
-#define INSIDE (UINT64_C(1) << 62)
+#define INTERNAL_LINK (UINT64_C(1) << 62)
 
 struct core_requests {
     struct loop *loop;
     void (*on_event)(void *context, const struct link_event *event);
     void *context;
-    GHashTable *questions; /* by link */
-    uint64_t asked;
+    GHashTable *pending; /* by link */
+    uint64_t last_id;
 };
 
-struct question {
+struct core_request {
     link_id link;
-    struct core_requests *core_requests;
-    struct evhttp_request *request;
+    struct core_requests *set;
+    struct evhttp_request *http;
     core_reply_fn *on_answer;
     void *context;
-    GBytes *asked;
+    GBytes *sent;
     GBytes *answer;
-    bool closed;       /* by the core, which then wants to hear no more of the link */
-    struct event *due; /* libevent tells of no hang-up before the reply, so each wait has an end */
+    bool closed; /* by the core, which then wants to hear no more of the link */
+    struct event
+        *timer; /* libevent tells of no hang-up before the reply, so each wait has an end */
 };
 
-static void settle(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void finish(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    struct question *question = data;
-    struct core_requests *desk = question->core_requests;
-    g_hash_table_remove(desk->questions, &question->link);
-    if (!question->closed)
-        desk->on_event(desk->context,
-                       &(struct link_event){LINK_CLOSED, question->link, NULL, NULL});
+    struct core_request *request = data;
+    struct core_requests *requests = request->set;
+    g_hash_table_remove(requests->pending, &request->link);
+    if (!request->closed)
+        requests->on_event(requests->context,
+                           &(struct link_event){LINK_CLOSED, request->link, NULL, NULL});
 
-    g_autoptr(Fs__Message) asked = PB_UNPACK(Message, question->asked, NULL);
+    g_autoptr(Fs__Message) sent = PB_UNPACK(Message, request->sent, NULL);
     g_autoptr(Fs__Message) answer =
-        question->answer ? PB_UNPACK(Message, question->answer, NULL) : NULL;
-    question->on_answer(question->context, question->request, asked, answer);
+        request->answer ? PB_UNPACK(Message, request->answer, NULL) : NULL;
+    request->on_answer(request->context, request->http, sent, answer);
 
-    event_free(question->due);
-    g_bytes_unref(question->asked);
-    g_bytes_unref(question->answer);
-    g_free(question);
+    event_free(request->timer);
+    g_bytes_unref(request->sent);
+    g_bytes_unref(request->answer);
+    g_free(request);
 }
 
-void core_request_send(struct core_requests *desk, struct evhttp_request *request, const void *body,
-                       core_reply_fn *on_answer, void *context)
+void core_request_send(struct core_requests *requests, struct evhttp_request *http,
+                       const void *body, core_reply_fn *on_answer, void *context)
 {
-    struct question *question = g_new(struct question, 1);
-    *question = (struct question){
-        .link = INSIDE | ++desk->asked,
-        .core_requests = desk,
-        .request = request,
+    struct core_request *request = g_new(struct core_request, 1);
+    *request = (struct core_request){
+        .link = INTERNAL_LINK | ++requests->last_id,
+        .set = requests,
+        .http = http,
         .on_answer = on_answer,
         .context = context,
-        .asked = message_pack(body, 1, NULL),
-        .due = evtimer_new(loop_base(desk->loop), settle, question),
+        .sent = message_pack(body, 1, NULL),
+        .timer = evtimer_new(loop_base(requests->loop), finish, request),
     };
-    g_hash_table_insert(desk->questions, &question->link, question);
-    alarm_in(question->due, CORE_REQUEST_TIMEOUT_S * 1000);
-    desk->on_event(desk->context,
-                   &(struct link_event){LINK_MESSAGE, question->link, question->asked, NULL});
+    g_hash_table_insert(requests->pending, &request->link, request);
+    alarm_in(request->timer, CORE_REQUEST_TIMEOUT_S * 1000);
+    requests->on_event(requests->context,
+                       &(struct link_event){LINK_MESSAGE, request->link, request->sent, NULL});
 }
 
 bool core_request_check_reply(struct evhttp_request *request, const Fs__Message *answer)
@@ -72,24 +73,25 @@ bool core_request_check_reply(struct evhttp_request *request, const Fs__Message 
 }
 
 /* A link that has not said Hello is sent nothing but its answer. */
-static void apply(struct question *question, struct link_effect *effect)
+static void apply(struct core_request *request, struct link_effect *effect)
 {
     if (effect->kind == LINK_CLOSE)
-        question->closed = true;
-    else if (!question->answer && !question->closed)
-        question->answer = g_steal_pointer(&effect->bytes);
-    event_active(question->due, EV_TIMEOUT, 0);
+        request->closed = true;
+    else if (!request->answer && !request->closed)
+        request->answer = g_steal_pointer(&effect->bytes);
+    event_active(request->timer, EV_TIMEOUT, 0);
 }
 
-void core_requests_carry_out(struct core_requests *desk, struct traffic *traffic)
+void core_requests_carry_out(struct core_requests *requests, struct traffic *traffic)
 {
     for (GList *at = traffic->effects.head, *next; at; at = next) {
         next = at->next;
         struct link_effect *effect = at->data;
-        struct question *question =
-            effect->link & INSIDE ? g_hash_table_lookup(desk->questions, &effect->link) : NULL;
-        if (question) {
-            apply(question, effect);
+        struct core_request *request = effect->link & INTERNAL_LINK
+                                           ? g_hash_table_lookup(requests->pending, &effect->link)
+                                           : NULL;
+        if (request) {
+            apply(request, effect);
             g_queue_delete_link(&traffic->effects, at);
             link_effect_free(effect);
         }
@@ -100,21 +102,21 @@ struct core_requests *core_requests_new(struct loop *loop,
                                         void (*on_event)(void *, const struct link_event *),
                                         void *context)
 {
-    struct core_requests *desk = g_new(struct core_requests, 1);
-    *desk = (struct core_requests){loop, on_event, context,
-                                   g_hash_table_new(g_int64_hash, g_int64_equal), 0};
-    return desk;
+    struct core_requests *requests = g_new(struct core_requests, 1);
+    *requests = (struct core_requests){loop, on_event, context,
+                                       g_hash_table_new(g_int64_hash, g_int64_equal), 0};
+    return requests;
 }
 
-void core_requests_free(struct core_requests *desk)
+void core_requests_free(struct core_requests *requests)
 {
-    while (g_hash_table_size(desk->questions) > 0) {
-        GHashTableIter questions;
-        void *question;
-        g_hash_table_iter_init(&questions, desk->questions);
-        g_hash_table_iter_next(&questions, NULL, &question);
-        settle(-1, 0, question);
+    while (g_hash_table_size(requests->pending) > 0) {
+        GHashTableIter iter;
+        void *request;
+        g_hash_table_iter_init(&iter, requests->pending);
+        g_hash_table_iter_next(&iter, NULL, &request);
+        finish(-1, 0, request);
     }
-    g_hash_table_unref(desk->questions);
-    g_free(desk);
+    g_hash_table_unref(requests->pending);
+    g_free(requests);
 }

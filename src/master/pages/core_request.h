@@ -1,6 +1,6 @@
-/* core_request.h - lets an HTTP handler put a question to the master's decisions.
+/* core_request.h - lets an HTTP handler put a sent to the master's decisions.
  *
- * Each question travels on a link of its own that exists only in this process, so it is answered
+ * Each sent travels on a link of its own that exists only in this process, so it is answered
  * as any peer's would be: after the commit that it waits for, and never by a deposed leader. */
 #pragma once
 
@@ -15,25 +15,25 @@ enum {
 struct core_requests;
 
 /* Called once, from the loop, and must reply to @request. @answer is borrowed. It is NULL if
- * leadership ended, patience ran out or the desk is being freed: then nobody knows whether the
- * request took effect. @question is the Message that was sent. */
-typedef void core_reply_fn(void *context, struct evhttp_request *request,
-                           const Fs__Message *question, const Fs__Message *answer);
+ * leadership ended, patience ran out or the requests is being freed: then nobody knows whether the
+ * request took effect. @sent is the Message that was sent. */
+typedef void core_reply_fn(void *context, struct evhttp_request *request, const Fs__Message *sent,
+                           const Fs__Message *answer);
 
-/* @on_event is called with the events of the desk's links. */
+/* @on_event is called with the events of the requests's links. */
 struct core_requests *core_requests_new(struct loop *loop,
                                         void (*on_event)(void *, const struct link_event *),
                                         void *context);
 
 /* Settles the open questions, so the core and the HTTP servers must still be there. */
-void core_requests_free(struct core_requests *desk);
+void core_requests_free(struct core_requests *requests);
 
 /* @body is any type of Message's oneof, and is borrowed. */
-void core_request_send(struct core_requests *desk, struct evhttp_request *request, const void *body,
-                       core_reply_fn *on_answer, void *context);
+void core_request_send(struct core_requests *requests, struct evhttp_request *request,
+                       const void *body, core_reply_fn *on_answer, void *context);
 
-/* Takes the effects on the desk's links out of @traffic, and leaves the rest in order. */
-void core_requests_carry_out(struct core_requests *desk, struct traffic *traffic);
+/* Takes the effects on the requests's links out of @traffic, and leaves the rest in order. */
+void core_requests_carry_out(struct core_requests *requests, struct traffic *traffic);
 
 /* For a handler whose @answer is NULL. */
 #define CORE_NO_REPLY                                                                              \

@@ -106,14 +106,13 @@ json_t *master_json_utilization(const Fs__Totals *totals)
 /* clang-format on */
 
 /* Entry @i of the list @key: NULL past its end, and null for one that is left out. */
-static json_t *json_entry(const struct page *galley, const char *key, size_t i)
+static json_t *json_entry(const struct page *page, const char *key, size_t i)
 {
-    const Fs__MasterStateResponse *state = galley->state;
+    const Fs__MasterStateResponse *state = page->state;
     if (g_str_equal(key, "activeapps"))
-        return i < state->n_active_apps ? json_app(state->active_apps[i], galley->now_wall_ms)
-                                        : NULL;
+        return i < state->n_active_apps ? json_app(state->active_apps[i], page->now_wall_ms) : NULL;
     if (g_str_equal(key, "completedapps"))
-        return i < state->n_completed_apps ? json_app(state->completed_apps[i], galley->now_wall_ms)
+        return i < state->n_completed_apps ? json_app(state->completed_apps[i], page->now_wall_ms)
                                            : NULL;
     if (g_str_equal(key, "activedrivers"))
         return i < state->n_active_drivers ? json_driver(state->active_drivers[i]) : NULL;
@@ -138,38 +137,38 @@ json_t *master_json_field(const Fs__MasterStateResponse *state, const char *fiel
     return json_pack("{so}", field, value ? json_incref(value) : json_string(""));
 }
 
-/* Prints one member, or one entry of a list. The galley's notes are the members that are yet to be
+/* Prints one member, or one entry of a list. The page's scratch are the members that are yet to be
  * printed, its section counts those begun, and its item is the next entry of the list at hand. */
-static bool print_page(struct page *galley)
+static bool render_json(struct page *page)
 {
-    if (galley->text->len == 0) {
-        json_object_update_new(
-            galley->notes, *galley->argument ? master_json_field(galley->state, galley->argument)
-                                             : json_outline(galley->state));
+    if (page->text->len == 0) {
+        json_object_update_new(page->scratch, *page->argument
+                                                  ? master_json_field(page->state, page->argument)
+                                                  : json_outline(page->state));
     }
-    void *member = json_object_iter(galley->notes);
+    void *member = json_object_iter(page->scratch);
     const char *key = json_object_iter_key(member);
-    if (galley->item == 0)
-        json_lay_out_key(galley->text, key, 0, galley->section++ == 0);
+    if (page->item == 0)
+        json_lay_out_key(page->text, key, 0, page->section++ == 0);
 
     json_t *value = json_object_iter_value(member);
     if (json_is_array(value)) {
-        g_autoptr(json_t) entry = json_entry(galley, key, galley->item++);
-        if (galley->item == 1)
-            g_string_append_c(galley->text, '[');
+        g_autoptr(json_t) entry = json_entry(page, key, page->item++);
+        if (page->item == 1)
+            g_string_append_c(page->text, '[');
         if (entry && !json_is_null(entry))
-            json_lay_out_item(galley->text, entry, 1);
+            json_lay_out_item(page->text, entry, 1);
         if (entry)
             return true;
-        g_string_append(galley->text, " ]");
-        galley->item = 0;
+        g_string_append(page->text, " ]");
+        page->item = 0;
     } else {
-        json_lay_out(galley->text, value);
+        json_lay_out(page->text, value);
     }
-    json_object_del(galley->notes, key);
-    if (json_object_size(galley->notes) == 0)
-        g_string_append(galley->text, "\n}");
-    return json_object_size(galley->notes) > 0;
+    json_object_del(page->scratch, key);
+    if (json_object_size(page->scratch) == 0)
+        g_string_append(page->text, "\n}");
+    return json_object_size(page->scratch) > 0;
 }
 
-const struct page_type master_json = {SPARK_JSON_TYPE, FS__LISTS__LISTS_ALL, print_page};
+const struct page_type master_json = {SPARK_JSON_TYPE, FS__LISTS__LISTS_ALL, render_json};

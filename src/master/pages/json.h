@@ -4,7 +4,7 @@
 #include "master/pages/page_renderer.h"
 #include "web/json_parts.h"
 
-/* Its argument is one field to print alone, or empty for all. */
+/* Its argument is one field to render_part alone, or empty for all. */
 extern const struct page_type master_json;
 
 /* {FIELD: value}, as a new reference. A list is left empty, and an unknown field is "". */

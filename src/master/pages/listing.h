@@ -1,7 +1,7 @@
-/* listing.h - picks one page of a census. */
+/* listing.h - picks one page of a cache. */
 #pragma once
 
-#include "master/pages/census.h"
+#include "master/pages/row_cache.h"
 
 struct query {
     const char *filter; /* each of its words must be in the id, name, user or state, in any case */

@@ -130,27 +130,27 @@ static void write_work(GString *page, const Fs__MasterStateResponse *state)
 }
 
 /* First all that has a fixed size, and then one app at a time. */
-static bool print_metrics(struct page *galley)
+static bool render_metrics(struct page *page)
 {
-    const Fs__MasterStateResponse *state = galley->state;
-    if (galley->section++ > 0) {
-        const Fs__AppSummary *app = state->active_apps[galley->item++];
-        metrics_sample(galley->text, "firesteel_app_cores",
+    const Fs__MasterStateResponse *state = page->state;
+    if (page->section++ > 0) {
+        const Fs__AppSummary *app = state->active_apps[page->item++];
+        metrics_sample(page->text, "firesteel_app_cores",
                        LABELS("app_id", app->id, "name", app->name, "user", app->user),
                        (double)app->cores);
-        return galley->item < state->n_active_apps;
+        return page->item < state->n_active_apps;
     }
-    write_role(galley->text, state, galley->site->meters);
-    write_store(galley->text, state->store, galley->site->meters);
+    write_role(page->text, state, page->site->meters);
+    write_store(page->text, state->store, page->site->meters);
     if (state->state != FS__MASTER_STATE__MASTER_STANDBY) {
-        write_workers(galley->text, state);
-        write_capacity(galley->text, state);
-        write_work(galley->text, state);
+        write_workers(page->text, state);
+        write_capacity(page->text, state);
+        write_work(page->text, state);
     }
     return state->n_active_apps > 0;
 }
 
-const struct page_type master_metrics = {PROMETHEUS_TYPE, FS__LISTS__LISTS_ALL, print_metrics};
+const struct page_type master_metrics = {PROMETHEUS_TYPE, FS__LISTS__LISTS_ALL, render_metrics};
 
 /* ---- Spark's gauges ---- */
 
@@ -167,39 +167,39 @@ json_t *master_gauges(const Fs__Totals *totals)
 
 /* Those of the next app, or NULL after the last. Of apps that share a name and a start, the first
  * one has gauges. */
-static json_t *next_app_gauges(struct page *galley)
+static json_t *next_app_gauges(struct page *page)
 {
-    if (galley->item == galley->state->n_active_apps)
+    if (page->item == page->state->n_active_apps)
         return NULL;
-    const Fs__AppSummary *app = galley->state->active_apps[galley->item++];
+    const Fs__AppSummary *app = page->state->active_apps[page->item++];
     g_autofree char *name =
         g_strdup_printf("application.%s.%" G_GINT64_FORMAT, app->name, app->started_ms);
-    if (json_object_get(galley->notes, name))
+    if (json_object_get(page->scratch, name))
         return json_object();
-    json_object_set_new(galley->notes, name, json_true());
+    json_object_set_new(page->scratch, name, json_true());
     /* clang-format off */
     return json_pack("{s+I s+I s+s}",
         name, ".cores", (json_int_t)app->cores,
-        name, ".runtime_ms", (json_int_t)(galley->now_wall_ms - app->started_ms),
+        name, ".runtime_ms", (json_int_t)(page->now_wall_ms - app->started_ms),
         name, ".status", PB_STATE_NAME(app_state, app->state));
     /* clang-format on */
 }
 
-static bool print_gauges_as_json(struct page *galley)
+static bool render_gauges_as_json(struct page *page)
 {
-    g_autoptr(json_t) gauges = next_app_gauges(galley);
-    spark_gauges_append_json(galley->text, gauges);
+    g_autoptr(json_t) gauges = next_app_gauges(page);
+    spark_gauges_append_json(page->text, gauges);
     return gauges != NULL;
 }
 
-static bool print_gauges_as_prometheus(struct page *galley)
+static bool render_gauges_as_prometheus(struct page *page)
 {
-    g_autoptr(json_t) gauges = next_app_gauges(galley);
-    spark_gauges_append_prometheus(galley->text, gauges);
+    g_autoptr(json_t) gauges = next_app_gauges(page);
+    spark_gauges_append_prometheus(page->text, gauges);
     return gauges != NULL;
 }
 
 const struct page_type app_gauges_json = {SPARK_JSON_TYPE, FS__LISTS__LISTS_APPS,
-                                          print_gauges_as_json};
+                                          render_gauges_as_json};
 const struct page_type app_gauges_prometheus = {PROMETHEUS_TYPE, FS__LISTS__LISTS_APPS,
-                                                print_gauges_as_prometheus};
+                                                render_gauges_as_prometheus};

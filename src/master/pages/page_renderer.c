@@ -6,96 +6,95 @@ enum {
     SLICE_US = 5000
 };
 
-struct order {
+struct page_request {
     struct evhttp_request *request;
-    const struct page_type *edition;
+    const struct page_type *type;
     char *argument;
 };
 
 struct page_renderer {
     const struct master_site *site;
-    struct event *turn;
-    GQueue orders;
-    struct page galley; /* the first order's, if it has a state */
+    struct event *timer;
+    GQueue queue;
+    struct page page; /* the first next's, if it has a state */
 };
 
-static void drop_order(struct page_renderer *press)
+static void pop_request(struct page_renderer *renderer)
 {
-    struct order *order = g_queue_pop_head(&press->orders);
-    g_free(order->argument);
-    g_free(order);
-    if (!press->galley.state)
+    struct page_request *next = g_queue_pop_head(&renderer->queue);
+    g_free(next->argument);
+    g_free(next);
+    if (!renderer->page.state)
         return;
-    g_clear_pointer(&press->galley.state, pb_free);
-    g_string_free(press->galley.text, TRUE);
-    json_decref(press->galley.notes);
+    g_clear_pointer(&renderer->page.state, pb_free);
+    g_string_free(renderer->page.text, TRUE);
+    json_decref(renderer->page.scratch);
 }
 
-static void refuse_order(struct page_renderer *press, const char *why)
+static void refuse_first(struct page_renderer *renderer, const char *why)
 {
-    const struct order *order = g_queue_peek_head(&press->orders);
-    http_reply_text(order->request, HTTP_SERVUNAVAIL, why);
-    drop_order(press);
+    const struct page_request *next = g_queue_peek_head(&renderer->queue);
+    http_reply_text(next->request, HTTP_SERVUNAVAIL, why);
+    pop_request(renderer);
 }
 
-static void print_slice(struct page_renderer *press, const struct order *order)
+static void render_slice(struct page_renderer *renderer, const struct page_request *next)
 {
-    struct page *galley = &press->galley;
+    struct page *page = &renderer->page;
     int64_t until_us = g_get_monotonic_time() + SLICE_US;
-    if (!galley->state) {
-        *galley = (struct page){
-            .site = press->site,
-            .argument = order->argument,
-            .state =
-                site_state(press->site, PB(RequestMasterState, .lists = order->edition->lists)),
+    if (!page->state) {
+        *page = (struct page){
+            .site = renderer->site,
+            .argument = next->argument,
+            .state = site_state(renderer->site, PB(RequestMasterState, .lists = next->type->lists)),
             .now_wall_ms = clock_now().wall_ms,
             .text = g_string_new(NULL),
-            .notes = json_object(),
+            .scratch = json_object(),
         };
     }
     bool more = true;
     while (more && g_get_monotonic_time() < until_us)
-        more = order->edition->print(galley);
+        more = next->type->render_part(page);
     if (!more) {
-        http_reply(order->request, HTTP_OK, order->edition->content_type, galley->text->str,
-                   galley->text->len);
-        drop_order(press);
+        http_reply(next->request, HTTP_OK, next->type->content_type, page->text->str,
+                   page->text->len);
+        pop_request(renderer);
     }
 }
 
 /* Orders outlive the connections that a full server closes, so they could pile up without end. */
-static void take_turn(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    struct page_renderer *press = data;
-    const struct order *order;
-    while ((order = g_queue_peek_head(&press->orders)) && http_is_abandoned(order->request))
-        refuse_order(press, "Nobody waits for this page.");
-    if (order)
-        print_slice(press, order);
-    if (press->orders.length > 0)
-        alarm_in(press->turn, 0);
+    struct page_renderer *renderer = data;
+    const struct page_request *next;
+    while ((next = g_queue_peek_head(&renderer->queue)) && http_is_abandoned(next->request))
+        refuse_first(renderer, "Nobody waits for this page.");
+    if (next)
+        render_slice(renderer, next);
+    if (renderer->queue.length > 0)
+        alarm_in(renderer->timer, 0);
 }
 
-void page_renderer_serve(struct page_renderer *press, struct evhttp_request *request,
-                         const struct page_type *edition, const char *argument)
+void page_renderer_serve(struct page_renderer *renderer, struct evhttp_request *request,
+                         const struct page_type *type, const char *argument)
 {
-    struct order order = {request, edition, g_strdup(argument)};
-    g_queue_push_tail(&press->orders, g_memdup2(&order, sizeof order));
-    alarm_in(press->turn, 0);
+    struct page_request entry = {request, type, g_strdup(argument)};
+    g_queue_push_tail(&renderer->queue, g_memdup2(&entry, sizeof entry));
+    alarm_in(renderer->timer, 0);
 }
 
 struct page_renderer *page_renderer_new(struct loop *loop, const struct master_site *site)
 {
-    struct page_renderer *press = g_new(struct page_renderer, 1);
-    *press = (struct page_renderer){.site = site,
-                                    .turn = evtimer_new(loop_base(loop), take_turn, press)};
-    return press;
+    struct page_renderer *renderer = g_new(struct page_renderer, 1);
+    *renderer = (struct page_renderer){.site = site,
+                                       .timer = evtimer_new(loop_base(loop), on_timer, renderer)};
+    return renderer;
 }
 
-void page_renderer_free(struct page_renderer *press)
+void page_renderer_free(struct page_renderer *renderer)
 {
-    while (press->orders.length > 0)
-        refuse_order(press, "This master is stopping.");
-    event_free(press->turn);
-    g_free(press);
+    while (renderer->queue.length > 0)
+        refuse_first(renderer, "This master is stopping.");
+    event_free(renderer->timer);
+    g_free(renderer);
 }

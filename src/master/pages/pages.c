@@ -97,7 +97,7 @@ static void serve_application_gauges(void *context, struct evhttp_request *reque
 /* ---- Orders ---- */
 
 /* Replies by itself, unless the order was obeyed. */
-static bool was_obeyed(struct evhttp_request *request, const Fs__Message *answer)
+static bool check_success(struct evhttp_request *request, const Fs__Message *answer)
 {
     if (!core_request_check_reply(request, answer))
         return false;
@@ -110,9 +110,9 @@ static bool was_obeyed(struct evhttp_request *request, const Fs__Message *answer
 }
 
 static void on_killed(void *context G_GNUC_UNUSED, struct evhttp_request *request,
-                      const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+                      const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
-    if (was_obeyed(request, answer))
+    if (check_success(request, answer))
         http_redirect(request, "/");
 }
 
@@ -145,9 +145,9 @@ static void serve_kill_driver(void *site, struct evhttp_request *request,
 }
 
 static void on_decommissioned(void *context G_GNUC_UNUSED, struct evhttp_request *request,
-                              const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+                              const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
-    if (was_obeyed(request, answer))
+    if (check_success(request, answer))
         http_reply_text(request, HTTP_OK, "The workers on those hosts are decommissioned.");
 }
 

@@ -46,13 +46,13 @@ static bool is_answered(struct evhttp_request *request, const Fs__Message *answe
     return false;
 }
 
-/* As in Spark, a standby's refusal goes on to name the @deed that it cannot do. */
+/* As in Spark, a standby's refusal goes on to name the @operation that it cannot do. */
 static json_t *outcome(const Fs__Message *answer, bool success, const char *message,
-                       const char *deed)
+                       const char *operation)
 {
     return json_pack("{sb so}", "success", success, "message",
                      is_from_standby(answer)
-                         ? json_sprintf("%s Can only %s in ALIVE state.", message, deed)
+                         ? json_sprintf("%s Can only %s in ALIVE state.", message, operation)
                          : json_string(message));
 }
 
@@ -65,7 +65,7 @@ static void set_if_known(json_t *fields, const char *name, const char *text)
 /* ---- Actions ---- */
 
 static void on_created(void *context, struct evhttp_request *request,
-                       const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+                       const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
     g_autoptr(json_t) unknown_fields = context;
     if (!is_answered(request, answer, FS__MESSAGE__BODY_SUBMIT_DRIVER_RESPONSE))
@@ -99,7 +99,7 @@ static void serve_create(const struct master_site *site, struct evhttp_request *
 }
 
 static void on_killed(void *context G_GNUC_UNUSED, struct evhttp_request *request,
-                      const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+                      const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
     if (!is_answered(request, answer, FS__MESSAGE__BODY_KILL_DRIVER_RESPONSE))
         return;
@@ -128,7 +128,7 @@ static json_t *driver_status(const Fs__DriverSummary *driver)
 }
 
 static void on_status(void *context G_GNUC_UNUSED, struct evhttp_request *request,
-                      const Fs__Message *question, const Fs__Message *answer)
+                      const Fs__Message *sent, const Fs__Message *answer)
 {
     if (!is_answered(request, answer, FS__MESSAGE__BODY_DRIVER_STATUS_RESPONSE))
         return;
@@ -140,11 +140,11 @@ static void on_status(void *context G_GNUC_UNUSED, struct evhttp_request *reques
         fields = outcome(answer, false, result->refusal, "request driver status");
     else
         fields = json_pack("{sb}", "success", false);
-    const char *trouble = json_string_value(json_object_get(fields, "message"));
-    if (trouble)
+    const char *cause = json_string_value(json_object_get(fields, "message"));
+    if (cause)
         json_object_set_new(fields, "message",
-                            json_sprintf("Exception from the cluster:\n%s", trouble));
-    set_if_known(fields, "submissionId", question->request_driver_status->driver_id);
+                            json_sprintf("Exception from the cluster:\n%s", cause));
+    set_if_known(fields, "submissionId", sent->request_driver_status->driver_id);
     reply(request, HTTP_OK, "SubmissionStatusResponse", fields);
 }
 
@@ -155,38 +155,39 @@ static void serve_status(const struct master_site *site, struct evhttp_request *
 }
 
 /* A request about all drivers at once. */
-struct sweep {
+struct bulk_action {
     const char *action;
-    const char *deed;
+    const char *operation;
     const char *done;
 };
 
-static void on_swept(void *context, struct evhttp_request *request,
-                     const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+static void on_bulk_done(void *context, struct evhttp_request *request,
+                         const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
     if (!is_answered(request, answer, FS__MESSAGE__BODY_ANSWER))
         return;
-    const struct sweep *sweep = context;
+    const struct bulk_action *bulk = context;
     bool success = answer->answer->success;
-    reply(request, HTTP_OK, sweep->action,
-          outcome(answer, success, success ? sweep->done : answer->answer->message, sweep->deed));
+    reply(
+        request, HTTP_OK, bulk->action,
+        outcome(answer, success, success ? bulk->done : answer->answer->message, bulk->operation));
 }
 
 static void serve_kill_all(const struct master_site *site, struct evhttp_request *request,
                            char *id G_GNUC_UNUSED)
 {
-    static const struct sweep sweep = {"KillAllSubmissionResponse", "kill drivers",
-                                       "Kill request for all drivers submitted"};
-    core_request_send(site->core_requests, request, PB(RequestKillAllDrivers), on_swept,
-                      (void *)&sweep);
+    static const struct bulk_action bulk = {"KillAllSubmissionResponse", "kill drivers",
+                                            "Kill request for all drivers submitted"};
+    core_request_send(site->core_requests, request, PB(RequestKillAllDrivers), on_bulk_done,
+                      (void *)&bulk);
 }
 
 static void serve_clear(const struct master_site *site, struct evhttp_request *request,
                         char *id G_GNUC_UNUSED)
 {
-    static const struct sweep sweep = {"ClearResponse", "clear what has completed", ""};
-    core_request_send(site->core_requests, request, PB(RequestClearHistory), on_swept,
-                      (void *)&sweep);
+    static const struct bulk_action bulk = {"ClearResponse", "clear what has completed", ""};
+    core_request_send(site->core_requests, request, PB(RequestClearHistory), on_bulk_done,
+                      (void *)&bulk);
 }
 
 /* Ready to take a submission, which a master that is still recovering does. */
@@ -250,7 +251,8 @@ static void serve_action(void *site, struct evhttp_request *request, const char 
     }
 }
 
-static void serve_stray(void *site G_GNUC_UNUSED, struct evhttp_request *request, const char *path)
+static void serve_unknown_version(void *site G_GNUC_UNUSED, struct evhttp_request *request,
+                                  const char *path)
 {
     if (!*path) {
         reply_error(request, HTTP_BADREQUEST, "Missing protocol version. " ADVICE);
@@ -281,7 +283,7 @@ const struct http_service rest_service = {
         (const struct http_route[]){
             {EVHTTP_REQ_GET | HTTP_OPEN, "/" PREFIX "/readyz/", serve_probe},
             {HTTP_ANY_METHOD, "/" PREFIX, serve_action},
-            {HTTP_ANY_METHOD, "", serve_stray},
+            {HTTP_ANY_METHOD, "", serve_unknown_version},
             {0},
         },
     .ask_for_token = ask_for_token,
@@ -298,7 +300,7 @@ static void point_to_https(void *context, struct evhttp_request *request,
     reply_error(request, HTTP_FORBIDDEN, message);
 }
 
-const struct http_service rest_signpost = {
+const struct http_service rest_https_notice = {
     .routes = (const struct http_route[]){{HTTP_ANY_METHOD | HTTP_OPEN, "", point_to_https}, {0}},
     .never_https = true,
 };

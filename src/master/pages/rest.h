@@ -7,4 +7,4 @@
 extern const struct http_service rest_service;
 
 /* Refuses all that comes in clear, and says where REST is. */
-extern const struct http_service rest_signpost;
+extern const struct http_service rest_https_notice;

@@ -126,7 +126,7 @@ static bool read_arguments(const json_t *request, GPtrArray *arguments, GError *
 
 /* ---- The driver's master URL ---- */
 
-static bool lists(const GPtrArray *addresses, const char *host, uint16_t port)
+static bool has_address(const GPtrArray *addresses, const char *host, uint16_t port)
 {
     FOR_EACH_VALUE (struct address, address, addresses) {
         if ((!host || g_str_equal(address->host, host)) && (!port || address->port == port))
@@ -150,10 +150,10 @@ static void append_absent_masters(GString *url, const char *submitted,
     g_autoptr(GPtrArray) us = address_parse_masters(masters->state->url, NULL);
     if (!named || !present || !us || named->len <= present->len)
         return;
-    bool by_rest_ports = masters->rest_port && lists(named, NULL, masters->rest_port);
+    bool by_rest_ports = masters->rest_port && has_address(named, NULL, masters->rest_port);
     uint16_t our_port = ((const struct address *)us->pdata[0])->port;
     FOR_EACH_VALUE (struct address, master, named) {
-        if (lists(present, master->host, by_rest_ports ? 0 : master->port))
+        if (has_address(present, master->host, by_rest_ports ? 0 : master->port))
             continue;
         g_autofree char *address =
             address_format(master->host, by_rest_ports ? our_port : master->port);

@@ -23,7 +23,7 @@ struct master_site {
     void *context;
 };
 
-/* The books as they stand, at once and in any state. The caller owns the result. */
+/* The snapshot as they stand, at once and in any state. The caller owns the result. */
 static inline Fs__MasterStateResponse *site_state(const struct master_site *site,
                                                   const Fs__RequestMasterState *scope)
 {

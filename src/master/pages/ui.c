@@ -12,9 +12,9 @@ enum {
 struct ui {
     const struct master_site *site;
     struct usage *usage;
-    struct census *workers;
-    struct census *apps;
-    struct census *drivers;
+    struct row_cache *workers;
+    struct row_cache *apps;
+    struct row_cache *drivers;
 };
 
 /* ---- Requests and replies ---- */
@@ -65,14 +65,14 @@ static void serve_summary(void *context, struct evhttp_request *request,
                              settings->kill_enabled));
 }
 
-static void reply_with_rows(struct evhttp_request *request, struct census *census)
+static void reply_with_rows(struct evhttp_request *request, struct row_cache *cache)
 {
     g_autofree char *filter = text_parameter(request, "filter");
     g_autofree char *phase = text_parameter(request, "phase");
     g_autofree char *sort = text_parameter(request, "sort");
     struct query query = {filter, phase, sort, number_parameter(request, "skip"),
                           limit_parameter(request)};
-    reply(request, listing_json(census_rows(census), &query));
+    reply(request, listing_json(row_cache_rows(cache), &query));
 }
 
 static void serve_list(void *context, struct evhttp_request *request, const char *name)
@@ -119,7 +119,7 @@ static json_t *details_json(struct evhttp_request *request, const Fs__DetailsRes
 }
 
 static void on_details(void *context G_GNUC_UNUSED, struct evhttp_request *request,
-                       const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+                       const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
     if (core_request_check_reply(request, answer))
         reply(request, details_json(request, answer->details_response));
@@ -135,7 +135,7 @@ static void serve_details(void *context, struct evhttp_request *request,
 }
 
 static void on_events(void *context G_GNUC_UNUSED, struct evhttp_request *request,
-                      const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+                      const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
     if (core_request_check_reply(request, answer))
         reply(request, message_json(answer->events_response));
@@ -153,7 +153,7 @@ static void serve_events(void *context, struct evhttp_request *request,
 }
 
 static void on_drained(void *context G_GNUC_UNUSED, struct evhttp_request *request,
-                       const Fs__Message *question G_GNUC_UNUSED, const Fs__Message *answer)
+                       const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
     if (core_request_check_reply(request, answer)) {
         http_reply_text(request, answer->answer->success ? HTTP_OK : HTTP_NOTFOUND,
@@ -194,9 +194,9 @@ struct ui *ui_new(struct loop *loop, struct http_server *server, const struct ma
     *ui = (struct ui){
         .site = site,
         .usage = usage_new(loop, site),
-        .workers = census_new(loop, site, FS__LISTS__LISTS_WORKERS),
-        .apps = census_new(loop, site, FS__LISTS__LISTS_APPS),
-        .drivers = census_new(loop, site, FS__LISTS__LISTS_DRIVERS),
+        .workers = row_cache_new(loop, site, FS__LISTS__LISTS_WORKERS),
+        .apps = row_cache_new(loop, site, FS__LISTS__LISTS_APPS),
+        .drivers = row_cache_new(loop, site, FS__LISTS__LISTS_DRIVERS),
     };
     http_server_add(server, routes, ui);
     return ui;
@@ -204,9 +204,9 @@ struct ui *ui_new(struct loop *loop, struct http_server *server, const struct ma
 
 void ui_free(struct ui *ui)
 {
-    census_free(ui->drivers);
-    census_free(ui->apps);
-    census_free(ui->workers);
+    row_cache_free(ui->drivers);
+    row_cache_free(ui->apps);
+    row_cache_free(ui->workers);
     usage_free(ui->usage);
     g_free(ui);
 }

@@ -2,7 +2,7 @@
 
 import { withToken } from "./token.js";
 
-const PATIENCE_MS = 4000;
+const TIMEOUT_MS = 4000;
 
 export class RequestError extends Error {}
 
@@ -11,9 +11,9 @@ export class RequestError extends Error {}
  * @param {RequestInit} options
  */
 function send(url, options = {}) {
-    const patience = new AbortController();
-    setTimeout(() => patience.abort(), PATIENCE_MS);
-    return fetch(url, { signal: patience.signal, redirect: "manual", ...options });
+    const timeout = new AbortController();
+    setTimeout(() => timeout.abort(), TIMEOUT_MS);
+    return fetch(url, { signal: timeout.signal, redirect: "manual", ...options });
 }
 
 /**
@@ -30,8 +30,8 @@ async function request(path, options = {}) {
         throw new RequestError("The master did not answer.");
     }
     // Spark's kill paths answer success with a redirection.
-    const obeyed = options.method === "POST" && response.type === "opaqueredirect";
-    if (response.ok || obeyed) return body;
+    const redirected = options.method === "POST" && response.type === "opaqueredirect";
+    if (response.ok || redirected) return body;
     throw new RequestError(body.trim().slice(0, 300) || `The master answered ${response.status}.`);
 }
 

@@ -56,7 +56,7 @@ function curve(series) {
 }
 
 /** @param {number} ms */
-function upright(ms) {
+function verticalLine(ms) {
     return h("line", { x1: `${x(ms)}%`, x2: `${x(ms)}%`, y1: 0, y2: "100%" });
 }
 
@@ -80,7 +80,7 @@ function failovers() {
     return marks.map(([ms], index) => {
         const crowded = index + 1 < marks.length && x(marks[index + 1][0]) - x(ms) < 20;
         const anchor = (x(ms) > 88 && "end") || (x(ms) < 12 && "start") || "middle";
-        return h("g", { class: "failover" }, upright(ms), !crowded &&
+        return h("g", { class: "failover" }, verticalLine(ms), !crowded &&
             h("text", { x: `${x(ms)}%`, y: -7, "text-anchor": anchor }, `Failover ${clock(ms)}`));
     });
 }
@@ -101,7 +101,7 @@ function drawing() {
         grid(),
         h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, SERIES.map(curve)),
         failovers(),
-        pointing && h("g", { class: "pointer" }, upright(sample.at_ms)));
+        pointing && h("g", { class: "pointer" }, verticalLine(sample.at_ms)));
     return card("Recent use", legend, h("div", { class: "plot" }, plot));
 }
 

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import {
-    address, capitalized, count, duration, holdings, lifetime, moment, needs,
+    address, capitalized, count, duration, allocationText, lifetime, moment, needs,
 } from "./format.js";
 import {
     AMOUNTS, APPS, DRIVERS, WORKERS, appActions, driverActions, workerActions, workerBadge,
@@ -11,7 +11,9 @@ import {
 } from "./lists.js";
 import { href } from "./route.js";
 import { PAGE_SIZE, pager, table } from "./table.js";
-import { badge, card, detailsLink, facts, logLinks, muted, placard, useTile } from "./widgets.js";
+import {
+    badge, card, detailsLink, facts, logLinks, messageView, muted, useTile,
+} from "./widgets.js";
 
 /**
  * @param {Column<Placement>[]} first the columns that say which process it is
@@ -26,7 +28,7 @@ function processTable(first, empty) {
             ...first,
             { title: "State", style: "state", cell: ({ process }) => badge(process.status.state) },
             { title: "Size", style: "phrase wide",
-                cell: ({ process }) => holdings(process.allocation) },
+                cell: ({ process }) => allocationText(process.allocation) },
             { title: "", style: "actions",
                 cell: (placement) => logLinks(placement.worker_web_ui_url, placement.process.id) },
             { title: "", style: "note quiet",
@@ -111,7 +113,7 @@ function driverDetails(driver, summary) {
         headline(DRIVERS, driver.name, badge(driver.state), driverActions(driver, summary)),
         jobFacts(driver, summary, {
             Worker: driver.worker_id && detailsLink(driver.worker_id, driver.worker_address),
-            Size: holdings(driver.allocation),
+            Size: allocationText(driver.allocation),
             Supervised: driver.supervise ? "Yes" : "No",
             Outcome: capitalized(driver.outcome.message),
         }),
@@ -152,6 +154,6 @@ export async function detailsView(route, summary) {
     if (found.app) return appDetails(found.app, found.executors, route, summary);
     if (found.driver) return driverDetails(found.driver, summary);
     if (found.worker) return workerDetails(found.worker, found.processes, route, summary);
-    return placard("Not found", h("p", {}, `${capitalized(found.message)}.`),
+    return messageView("Not found", h("p", {}, `${capitalized(found.message)}.`),
         h("a", { class: "button", rel: "up", href: "#" }, "Back to the overview"));
 }

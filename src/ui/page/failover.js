@@ -7,24 +7,24 @@ import { knownMasters } from "./masters.js";
 import { amendRoute, currentRoute, fragmentParameters, href } from "./route.js";
 import { packSamples, unpackSamples } from "./samples.js";
 import { chooseTheme, chosenTheme } from "./theme.js";
-import { bearingToken } from "./token.js";
+import { urlWithToken } from "./token.js";
 
 /** Whether the page came from another master. */
-export function unpackLuggage() {
+export function restoreCarriedState() {
     const text = fragmentParameters().get("luggage");
     if (!text) return false;
-    const luggage = new URLSearchParams(text);
-    unpackSamples(luggage.get("samples") || "");
-    chooseTheme(luggage.get("theme") || chosenTheme());
-    luggage.getAll("master").forEach((address) => knownMasters.set(address, ""));
+    const carried = new URLSearchParams(text);
+    unpackSamples(carried.get("samples") || "");
+    chooseTheme(carried.get("theme") || chosenTheme());
+    carried.getAll("master").forEach((address) => knownMasters.set(address, ""));
     amendRoute({});
     return true;
 }
 
-function packLuggage() {
-    const luggage = new URLSearchParams({ samples: packSamples(), theme: chosenTheme() });
-    knownMasters.forEach((_url, address) => luggage.append("master", address));
-    return luggage.toString();
+function packCarriedState() {
+    const carried = new URLSearchParams({ samples: packSamples(), theme: chosenTheme() });
+    knownMasters.forEach((_url, address) => carried.append("master", address));
+    return carried.toString();
 }
 
 /** Whether another master leads, and the page is on its way there. */
@@ -33,8 +33,8 @@ export async function moveToLeader() {
     const probes = others.map((url) => probe(url).then(() => url));
     const leader = await Promise.any(probes).catch(() => "");
     if (!leader) return false;
-    const there = `${leader}/${href({ ...currentRoute(), luggage: packLuggage() })}`;
-    location.replace(bearingToken(there));
+    const there = `${leader}/${href({ ...currentRoute(), luggage: packCarriedState() })}`;
+    location.replace(urlWithToken(there));
     return true;
 }
 
@@ -42,14 +42,14 @@ export async function moveToLeader() {
  * A worker that lacks the token sends its visitor to #/ITS_ID?back=URL. They go back with the
  * token only if that URL is where the worker has told the leader that it is.
  */
-export async function lendToken() {
+export async function returnToWorker() {
     const back = fragmentParameters().get("back");
     if (!back) return;
     /** @type {Details} */
     const { worker } = await get("details", { id: currentRoute().view.slice(1) });
     const site = worker ? new URL(worker.description.web_ui_url) : null;
     if (site && /^https?:$/.test(site.protocol) && back.startsWith(`${site.origin}/`)) {
-        location.replace(bearingToken(back));
+        location.replace(urlWithToken(back));
     } else {
         amendRoute({});
     }

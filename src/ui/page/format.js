@@ -87,7 +87,7 @@ export function needs({ cores, memory_mb, resources }) {
 }
 
 /** @param {Allocation} allocation */
-export function holdings(allocation) {
+export function allocationText(allocation) {
     const resources = allocation.resources.map(({ name, addresses }) => ({
         name,
         amount: addresses.length,

@@ -6,7 +6,7 @@ import { href } from "./route.js";
 import { badge } from "./widgets.js";
 
 /**
- * @typedef {object} Place
+ * @typedef {object} NavItem
  * @property {string} view
  * @property {string} title
  * @property {"apps" | "drivers" | "workers"} [total]
@@ -15,8 +15,8 @@ import { badge } from "./widgets.js";
 
 const SLOW_COMMIT_MS = 2000;
 
-/** @type {Place[]} */
-const PLACES = [
+/** @type {NavItem[]} */
+const NAV_ITEMS = [
     { view: "", title: "Overview",
         icon: "M2.5 2.5h4v6h-4zM9.5 2.5h4v3h-4zM9.5 8.5h4v5h-4zM2.5 11.5h4v2h-4z" },
     { view: "apps", title: "Apps", total: "apps",
@@ -30,7 +30,7 @@ const PLACES = [
 ];
 
 /** @param {Master} master */
-function troubles({ state, store }) {
+function warnings({ state, store }) {
     const unreadable = plural(store.unreadable_records, "record");
     return [
         state === "RECOVERING" &&
@@ -55,11 +55,11 @@ function showHealth(notices, live) {
 }
 
 /**
- * @param {Place} place
+ * @param {NavItem} item
  * @param {Route} route
  * @param {Master} master
  */
-function placeLink({ view, title, total, icon }, route, master) {
+function navLink({ view, title, total, icon }, route, master) {
     return h("a", { href: href({ view }), "aria-current": view === route.view },
         h("svg", { viewBox: "0 0 16 16" }, h("path", { d: icon })),
         title,
@@ -72,16 +72,16 @@ function placeLink({ view, title, total, icon }, route, master) {
  */
 export function showFrame(route, { master, title }) {
     const name = title || "Firesteel";
-    const here = PLACES.find((place) => place.view === route.view);
+    const here = NAV_ITEMS.find((item) => item.view === route.view);
     const leads = master.state !== "STANDBY";
     document.title = `${leads ? (here ? here.title : route.view.slice(1)) : "Standby"} · ${name}`;
     render(byId("navigation"),
         h("p", { class: "brand" }, h("img", { src: "ui/icon.svg", alt: "" }), h("span", {}, name)),
-        leads && PLACES.map((place) => placeLink(place, route, master)));
-    showHealth(troubles(master), true);
+        leads && NAV_ITEMS.map((item) => navLink(item, route, master)));
+    showHealth(warnings(master), true);
 }
 
 /** @param {string} why */
-export function showLoss(why) {
+export function showOffline(why) {
     showHealth([`${why} Looking for the leader; what you see may be out of date.`], false);
 }

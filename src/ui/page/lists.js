@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { address, capitalized, count, holdings, lifetime, moment, needs } from "./format.js";
+import { address, capitalized, count, allocationText, lifetime, moment, needs } from "./format.js";
 import { orderButton } from "./orders.js";
 import { addReasons } from "./reasons.js";
 import { href } from "./route.js";
@@ -127,7 +127,7 @@ export const DRIVERS = {
         { title: "Worker", style: "address wide", cell: ({ worker_id, worker_address }) =>
             (worker_id ? detailsLink(worker_id, worker_address) : muted("–")) },
         { title: "Size", style: "phrase wider", sort: "-cores",
-            cell: (driver) => holdings(driver.allocation) },
+            cell: (driver) => allocationText(driver.allocation) },
     ], driverActions),
 };
 

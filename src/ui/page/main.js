@@ -4,8 +4,8 @@ import { RequestError, get } from "./api.js";
 import { detailsView } from "./details.js";
 import { byId, render } from "./dom.js";
 import { eventsView } from "./events.js";
-import { lendToken, moveToLeader, unpackLuggage } from "./failover.js";
-import { showFrame, showLoss } from "./frame.js";
+import { moveToLeader, restoreCarriedState, returnToWorker } from "./failover.js";
+import { showFrame, showOffline } from "./frame.js";
 import { showHelp } from "./keyboard.js";
 import { APPS, DRIVERS, WORKERS, listView } from "./lists.js";
 import { noteMasters, standbyView } from "./masters.js";
@@ -14,7 +14,7 @@ import { overview } from "./overview.js";
 import { currentRoute } from "./route.js";
 import { addSamples } from "./samples.js";
 import { switchTheme } from "./theme.js";
-import { listenForDepartures } from "./token.js";
+import { addTokenToDaemonLinks } from "./token.js";
 
 const PERIOD_MS = 1000;
 const IDLE_PERIOD_MS = 10000;
@@ -28,7 +28,7 @@ const VIEWS = new Map([
 
 const page = {
     // Whoever opened a standby's page stays there. Whoever was watching a leader follows the next.
-    follows: unpackLuggage(),
+    follows: restoreCarriedState(),
     failures: 0,
     lastSampleMs: 0,
     drawn: "",
@@ -61,7 +61,7 @@ function viewOf({ view }, { state }) {
 async function update(isLatest) {
     const route = currentRoute();
     const summary = await loadSummary();
-    await lendToken();
+    await returnToWorker();
     const content = await viewOf(route, summary.master)(route, summary);
     if (!isLatest()) return false;
     showFrame(route, summary);
@@ -82,7 +82,7 @@ function noteFailure(error) {
         reportError(error);
         return false;
     }
-    showLoss(error.message);
+    showOffline(error.message);
     page.failures += 1;
     return page.failures > 1;
 }
@@ -92,8 +92,8 @@ async function refresh() {
     page.round += 1;
     const { round } = page;
     const isLatest = () => round === page.round;
-    const astray = await update(isLatest).catch((error) => isLatest() && noteFailure(error));
-    const moving = astray && await moveToLeader();
+    const wrongMaster = await update(isLatest).catch((error) => isLatest() && noteFailure(error));
+    const moving = wrongMaster && await moveToLeader();
     if (!isLatest()) return;
     page.timer = setTimeout(refresh, document.hidden || moving ? IDLE_PERIOD_MS : PERIOD_MS);
 }
@@ -103,5 +103,5 @@ byId("keys").addEventListener("click", showHelp);
 addEventListener("hashchange", refresh);
 document.addEventListener("visibilitychange", refresh);
 listenForOrders(refresh);
-listenForDepartures();
+addTokenToDaemonLinks();
 refresh();

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { duration } from "./format.js";
 import { TO_DAEMON } from "./token.js";
-import { badge, card, facts, muted, placard } from "./widgets.js";
+import { badge, card, facts, messageView, muted } from "./widgets.js";
 
 /** Their web URLs by their addresses. One that only a link has told us of has no URL. */
 export const knownMasters = /** @type {Map<string, string>} */ (new Map());
@@ -53,8 +53,8 @@ function roleOf(address, master) {
 /** @param {Summary} summary */
 export function mastersCard({ master, now_ms }) {
     const own = ownAddress(master);
-    const standing = master.line.map((candidate) => candidate.address);
-    const addresses = new Set([...standing, own, ...knownMasters.keys()]);
+    const candidates = master.line.map((candidate) => candidate.address);
+    const addresses = new Set([...candidates, own, ...knownMasters.keys()]);
     const mode = master.store.recovery_mode;
     return card("Masters", muted(`v${master.version}`),
         h("ul", { class: "masters" }, [...addresses].map((address) => {
@@ -78,5 +78,5 @@ export async function standbyView(_route, summary) {
             h("a", { class: "button primary", href: pageOf(leader), ...TO_DAEMON },
                 "Open the leader")]
         : h("p", {}, "It knows of no leader at present.");
-    return placard("This master is a standby", words, mastersCard(summary));
+    return messageView("This master is a standby", words, mastersCard(summary));
 }

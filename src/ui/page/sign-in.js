@@ -6,12 +6,12 @@ import { h } from "./dom.js";
 import { withToken } from "./token.js";
 
 /** Goes to the leader's page for the token, once, if this browser can reach it. */
-async function borrowToken() {
-    const { lender } = document.body.dataset;
-    if (!lender || sessionStorage.getItem("borrowed")) return;
-    if (!await probe(new URL(lender).origin).then(() => true, () => false)) return;
-    sessionStorage.setItem("borrowed", "yes");
-    location.assign(`${lender}?${new URLSearchParams({ back: location.href })}`);
+async function getTokenFromLeader() {
+    const { tokenSource } = document.body.dataset;
+    if (!tokenSource || sessionStorage.getItem("askedLeader")) return;
+    if (!await probe(new URL(tokenSource).origin).then(() => true, () => false)) return;
+    sessionStorage.setItem("askedLeader", "yes");
+    location.assign(`${tokenSource}?${new URLSearchParams({ back: location.href })}`);
 }
 
 /** @param {Response} response */
@@ -23,5 +23,5 @@ async function show(response) {
         : h("html", {}, h("body", {}, h("pre", {}, text))));
 }
 
-withToken((headers) => fetch(location.href, { headers }), borrowToken)
+withToken((headers) => fetch(location.href, { headers }), getTokenFromLeader)
     .then(show, () => document.body.append("The daemon did not answer."));

@@ -70,22 +70,22 @@ export async function withToken(send, beforeAsking = async () => {}) {
  * What came by HTTPS is not handed to a page that anyone on the way could have written.
  * @param {string} url of a master or a worker
  */
-export function bearingToken(url) {
+export function urlWithToken(url) {
     if (!keptToken() || (location.protocol === "https:" && !url.startsWith("https:"))) return url;
     return `${url}${url.includes("#") ? "&" : "#"}token=${keptToken()}`;
 }
 
 /** The token joins a link only as it is followed, so that a copied link has none. */
-export function listenForDepartures() {
+export function addTokenToDaemonLinks() {
     /** @param {MouseEvent} event */
-    function depart(event) {
+    function follow(event) {
         const { target } = event;
         const link = target instanceof Element && target.closest("a[data-daemon][href]");
         if (!(link instanceof HTMLAnchorElement) || !keptToken() || event.button > 1) return;
         event.preventDefault();
         const apart = link.target || event.button === 1 || event.ctrlKey || event.metaKey;
-        open(bearingToken(link.href), apart ? "_blank" : "_self", "noopener");
+        open(urlWithToken(link.href), apart ? "_blank" : "_self", "noopener");
     }
-    document.addEventListener("click", depart);
-    document.addEventListener("auxclick", depart);
+    document.addEventListener("click", follow);
+    document.addEventListener("auxclick", follow);
 }

@@ -126,6 +126,6 @@ export function facts(values) {
  * @param {string} title
  * @param {Content[]} content
  */
-export function placard(title, ...content) {
-    return h("section", { class: "placard" }, h("h1", {}, title), content);
+export function messageView(title, ...content) {
+    return h("section", { class: "message-view" }, h("h1", {}, title), content);
 }

@@ -85,13 +85,13 @@ static void serve_metrics(void *pages, struct evhttp_request *request, const cha
 static void ask_for_token(void *pages, struct evhttp_request *request)
 {
     struct worker_view view = view_of(pages);
-    g_autoptr(GString) lender = g_string_new(NULL);
+    g_autoptr(GString) token_source = g_string_new(NULL);
     const char *host = http_header(request, "Host");
     if (view.agent.leader && host && g_str_has_suffix(view.self->web_ui_url, host)) {
-        g_string_printf(lender, "%s/#/", view.agent.leader->web_ui_url);
-        g_string_append_uri_escaped(lender, view.self->id, NULL, FALSE);
+        g_string_printf(token_source, "%s/#/", view.agent.leader->web_ui_url);
+        g_string_append_uri_escaped(token_source, view.self->id, NULL, FALSE);
     }
-    assets_ask_for_token(request, lender->str);
+    assets_ask_for_token(request, token_source->str);
 }
 
 static const struct http_route routes[] = {

@@ -59,18 +59,18 @@ TEST(test_gpus_are_counted_on_the_alive_workers)
         PB(WorkerSummary, .description = three),
         PB(WorkerSummary, .description = three, .state = FS__WORKER_STATE__WORKER_DEAD),
     };
-    g_autoptr(Fs__MasterStateResponse) books =
+    g_autoptr(Fs__MasterStateResponse) snapshot =
         pb_copy(PB(MasterStateResponse, .state = FS__MASTER_STATE__MASTER_ALIVE, .n_workers = 3,
                    .workers = workers));
-    g_autoptr(GString) page = g_string_new(NULL);
-    struct page galley = {.site = &(struct master_site){.meters = &(struct master_meters){0}},
-                          .state = books,
-                          .text = page};
-    while (master_metrics.print(&galley))
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct page page = {.site = &(struct master_site){.meters = &(struct master_meters){0}},
+                        .state = snapshot,
+                        .text = text};
+    while (master_metrics.render_part(&page))
         continue;
-    assert_contains(page->str, "firesteel_cluster_resources{resource=\"gpu\"} 6\n");
-    assert_contains(page->str, "firesteel_cluster_resources_used{resource=\"gpu\"} 4\n");
-    assert_contains(page->str, "firesteel_cluster_workers{state=\"DEAD\"} 1\n");
+    assert_contains(text->str, "firesteel_cluster_resources{resource=\"gpu\"} 6\n");
+    assert_contains(text->str, "firesteel_cluster_resources_used{resource=\"gpu\"} 4\n");
+    assert_contains(text->str, "firesteel_cluster_workers{state=\"DEAD\"} 1\n");
 }
 
 int main(void)

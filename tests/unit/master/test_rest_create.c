@@ -36,7 +36,7 @@ TEST(test_a_body_reads_the_same_however_it_was_saved)
     }
 }
 
-TEST(test_a_bad_body_is_told_its_fault)
+TEST(test_the_error_names_what_is_wrong_with_a_body)
 {
     static const char *const cases[][2] = {
         {"", "not JSON"},
@@ -61,7 +61,7 @@ TEST(test_a_bad_body_is_told_its_fault)
     }
 }
 
-TEST(test_the_driver_is_given_the_masters_in_line_and_those_that_are_down)
+TEST(test_the_driver_is_given_the_candidates_and_the_masters_that_are_down)
 {
     static const char *const cases[][2] = {
         {"spark://a:6066", "spark://a:7077,b:7078"},
@@ -97,8 +97,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_body_reads_the_same_however_it_was_saved),
-        cmocka_unit_test(test_a_bad_body_is_told_its_fault),
-        cmocka_unit_test(test_the_driver_is_given_the_masters_in_line_and_those_that_are_down),
+        cmocka_unit_test(test_the_error_names_what_is_wrong_with_a_body),
+        cmocka_unit_test(test_the_driver_is_given_the_candidates_and_the_masters_that_are_down),
         cmocka_unit_test(test_only_spark_submit_is_believed_about_its_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
-/* census.h - the workers, the apps or the drivers, as rows that can be filtered and sorted.
+/* row_cache.h - the workers, the apps or the drivers, as rows that can be filtered and sorted.
  *
- * A census is kept for many times as long as it took. So that of a small cluster is always fresh,
+ * A cache is kept for many times as long as it took. So that of a small cluster is always fresh,
  * and that of a large one takes a small share of the loop, however many pages are open. */
 #pragma once
 
@@ -34,10 +34,10 @@ struct row {
     double measures[MEASURES];
 };
 
-struct census;
+struct row_cache;
 
-struct census *census_new(struct loop *loop, const struct master_site *site, Fs__Lists list);
-void census_free(struct census *census);
+struct row_cache *row_cache_new(struct loop *loop, const struct master_site *site, Fs__Lists list);
+void row_cache_free(struct row_cache *cache);
 
 /* Of struct row. Borrowed until the loop's next callback. */
-const GArray *census_rows(struct census *census);
+const GArray *row_cache_rows(struct row_cache *cache);

@@ -1,11 +1,11 @@
-#include "master/pages/census.h"
+#include "master/pages/row_cache.h"
 
 enum {
-    KEPT_PER_COST = 100,
-    LONGEST_KEPT_MS = 3000
+    TTL_PER_BUILD_TIME = 100,
+    MAX_TTL_MS = 3000
 };
 
-struct census {
+struct row_cache {
     const struct master_site *site;
     Fs__Lists list;
     Fs__MasterStateResponse *state; /* what the rows point into; NULL between censuses */
@@ -109,38 +109,38 @@ static void add_rows(GArray *rows, const Fs__MasterStateResponse *state, int64_t
 
 static void discard(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
 {
-    struct census *census = context;
-    g_clear_pointer(&census->rows, g_array_unref);
-    g_clear_pointer(&census->state, pb_free);
+    struct row_cache *cache = context;
+    g_clear_pointer(&cache->rows, g_array_unref);
+    g_clear_pointer(&cache->state, pb_free);
 }
 
-const GArray *census_rows(struct census *census)
+const GArray *row_cache_rows(struct row_cache *cache)
 {
-    if (!census->state) {
+    if (!cache->state) {
         struct instant began = clock_now();
-        census->state = site_state(census->site, PB(RequestMasterState, .lists = census->list));
-        census->rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-        add_rows(census->rows, census->state, began.wall_ms);
-        int64_t cost_ms = clock_now().steady_ms - began.steady_ms;
-        alarm_in(census->expiry, MIN(cost_ms * KEPT_PER_COST, LONGEST_KEPT_MS));
+        cache->state = site_state(cache->site, PB(RequestMasterState, .lists = cache->list));
+        cache->rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+        add_rows(cache->rows, cache->state, began.wall_ms);
+        int64_t build_ms = clock_now().steady_ms - began.steady_ms;
+        alarm_in(cache->expiry, MIN(build_ms * TTL_PER_BUILD_TIME, MAX_TTL_MS));
     }
-    return census->rows;
+    return cache->rows;
 }
 
-struct census *census_new(struct loop *loop, const struct master_site *site, Fs__Lists list)
+struct row_cache *row_cache_new(struct loop *loop, const struct master_site *site, Fs__Lists list)
 {
-    struct census *census = g_new(struct census, 1);
-    *census = (struct census){
+    struct row_cache *cache = g_new(struct row_cache, 1);
+    *cache = (struct row_cache){
         .site = site,
         .list = list,
-        .expiry = evtimer_new(loop_base(loop), discard, census),
+        .expiry = evtimer_new(loop_base(loop), discard, cache),
     };
-    return census;
+    return cache;
 }
 
-void census_free(struct census *census)
+void row_cache_free(struct row_cache *cache)
 {
-    discard(-1, 0, census);
-    event_free(census->expiry);
-    g_free(census);
+    discard(-1, 0, cache);
+    event_free(cache->expiry);
+    g_free(cache);
 }

@@ -1,9 +1,9 @@
-#include "web/admission.h"
+#include "web/request_checks.h"
 
 #include "auth/secret.h"
 #include "base/address.h"
 
-bool bears_token(const char *authorization, const char *token)
+bool has_bearer_token(const char *authorization, const char *token)
 {
     if (!authorization || g_ascii_strncasecmp(authorization, BEARER, strlen(BEARER)) != 0)
         return false;
@@ -12,7 +12,7 @@ bool bears_token(const char *authorization, const char *token)
 }
 
 /* Only browsers send @site and @origin. They leave out @site over plain HTTP to other hosts. */
-bool is_from_another_origin(const char *site, const char *origin, const char *host)
+bool is_cross_origin(const char *site, const char *origin, const char *host)
 {
     if (site)
         return !g_str_equal(site, "same-origin") && !g_str_equal(site, "none");
@@ -22,7 +22,7 @@ bool is_from_another_origin(const char *site, const char *origin, const char *ho
     return !authority || g_strcmp0(authority + strlen("://"), host) != 0;
 }
 
-bool is_foreign_host(const char *host, const struct settings *settings)
+bool may_be_dns_rebinding(const char *host, const struct settings *settings)
 {
     if (!host || settings->secret || settings->allow_unauthenticated)
         return false;
