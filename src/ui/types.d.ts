@@ -103,7 +103,7 @@ type Details = {
     message: string; // with none of the three
 };
 
-// The page's own.
+// Types that only the page uses.
 
 type Content = Node | string | false | Content[];
 type Attributes = Record<string, string | number | boolean>;
@@ -122,6 +122,6 @@ type Table<Row> = { columns: Column<Row>[]; key: (row: Row) => string; empty: st
 type List<Row> = Table<Row> & {
     name: string;
     title: string;
-    phases: Record<string, string>; // what it calls each
+    phases: Record<string, string>; // the label of each phase
     complete?: (rows: Row[]) => Promise<void>; // adds what the listing lacks
 };

@@ -1,12 +1,13 @@
 #include "web/assets.h"
 
-/* The page may ask any master whether it leads, since one can join after the page has loaded. */
+/* The Content-Security-Policy. The page may fetch /readyz from any host, because after a failover
+ * the leader may be a master that joined after the page was loaded. */
 #define POLICY                                                                               \
     "default-src 'none'; script-src 'self'; img-src 'self'; connect-src 'self' *:*/readyz; " \
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
 #define PAGE_POLICY \
     POLICY "style-src 'self'; require-trusted-types-for 'script'; trusted-types 'none'"
-/* This one turns into a worker's page, whose style is inline. */
+/* The sign-in page replaces itself with a worker's page, which has inline styles. */
 #define SIGN_IN_POLICY POLICY "style-src 'self' 'unsafe-inline'"
 
 static const struct {
@@ -51,7 +52,8 @@ void assets_serve(void *unused G_GNUC_UNUSED, struct evhttp_request *request, co
         http_reply_not_found(request);
 }
 
-/* Relative, since a proxy may serve us below a path of its own. */
+/* The path from the requested page up to "/", such as "../../". It is relative, because a proxy may
+ * serve us under a prefix. */
 static GString *relative_root(struct evhttp_request *request)
 {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));

@@ -1,12 +1,13 @@
-/* assets.h - the files of ui/page/, which are compiled in. They hold nothing of a cluster's. */
+/* assets.h - serves the files of src/ui/page, which are compiled into the program. They contain no
+ * data about the cluster, so they need no token. */
 #pragma once
 
 #include "web/http.h"
 
-/* A handler, which needs no context. */
+/* An HTTP handler that serves the file @name. */
 void assets_serve(void *unused, struct evhttp_request *request, const char *name);
 
-/* Refuses a request for want of the token. A browser gets a page that finds the token and asks
- * again with it, for which assets_serve() must be open at /ui. @token_source is the URL of a
- * master's page that may have the token, or "". */
+/* Replies 401 to a request that lacks the token. A browser gets the sign-in page, which obtains the
+ * token and repeats the request; the server must serve assets_serve() at /ui for it. @token_source
+ * is the URL of a master's page from which the browser can get the token, or "". */
 void assets_ask_for_token(struct evhttp_request *request, const char *token_source);

@@ -68,7 +68,8 @@ static void collect_value(GStrvBuilder *values, const char *pair, gssize size, c
         g_strv_builder_add(values, value);
 }
 
-/* Pair by pair, since GLib gives up at the first that is malformed, and would hide the rest. */
+/* Parses one name=value pair at a time, because GLib stops at the first malformed pair, and the
+ * valid ones after it would be lost. */
 static void collect_values(GStrvBuilder *values, const char *form, size_t size, const char *wanted)
 {
     for (size_t start = 0, end; start < size; start = end + 1) {
@@ -155,7 +156,8 @@ static const char *path_after_route(const char *route, const char *path)
     return *rest == '/' && !exact ? rest + 1 : NULL;
 }
 
-/* Returns NULL if none takes @method, with the flags of those that match @path in @others. */
+/* Returns the first route that matches @path and @method, or NULL. The flags of the routes that
+ * match only @path are added to @others, for the Allow header of a 405. */
 static const struct bound_route *find_route(const struct http_server *server, const char *path,
                                             enum evhttp_cmd_type method, unsigned *others)
 {
@@ -170,7 +172,7 @@ static const struct bound_route *find_route(const struct http_server *server, co
     return NULL;
 }
 
-/* Replies by itself, unless the request may go on to a route that has these @flags. */
+/* Whether the request may go on to a route with these @flags. If not, it has been refused. */
 static bool authorize(const struct http_server *server, struct evhttp_request *request,
                       unsigned flags)
 {

@@ -1,8 +1,8 @@
-/* http.h - an HTTP server with limits, and tables of routes.
+/* http.h - an HTTP server with limits and tables of routes, used by masters and workers.
  *
- * A handler replies exactly once, at once or later, even if its client has hung up meanwhile.
- * No handler sees a POST that a page of another origin made a browser send. If there is a secret,
- * none sees a request without the token, unless its route is marked open. */
+ * A handler must reply exactly once, now or later, even if its client has hung up meanwhile. A
+ * cross-origin POST never reaches a handler. If the cluster has a secret, neither does a request
+ * without the token, unless its route is HTTP_OPEN. */
 #pragma once
 
 #include <event2/http.h>
@@ -24,7 +24,7 @@ enum {
 enum {
     HTTP_ANY_METHOD = 0xFFFF,
     HTTP_OPEN = 1 << 16,    /* it needs no token */
-    HTTP_METRICS = 1 << 17, /* it needs none if the settings open the metrics */
+    HTTP_METRICS = 1 << 17, /* it needs no token if spark.firesteel.metrics.public is set */
 };
 
 #define HTTP_TOKEN_ADVICE                                                             \
@@ -32,7 +32,7 @@ enum {
     "`firesteel token` prints."
 
 struct http_route {
-    unsigned flags; /* its methods, of which GET serves HEAD too, and who may ask */
+    unsigned flags; /* its methods (GET includes HEAD), HTTP_OPEN and HTTP_METRICS */
     /* "/a" matches itself and all below it; "/a/" only itself, with or without its slash. */
     const char *path;
     /* @rest is what follows the path, decoded and without slashes at its ends. */
@@ -43,7 +43,7 @@ struct http_service {
     const struct http_route *routes; /* ends with an empty one */
     /* Replies with HTTP_UNAUTHORIZED, in a form that its clients understand. */
     void (*ask_for_token)(void *context, struct evhttp_request *request);
-    bool never_https; /* whatever the settings say */
+    bool never_https; /* it speaks plain HTTP even if HTTPS is configured */
 };
 
 struct http_server;
@@ -57,7 +57,7 @@ void http_server_free(struct http_server *server);
 /* Takes over @listener. */
 void http_server_listen(struct http_server *server, struct evconnlistener *listener);
 
-/* Adds a table with a context of its own. The first route that matches wins. */
+/* Adds more routes, whose handlers get @context. The first route that matches wins. */
 void http_server_add(struct http_server *server, const struct http_route *routes, void *context);
 
 /* The request's method, with HEAD as GET. */
@@ -66,19 +66,20 @@ enum evhttp_cmd_type http_method(const struct evhttp_request *request);
 /* Borrowed from the request, or NULL. */
 const char *http_header(struct evhttp_request *request, const char *name);
 
-/* Whether we have closed its connection. It must still be given a reply, which frees it. */
+/* Whether the server has closed the request's connection. The handler must still reply, because
+ * that frees the request. */
 bool http_is_abandoned(struct evhttp_request *request);
 
 /* Whether the client is on this machine. */
 bool http_is_local(struct evhttp_request *request);
 
-/* Borrowed from the request, and not terminated. */
+/* Borrowed from the request. It has no final NUL. */
 const char *http_body(struct evhttp_request *request, size_t *size);
 
 /* Each value of @name in the query and in a form's body, as UTF-8. Malformed ones are left out. */
 GStrv http_parameters(struct evhttp_request *request, const char *name);
 
-/* The first of them, or NULL. */
+/* The first such value, or NULL. */
 char *http_parameter(struct evhttp_request *request, const char *name);
 
 void http_add_header(struct evhttp_request *request, const char *name, const char *value);
@@ -90,6 +91,6 @@ void http_reply_text(struct evhttp_request *request, int status, const char *tex
 void http_reply_not_found(struct evhttp_request *request);
 void http_redirect(struct evhttp_request *request, const char *location);
 
-/* Laid out as Spark lays out its own, because scripts scrape the lines. */
+/* Formats @json line by line as Spark does, because users' scripts grep those lines. */
 void http_reply_json(struct evhttp_request *request, int status, const char *content_type,
                      const json_t *json);

@@ -15,7 +15,7 @@ enum {
     MAX_HEADERS_SIZE = 64 * KIB,
     MAX_BODY_SIZE = 4 * MIB,
     MAX_UNTRUSTED_BODY_SIZE = 64 * KIB,
-    MAX_UNTRUSTED_LINES = 200,   /* the server keeps each header apart, at some 80 bytes */
+    MAX_UNTRUSTED_LINES = 200,   /* evhttp spends about 80 bytes on each header line */
     MAX_UNSENT_SIZE = 128 * MIB, /* of all replies together */
     REPLY_TIMEOUT_MS = 120 * 1000,
     MIN_LIMIT = 8,
@@ -28,10 +28,10 @@ struct http_connections {
     const char *token;
     int64_t request_timeout_ms;
     unsigned limit;
-    GPtrArray *listeners;       /* the server owns them */
-    GQueue queue;               /* the one that has been in its phase for longest comes first */
-    GHashTable *attached;       /* by stream */
-    struct event *unsent_check; /* of the unread replies */
+    GPtrArray *listeners;       /* evhttp owns them */
+    GQueue queue;               /* of all connections, ordered by when their phase began */
+    GHashTable *attached;       /* the connections that have an evcon, by stream */
+    struct event *unsent_check; /* runs limit_unsent_bytes() */
 };
 
 enum phase {
@@ -44,25 +44,25 @@ struct connection {
     struct http_connections *set;
     GList node;
     struct bufferevent *stream;      /* we hold a reference */
-    struct evhttp_connection *evcon; /* NULL until it is attached */
+    struct evhttp_connection *evcon; /* NULL until attach() */
     struct evbuffer_cb_entry *input_watch;
     struct evbuffer_cb_entry *output_watch;
-    unsigned lines; /* of its request, while it is a untrusted */
+    unsigned lines; /* read of the current request, while it is untrusted */
     struct event *timer;
     enum phase phase;
     bool untrusted;
 };
 
-/* Links may take seven eighths of the descriptors, so a seventh of theirs is left. That is cut into
- * seven shares: one for each of a master's three servers, and four for its relay, which has twice
- * as many connections, of two descriptors each. */
+/* Links may use 7/8 of the process's file descriptors, which leaves 1/7 of their number for HTTP.
+ * That is split into seven shares. A master's three HTTP servers get one each. Its relay gets four,
+ * because it allows twice as many connections, and each uses two descriptors. */
 unsigned http_connections_limit(void)
 {
     int64_t share = descriptors_for_links() / 7 / 7;
     return CLAMP(share, MIN_LIMIT, MAX_LIMIT);
 }
 
-/* ---- Leaving ---- */
+/* ---- Closing ---- */
 
 static void connection_free(struct connection *connection)
 {
@@ -85,7 +85,8 @@ static size_t unsent_bytes(const struct connection *connection)
     return evbuffer_get_length(bufferevent_get_output(connection->stream));
 }
 
-/* Past the server's buffer, since nobody will wait for it to drain. */
+/* Writes straight to the socket, because the connection is closed before libevent could flush its
+ * output buffer. */
 static void write_unbuffered(const struct connection *connection, const char *text)
 {
     SSL *session = bufferevent_openssl_get_ssl(connection->stream);
@@ -95,8 +96,9 @@ static void write_unbuffered(const struct connection *connection, const char *te
         ERR_clear_error();
 }
 
-/* Frees @connection. The server takes this for a timeout, and so spares a request that a handler
- * still holds. */
+/* Closes and frees @connection, after sending @response if the client is in the middle of a
+ * request. We report a timeout to evhttp, because on that path it does not free a request that a
+ * handler is still working on. */
 static void close_with(struct connection *connection, const char *response)
 {
     if (connection->phase == PHASE_READING && !unsent_bytes(connection))
@@ -104,7 +106,8 @@ static void close_with(struct connection *connection, const char *response)
     bufferevent_trigger_event(connection->stream, BEV_EVENT_READING | BEV_EVENT_TIMEOUT, 0);
 }
 
-/* The oldest untrusted, else the oldest whom no handler is working for, else the @newest. */
+/* Chooses the connection to close when the server is full: the oldest untrusted one, else the
+ * oldest that is not waiting for a handler's reply, else @newest itself. */
 static struct connection *choose_to_evict(struct connection *newest)
 {
     struct connection *choice = newest;
@@ -119,7 +122,8 @@ static struct connection *choose_to_evict(struct connection *newest)
     return choice;
 }
 
-/* Those who have had longest to read give way, but never the last. */
+/* Clients that do not read their replies make us hold them in memory. While the total is over the
+ * limit, closes the oldest such connection. The last is kept, so one huge reply can be sent. */
 static void limit_unsent_bytes(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
                                void *data)
 {
@@ -136,7 +140,8 @@ static void limit_unsent_bytes(evutil_socket_t fd G_GNUC_UNUSED, short what G_GN
     }
 }
 
-/* Smaller replies cannot pass the limit, even if every connection leaves one unread. */
+/* Only a large reply triggers the check. Small ones stay under the limit even if every connection
+ * has one unsent. */
 static void on_output(struct evbuffer *output G_GNUC_UNUSED, const struct evbuffer_cb_info *change,
                       void *connections)
 {
@@ -162,8 +167,9 @@ static int body_limit(const struct connection *connection)
                                                            : MAX_BODY_SIZE;
 }
 
-/* The server shows no header until it has read the body. But it takes only whole lines from @input,
- * so each is there to be seen. This decides limits, and never who is served. */
+/* Looks for the token in the raw input, because evhttp gives us the headers only after it has read
+ * the body, and the limit on the body depends on the token. evhttp consumes only whole lines, so we
+ * see each line complete. This only selects the limits; http.c does the authorization. */
 static bool input_has_token(struct evbuffer *input, const char *token)
 {
     size_t size = evbuffer_get_length(input);
@@ -197,7 +203,8 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
     }
     if (connection->untrusted && token)
         connection->lines += count_new_lines(input, change->n_added);
-    /* The server has no limit for a chunk's first line, nor for requests that are sent ahead. */
+    /* evhttp buffers a chunk's size line and pipelined requests without limit, so we check the size
+     * of the input buffer ourselves. */
     if (connection->lines > MAX_UNTRUSTED_LINES ||
         evbuffer_get_length(input) > (size_t)MAX_HEADERS_SIZE + body_limit(connection))
         event_active(connection->timer, EV_READ, 0);
@@ -221,7 +228,7 @@ void http_connections_note_request(struct http_connections *connections,
     evhttp_request_set_on_complete_cb(request, on_replied, connection);
 }
 
-/* ---- Arriving ---- */
+/* ---- Accepting ---- */
 
 static void set_accepting(const struct http_connections *connections, bool accepting)
 {
@@ -230,7 +237,8 @@ static void set_accepting(const struct http_connections *connections, bool accep
                    : evconnlistener_disable)(connections->listeners->pdata[i]);
 }
 
-/* libevent 2.1 tells nobody of a new connection, but makes it the context of its stream. */
+/* Finds the evhttp_connection of a newly accepted stream. libevent 2.1 has no callback for a new
+ * connection, but it makes the connection the callback argument of its bufferevent. */
 static void attach(struct connection *connection)
 {
     struct http_connections *connections = connection->set;
@@ -250,7 +258,8 @@ static void attach(struct connection *connection)
         close_with(choose_to_evict(connection), TOO_MANY_CONNECTIONS);
 }
 
-/* @what is EV_READ if too much was read. */
+/* Runs once just after the accept, then when a phase times out, and with EV_READ when on_input()
+ * has found the request too large. */
 static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what, void *data)
 {
     struct connection *connection = data;
@@ -284,9 +293,9 @@ static struct bufferevent *on_accepted(struct event_base *base, void *data)
         .untrusted = true,
     };
     g_queue_push_tail_link(&connections->queue, &connection->node);
-    event_active(connection->timer, EV_TIMEOUT,
-                 0); /* which runs before the socket is first polled */
-    /* A full server takes one at each turn of the loop, so that each has time to speak. */
+    event_active(connection->timer, EV_TIMEOUT, 0); /* attach() runs before the first read */
+    /* A full server accepts only one connection in each turn of the loop. Otherwise a burst of new
+     * ones would evict each other before any had been read. */
     if (connections->queue.length > connections->limit)
         set_accepting(connections, false);
     return stream;

@@ -1,9 +1,10 @@
-/* http_connections.h - the connections of one HTTP server: their TLS, and the limits that libevent
- * lacks.
+/* http_connections.h - the connections of one HTTP server: their TLS, and the limits that
+ * libevent's evhttp lacks.
  *
- * Each must send a whole request in time, and read its reply in time. One that has not shown the
- * token is a stranger: it may send only a small body, and is the first to give way when the server
- * is full. Where there is no token, a visitor is a stranger until its first request. */
+ * A client must send its whole request in time, and read the reply in time. A connection is
+ * untrusted until it has sent the token or, if there is no token, its first whole request. When the
+ * server is full, untrusted connections are closed first. If there is a token, they may also send
+ * only a small request. */
 #pragma once
 
 #include <event2/http.h>
@@ -19,19 +20,19 @@
 
 struct http_connections;
 
-/* The most that one server has at once. */
+/* How many connections one server may have at once. */
 unsigned http_connections_limit(void);
 
 /* @tls and @token may be NULL, and are borrowed. */
 struct http_connections *http_connections_new(struct loop *loop, struct evhttp *http, SSL_CTX *tls,
                                               const char *token, int64_t request_timeout_ms);
 
-/* The server must have been freed. */
+/* Call this after evhttp_free(). */
 void http_connections_free(struct http_connections *connections);
 
-/* Gives @listener to the server. */
+/* Hands @listener over to the evhttp server. */
 void http_connections_listen(struct http_connections *connections, struct evconnlistener *listener);
 
-/* To be called with each request, before it is answered. */
+/* Call this for each request that has arrived, before it is answered. */
 void http_connections_note_request(struct http_connections *connections,
                                    struct evhttp_request *request);

@@ -6,7 +6,7 @@
 
 #define SPARK_JSON_TYPE "text/json;charset=utf-8"
 
-/* {"gpu": {"name": "gpu", "addresses": [...]}}, less the addresses in @except if that is given. */
+/* {"gpu": {"name": "gpu", "addresses": [...]}}, without the addresses in @except (may be NULL). */
 json_t *json_resources(const Fs__Allocation *allocation, const Fs__Allocation *except);
 
 /* Adds what one executor of @profile needs to @object, under Spark's four keys. */

@@ -1,7 +1,8 @@
-/* message_json.h - any owned message as JSON, with the names that its .proto gives.
+/* message_json.h - converts a protobuf message to JSON, with the field names of its .proto file.
+ * The message must come from unpacking or pb_copy(), so that none of its fields is NULL.
  *
- * A state is its name, as Spark spells it. Very long text is cut. Bytes, and the random ids that
- * are too long for JavaScript's numbers, are left out. */
+ * A state becomes its name in Spark. Very long text is truncated. Fields of bytes are left out, and
+ * so are the fixed64 random ids, which do not fit JavaScript's numbers. */
 #pragma once
 
 #include <jansson.h>
@@ -17,7 +18,7 @@ struct field_value {
     size_t index;
 };
 
-/* Sees each value first, and returns what to show in its place, or NULL for the usual. */
+/* @show is called for each value, and returns the JSON to use instead, or NULL for the default. */
 struct json_override {
     json_t *(*show)(void *context, const struct field_value *value);
     void *context;

@@ -30,7 +30,7 @@ static void append_label(GString *page, const char *name, const char *value)
     g_string_append_c(page, '"');
 }
 
-/* Whole numbers up to 10^15 come out exact, and no locale changes the point. */
+/* Integers up to 10^15 are printed exactly, and the decimal point does not depend on the locale. */
 static const char *format_number(char text[G_ASCII_DTOSTR_BUF_SIZE], double value)
 {
     return g_ascii_formatd(text, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", value);

@@ -1,11 +1,12 @@
-/* metrics.h - writes Prometheus's text format, and Spark's gauges in the two forms that it has. */
+/* metrics.h - writes metrics in Prometheus's text format, and Spark's gauges in the formats of
+ * Spark's MetricsServlet (JSON) and PrometheusServlet. */
 #pragma once
 
 #include "web/http.h"
 
 #define PROMETHEUS_TYPE "text/plain;version=0.0.4;charset=utf-8"
 
-/* Durations in seconds, in buckets from 10 us to a minute. All zeros is an empty one. */
+/* Durations in seconds, in buckets from 10 us to a minute. A zeroed histogram is empty. */
 enum {
     HISTOGRAM_BUCKETS = 15
 };
@@ -32,10 +33,10 @@ void metrics_sample(GString *page, const char *name, const char *const *labels, 
 
 void metrics_reply(struct evhttp_request *request, const GString *page);
 
-/* Spark's gauges are an object of integers and strings, such as {"worker.coresUsed": 2}.
- * A page starts empty, takes any number of those, and ends with NULL. */
+/* Appends @gauges, an object of integers and strings such as {"worker.coresUsed": 2}. Start with an
+ * empty @page, call it any number of times, and then once with NULL to finish the page. */
 void spark_gauges_append_json(GString *page, json_t *gauges);
 void spark_gauges_append_prometheus(GString *page, json_t *gauges);
 
-/* @form is the end of the path: "json" or "prometheus". Any other is not found. */
+/* @form is the last part of the path: "json" or "prometheus". Any other gets 404. */
 void spark_gauges_reply(struct evhttp_request *request, json_t *gauges, const char *form);

@@ -11,7 +11,8 @@ bool has_bearer_token(const char *authorization, const char *token)
     return secret_equal(g_strstrip(presented), token);
 }
 
-/* Only browsers send @site and @origin. They leave out @site over plain HTTP to other hosts. */
+/* Only browsers send @site and @origin, so a request with neither is from a script and is allowed.
+ * Over plain HTTP to a remote host, browsers omit @site, so we compare @origin with @host. */
 bool is_cross_origin(const char *site, const char *origin, const char *host)
 {
     if (site)

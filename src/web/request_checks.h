@@ -1,16 +1,19 @@
-/* request_checks.h - what a request's headers say about whether to serve it. Any may be NULL. */
+/* request_checks.h - checks on the headers of an HTTP request, which decide whether it is served. A
+ * header that is absent is passed as NULL. */
 #pragma once
 
 #include "settings/settings.h"
 
 #define BEARER "Bearer "
 
-/* Whether the value of an Authorization header presents @token. */
+/* Whether the value of an Authorization header is "Bearer @token". */
 bool has_bearer_token(const char *authorization, const char *token);
 
-/* Whether a page of another origin made a browser send it, by Sec-Fetch-Site, Origin and Host. */
+/* Whether a browser sent the request on behalf of a page from another origin (cross-site request
+ * forgery). The arguments are the headers Sec-Fetch-Site, Origin and Host. */
 bool is_cross_origin(const char *site, const char *origin, const char *host);
 
-/* Whether a Host header may have come by DNS rebinding: a site points its own name at loopback,
- * and its pages are then of our origin. That matters only where loopback is the one defence. */
+/* Whether the Host header has a name that is not ours, on a daemon that has no secret. Such a
+ * daemon is protected only by listening on loopback. A web site could get round that by making its
+ * own name resolve to 127.0.0.1 (DNS rebinding), but its requests would then carry its name. */
 bool may_be_dns_rebinding(const char *host, const struct settings *settings);

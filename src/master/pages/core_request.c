@@ -19,9 +19,8 @@ struct core_request {
     void *context;
     GBytes *sent;
     GBytes *answer;
-    bool closed; /* by the core, which then wants to hear no more of the link */
-    struct event
-        *timer; /* libevent tells of no hang-up before the reply, so each wait has an end */
+    bool closed;         /* the core closed the link, so it must not be sent LINK_CLOSED */
+    struct event *timer; /* evhttp reports no hang-up before we reply, so we need a timeout */
 };
 
 static void finish(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
@@ -72,7 +71,7 @@ bool core_request_check_reply(struct evhttp_request *request, const Fs__Message 
     return false;
 }
 
-/* A link that has not said Hello is sent nothing but its answer. */
+/* The first message is the answer: the core sends announcements only on links that said Hello. */
 static void apply(struct core_request *request, struct link_effect *effect)
 {
     if (effect->kind == LINK_CLOSE)

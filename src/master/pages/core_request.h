@@ -1,7 +1,8 @@
-/* core_request.h - lets an HTTP handler put a sent to the master's decisions.
+/* core_request.h - lets an HTTP handler send a request to the master's core (src/cluster).
  *
- * Each sent travels on a link of its own that exists only in this process, so it is answered
- * as any peer's would be: after the commit that it waits for, and never by a deposed leader. */
+ * Each request uses a link of its own, which exists only inside this process. So the core treats it
+ * like any peer's request: it replies after the commit, and not at all if it has lost
+ * leadership. */
 #pragma once
 
 #include "base/traffic.h"
@@ -14,28 +15,28 @@ enum {
 
 struct core_requests;
 
-/* Called once, from the loop, and must reply to @request. @answer is borrowed. It is NULL if
- * leadership ended, patience ran out or the requests is being freed: then nobody knows whether the
- * request took effect. @sent is the Message that was sent. */
+/* Called once, from the event loop, and must reply to @request. @sent is the message that was sent,
+ * and @answer the core's reply; both are borrowed. @answer is NULL if leadership ended, the request
+ * timed out or the master is stopping. The request may then have taken effect or not. */
 typedef void core_reply_fn(void *context, struct evhttp_request *request, const Fs__Message *sent,
                            const Fs__Message *answer);
 
-/* @on_event is called with the events of the requests's links. */
+/* @on_event must pass the events of these internal links on to the core. */
 struct core_requests *core_requests_new(struct loop *loop,
                                         void (*on_event)(void *, const struct link_event *),
                                         void *context);
 
-/* Settles the open questions, so the core and the HTTP servers must still be there. */
+/* Finishes the pending requests, so the core and the HTTP servers must still exist. */
 void core_requests_free(struct core_requests *requests);
 
 /* @body is any type of Message's oneof, and is borrowed. */
 void core_request_send(struct core_requests *requests, struct evhttp_request *request,
                        const void *body, core_reply_fn *on_answer, void *context);
 
-/* Takes the effects on the requests's links out of @traffic, and leaves the rest in order. */
+/* Removes the effects on internal links from @traffic and handles them. The rest stay in order. */
 void core_requests_carry_out(struct core_requests *requests, struct traffic *traffic);
 
-/* For a handler whose @answer is NULL. */
+/* What to tell the client when @answer is NULL. */
 #define CORE_NO_REPLY                                                                              \
     "This master stopped leading, or its store is not answering. The request may or may not have " \
     "taken effect."
@@ -45,5 +46,5 @@ static inline bool is_from_standby(const Fs__Message *answer)
     return answer->epoch->counter == 0;
 }
 
-/* Replies to @request by itself, in plain text, unless @answer is there and is a leader's. */
+/* Whether @answer is a reply from a leader. If not, @request has been answered with 503. */
 bool core_request_check_reply(struct evhttp_request *request, const Fs__Message *answer);

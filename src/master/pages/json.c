@@ -4,7 +4,7 @@
 
 #include "web/json_layout.h"
 
-/* As java.util.Date prints itself. */
+/* In the format of java.util.Date.toString(). */
 static json_t *json_date(int64_t wall_ms)
 {
     time_t wall_s = wall_ms / 1000;
@@ -105,7 +105,7 @@ json_t *master_json_utilization(const Fs__Totals *totals)
 
 /* clang-format on */
 
-/* Entry @i of the list @key: NULL past its end, and null for one that is left out. */
+/* Entry @i of the list @key. Returns NULL past the end, and JSON's null for an entry to skip. */
 static json_t *json_entry(const struct page *page, const char *key, size_t i)
 {
     const Fs__MasterStateResponse *state = page->state;
@@ -137,8 +137,9 @@ json_t *master_json_field(const Fs__MasterStateResponse *state, const char *fiel
     return json_pack("{so}", field, value ? json_incref(value) : json_string(""));
 }
 
-/* Prints one member, or one entry of a list. The page's scratch are the members that are yet to be
- * printed, its section counts those begun, and its item is the next entry of the list at hand. */
+/* Renders one member of the top-level object, or one entry of a list. page->scratch holds the
+ * members still to be rendered, page->section counts the members begun, and page->item is the index
+ * of the next entry in the current list. */
 static bool render_json(struct page *page)
 {
     if (page->text->len == 0) {

@@ -4,7 +4,7 @@
 #include "master/pages/page_renderer.h"
 #include "web/json_parts.h"
 
-/* Its argument is one field to render_part alone, or empty for all. */
+/* The page's argument names the one field to render, or is empty for all fields. */
 extern const struct page_type master_json;
 
 /* {FIELD: value}, as a new reference. A list is left empty, and an unknown field is "". */

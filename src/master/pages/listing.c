@@ -22,7 +22,7 @@ static unsigned index_of(const char *name, const char *const *names, unsigned co
 
 /* ---- Filtering ---- */
 
-/* Folding is slow, so it is left to the words and texts that need it. */
+/* Unicode case folding is slow, so it is used only if neither string is pure ASCII. */
 static bool contains(const char *text, const char *folded_word)
 {
     if (g_str_is_ascii(folded_word) || g_str_is_ascii(text))
@@ -31,7 +31,7 @@ static bool contains(const char *text, const char *folded_word)
     return strstr(folded, folded_word);
 }
 
-/* The first few only, since each costs a look at every row. */
+/* Keeps only the first MAX_WORDS, because each word is searched for in every row. */
 static GStrv split_words(const char *filter)
 {
     g_autofree char *folded = g_utf8_strdown(filter, -1);
@@ -61,7 +61,7 @@ struct order {
     bool reversed;
 };
 
-/* With g_ascii_tolower() and strspn() in place of these two, a sort takes several times as long. */
+/* These two replace g_ascii_tolower() and strspn(), which make a sort several times slower. */
 static guchar lower(char letter)
 {
     return g_ascii_isupper(letter) ? letter - 'A' + 'a' : letter;
@@ -75,7 +75,7 @@ static size_t count_digits(const char *text)
     return count;
 }
 
-/* Without regard to case, and with node-2 before node-10. */
+/* Ignores case, and compares digits as numbers, so node-2 comes before node-10. */
 static int compare_text(const char *a, const char *b)
 {
     size_t same = 0;
@@ -106,7 +106,8 @@ static int compare_states(const struct row *a, const struct row *b)
     return strcmp(a->state, b->state);
 }
 
-/* What runs, then the queue from its head, then what has ended, the latest first. */
+/* The default order: running rows, then waiting ones in queue order, then ended ones, latest first.
+ * The rows are in one array, so their addresses give their original order. */
 static int compare_phases(const struct row *a, const struct row *b)
 {
     if (a->phase != b->phase)

@@ -1,4 +1,4 @@
-/* listing.h - picks one page of a cache. */
+/* listing.h - filters and sorts the rows of a row_cache, and returns one page of them. */
 #pragma once
 
 #include "master/pages/row_cache.h"
@@ -6,11 +6,12 @@
 struct query {
     const char *filter; /* each of its words must be in the id, name, user or state, in any case */
     const char *phase;  /* "running", "waiting" or "ended"; anything else for all */
-    const char *sort;   /* a text or a measure of a row, such as "name"; "-name" reverses it */
+    const char *sort;   /* "name", "user", "state" or a measure; "-name" reverses the order */
     size_t skip;
     size_t limit;
 };
 
 /* Returns {"rows": [summaries], "total": N, "phases": {"running": N, ...}}, a new reference.
- * The total counts what matches, and the phases count what would, had each been asked for. */
+ * "total" counts the rows that match the filter and the phase. "phases" counts, for each phase, the
+ * rows that match the filter. */
 json_t *listing_json(const GArray *rows, const struct query *query);

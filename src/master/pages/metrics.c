@@ -129,7 +129,7 @@ static void write_work(GString *page, const Fs__MasterStateResponse *state)
                     "Cores granted to each application that has not ended.");
 }
 
-/* First all that has a fixed size, and then one app at a time. */
+/* The first call renders every metric but firesteel_app_cores, and each later call one app. */
 static bool render_metrics(struct page *page)
 {
     const Fs__MasterStateResponse *state = page->state;
@@ -165,8 +165,8 @@ json_t *master_gauges(const Fs__Totals *totals)
     /* clang-format on */
 }
 
-/* Those of the next app, or NULL after the last. Of apps that share a name and a start, the first
- * one has gauges. */
+/* The gauges of the next app, or NULL after the last. A gauge is named by its app's name and start
+ * time, so if two apps share both, only the first gets gauges. */
 static json_t *next_app_gauges(struct page *page)
 {
     if (page->item == page->state->n_active_apps)

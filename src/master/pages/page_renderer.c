@@ -16,7 +16,7 @@ struct page_renderer {
     const struct master_site *site;
     struct event *timer;
     GQueue queue;
-    struct page page; /* the first next's, if it has a state */
+    struct page page; /* for the first request in the queue; its state is NULL until it is begun */
 };
 
 static void pop_request(struct page_renderer *renderer)
@@ -62,7 +62,8 @@ static void render_slice(struct page_renderer *renderer, const struct page_reque
     }
 }
 
-/* Orders outlive the connections that a full server closes, so they could pile up without end. */
+/* A request stays in the queue when a full server closes its connection. Such requests are dropped
+ * unrendered, or clients that keep reconnecting could make the queue grow without limit. */
 static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
     struct page_renderer *renderer = data;

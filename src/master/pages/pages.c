@@ -6,7 +6,7 @@
 
 /* ---- State ---- */
 
-/* Probes ask for the status often, so the lists are made only for whoever wants one. */
+/* Health checks poll /json/status, so a full snapshot is taken only if the reply has a list. */
 static void serve_json(void *context, struct evhttp_request *request, const char *field)
 {
     const struct master_site *site = context;
@@ -63,7 +63,7 @@ static void serve_readyz(void *site, struct evhttp_request *request, const char 
     g_autoptr(Fs__MasterStateResponse) state = site_brief(site);
     g_autofree char *role = describe_role(state);
     bool ready = state->state == FS__MASTER_STATE__MASTER_ALIVE;
-    /* The page of a master that has died looks here for the next leader. */
+    /* The web page of a master that has died fetches this, cross-origin, to find the new leader. */
     http_add_header(request, "Access-Control-Allow-Origin", "*");
     http_reply_text(request, ready ? HTTP_OK : HTTP_SERVUNAVAIL, role);
 }
@@ -94,9 +94,9 @@ static void serve_application_gauges(void *context, struct evhttp_request *reque
         http_reply_not_found(request);
 }
 
-/* ---- Orders ---- */
+/* ---- Killing and decommissioning ---- */
 
-/* Replies by itself, unless the order was obeyed. */
+/* Whether the core carried out the request. If not, @request has been answered with the reason. */
 static bool check_success(struct evhttp_request *request, const Fs__Message *answer)
 {
     if (!core_request_check_reply(request, answer))

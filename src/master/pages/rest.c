@@ -36,7 +36,7 @@ static void reply_error(struct evhttp_request *request, int status, const char *
     reply(request, status, "ErrorResponse", json_pack("{ss}", "message", message));
 }
 
-/* Replies by itself if the answer is not of the @expected kind. */
+/* Whether @answer is of the @expected kind. If not, @request has been answered with 503. */
 static bool is_answered(struct evhttp_request *request, const Fs__Message *answer,
                         Fs__Message__BodyCase expected)
 {
@@ -46,7 +46,7 @@ static bool is_answered(struct evhttp_request *request, const Fs__Message *answe
     return false;
 }
 
-/* As in Spark, a standby's refusal goes on to name the @operation that it cannot do. */
+/* The "success" and "message" fields. As in Spark, a standby adds that it cannot do @operation. */
 static json_t *outcome(const Fs__Message *answer, bool success, const char *message,
                        const char *operation)
 {
@@ -190,7 +190,7 @@ static void serve_clear(const struct master_site *site, struct evhttp_request *r
                       (void *)&bulk);
 }
 
-/* Ready to take a submission, which a master that is still recovering does. */
+/* Answers 200 if this master accepts submissions, which it does even while RECOVERING. */
 static void serve_readyz(const struct master_site *site, struct evhttp_request *request,
                          char *id G_GNUC_UNUSED)
 {
@@ -241,7 +241,7 @@ static void serve_action(void *site, struct evhttp_request *request, const char 
         http_add_header(request, "Allow", method);
         reply_error(request, HTTP_BADMETHOD, message);
     } else if (action->takes_id ? !parts[1] || !*parts[1] : parts[1] != NULL) {
-        /* An id after /killall is a slip that would cost every driver. */
+        /* Refuse /killall/ID: the user probably meant /kill/ID, and would lose every driver. */
         g_autofree char *message =
             g_strdup_printf("Submission ID is %s in %s request.",
                             action->takes_id ? "missing" : "not expected", action->name);
@@ -264,7 +264,7 @@ static void serve_unknown_version(void *site G_GNUC_UNUSED, struct evhttp_reques
           json_pack("{ss so}", "highestProtocolVersion", "v1", "message", message));
 }
 
-/* A route of its own, since it needs no token. */
+/* /readyz has a route of its own, because it needs no token. */
 static void serve_probe(void *site, struct evhttp_request *request, const char *path G_GNUC_UNUSED)
 {
     serve_readyz(site, request, NULL);

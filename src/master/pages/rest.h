@@ -6,5 +6,6 @@
 /* Both answer every path. Their context is a struct master_site. */
 extern const struct http_service rest_service;
 
-/* Refuses all that comes in clear, and says where REST is. */
+/* Replaces rest_service on the master's RPC port when HTTPS is on. It refuses every plain HTTP
+ * request, and gives the HTTPS URL of the REST port. */
 extern const struct http_service rest_https_notice;

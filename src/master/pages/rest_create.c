@@ -49,7 +49,7 @@ json_t *rest_unknown_fields(json_t *request)
 
 /* ---- Fields ---- */
 
-/* A null is as good as nothing. */
+/* A field that is null counts as absent. */
 static json_t *field(const json_t *request, const char *name)
 {
     json_t *value = json_object_get(request, name);
@@ -140,8 +140,9 @@ static void append_master(GString *url, const char *address)
     g_string_append_printf(url, "%s%s", url->len > 0 ? "," : "spark://", address);
 }
 
-/* A master that is down is not in the line, but may lead when the driver next starts. If the
- * submitter named REST ports, we can only suppose that its RPC port is the same as ours. */
+/* Adds the masters that the submitter listed in spark.master but that are not candidates in the
+ * election. They are down now, but one may lead when the driver next starts. If the submitter
+ * listed REST ports, we assume that such a master has the same RPC port as this one. */
 static void append_absent_masters(GString *url, const char *submitted,
                                   const struct rest_masters *masters)
 {
@@ -172,8 +173,9 @@ static char *master_url(const char *submitted, const struct rest_masters *master
     return g_string_free(url, FALSE);
 }
 
-/* Spark 3 is built for either Scala. Only spark-submit, which adds this property, can be trusted
- * with its version: people copy theirs from old examples. */
+/* Spark 4 always uses Scala 2.13, whereas Spark 3 may use either version. We believe
+ * clientSparkVersion only from spark-submit, which we recognise by spark.app.submitTime, because
+ * people who write requests by hand copy the version from examples. */
 static bool needs_scala_2_13(const json_t *request)
 {
     return field(field(request, "sparkProperties"), "spark.app.submitTime") &&

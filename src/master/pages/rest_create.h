@@ -6,7 +6,7 @@
 
 /* Where a driver will look for the leader. */
 struct rest_masters {
-    const Fs__MasterStateResponse *state; /* this master's: its URL and the line */
+    const Fs__MasterStateResponse *state; /* this master's, for its URL and the candidates */
     uint16_t rest_port;                   /* this master's, or 0 */
 };
 
@@ -17,5 +17,5 @@ json_t *rest_parse(const char *body, size_t size, GError **error);
 Fs__DriverDescription *rest_describe_driver(json_t *request, const struct rest_masters *masters,
                                             GError **error);
 
-/* The names of @request's fields that mean nothing, as a new array; NULL if there are none. */
+/* The names of the fields in @request that we do not know, as a new array, or NULL if none. */
 json_t *rest_unknown_fields(json_t *request);

@@ -8,7 +8,7 @@ enum {
 struct row_cache {
     const struct master_site *site;
     Fs__Lists list;
-    Fs__MasterStateResponse *state; /* what the rows point into; NULL between censuses */
+    Fs__MasterStateResponse *state; /* the rows point into it; NULL while nothing is cached */
     GArray *rows;
     struct event *expiry;
 };
@@ -19,7 +19,8 @@ static double gpus_in(const Fs__Allocation *allocation)
     return gpus ? (double)gpus->n_addresses : 0;
 }
 
-/* A worker that has none sorts below one that uses none. */
+/* Returns -1 for a worker without this resource, so that it sorts below one where it is all
+ * free. */
 static double share_in_use(double all, double free)
 {
     return all > 0 ? (all - free) / all : -1;

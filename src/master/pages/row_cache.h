@@ -1,12 +1,13 @@
-/* row_cache.h - the workers, the apps or the drivers, as rows that can be filtered and sorted.
+/* row_cache.h - the workers, the apps or the drivers, as rows for the web page to filter and sort.
  *
- * A cache is kept for many times as long as it took. So that of a small cluster is always fresh,
- * and that of a large one takes a small share of the loop, however many pages are open. */
+ * The rows are cached for 100 times as long as they took to build, and at most 3 s. So those of a
+ * small cluster are always fresh, and a large cluster spends little of the event loop on them,
+ * however many browsers are polling. */
 #pragma once
 
 #include "master/pages/site.h"
 
-/* The numbers that rows can be sorted by. A worker's are the shares that it has in use. */
+/* The numbers that rows can be sorted by. For a worker, each is the fraction that is in use. */
 enum measure {
     MEASURE_CORES,
     MEASURE_MEMORY,
@@ -16,7 +17,8 @@ enum measure {
     MEASURES
 };
 
-/* In the order in which they are listed. Workers that are out of reach or retired have "ended". */
+/* The groups of rows, in the order in which they are listed. A worker that is not ALIVE is
+ * ENDED. */
 enum phase {
     PHASE_RUNNING,
     PHASE_WAITING, /* or drained */
@@ -39,5 +41,5 @@ struct row_cache;
 struct row_cache *row_cache_new(struct loop *loop, const struct master_site *site, Fs__Lists list);
 void row_cache_free(struct row_cache *cache);
 
-/* Of struct row. Borrowed until the loop's next callback. */
+/* An array of struct row. It is valid until the caller returns to the event loop. */
 const GArray *row_cache_rows(struct row_cache *cache);

@@ -1,4 +1,4 @@
-/* site.h - all that a master's HTTP handlers can reach. It is their context. */
+/* site.h - the context of a master's HTTP handlers: everything that they can reach. */
 #pragma once
 
 #include "master/pages/core_request.h"
@@ -23,7 +23,7 @@ struct master_site {
     void *context;
 };
 
-/* The snapshot as they stand, at once and in any state. The caller owns the result. */
+/* A snapshot of the cluster's state, also on a standby. The caller owns the result. */
 static inline Fs__MasterStateResponse *site_state(const struct master_site *site,
                                                   const Fs__RequestMasterState *scope)
 {

@@ -90,7 +90,7 @@ static void serve_list(void *context, struct evhttp_request *request, const char
 
 /* ---- What only the leader knows ---- */
 
-/* The page of @items that @request asks for, counted from the last, which is the newest. */
+/* The part of @items that the request's skip and limit select, starting from the newest (last). */
 static json_t *newest_json(struct evhttp_request *request, void *const *items, size_t count)
 {
     size_t skip = number_parameter(request, "skip");
@@ -161,7 +161,7 @@ static void on_drained(void *context G_GNUC_UNUSED, struct evhttp_request *reque
     }
 }
 
-/* Whoever turns the kill buttons off wants a page that changes nothing. */
+/* spark.ui.killEnabled=false means that the page should be read-only, so it forbids drains too. */
 static void serve_drain(void *context, struct evhttp_request *request,
                         const char *rest G_GNUC_UNUSED)
 {

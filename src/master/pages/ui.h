@@ -1,7 +1,7 @@
-/* ui.h - a master's web page, and the /api/ paths that feed it, in any state.
+/* ui.h - a master's web page, and the /api/ routes that it polls. Standbys serve them too.
  *
- * The page polls, and the master filters, sorts and pages for it, so no reply grows with the
- * cluster. The paths are private to the page, and may change with any release. */
+ * The master does the filtering, sorting and paging, so no reply grows with the cluster. The routes
+ * are private to the page, and may change with any release. */
 #pragma once
 
 #include "master/pages/site.h"

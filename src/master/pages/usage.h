@@ -1,5 +1,5 @@
-/* usage.h - how much of the cluster was in use over the last quarter of an hour, while this master
- * was ALIVE. It is noted whether or not a page is open, and lives in memory only. */
+/* usage.h - samples of the cores and memory in use over the last 15 minutes, for the web page's
+ * chart. They are taken while this master is ALIVE, even if no page is open, and are not stored. */
 #pragma once
 
 #include "master/pages/site.h"

@@ -29,7 +29,7 @@ async function request(path, options = {}) {
     } catch (error) {
         throw new RequestError("The master did not answer.");
     }
-    // Spark's kill paths answer success with a redirection.
+    // As in Spark, the kill routes answer success with a redirect.
     const redirected = options.method === "POST" && response.type === "opaqueredirect";
     if (response.ok || redirected) return body;
     throw new RequestError(body.trim().slice(0, 300) || `The master answered ${response.status}.`);

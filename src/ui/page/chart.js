@@ -1,4 +1,4 @@
-// The chart of recent use. Places are percentages, so that it fits any width without measuring.
+// The chart of recent use. Coordinates are percentages, so it fits any width without measuring.
 
 import { h, render } from "./dom.js";
 import { clock, percent, shareOf } from "./format.js";
@@ -73,7 +73,7 @@ function grid() {
             clock(ms).slice(0, step < MINUTE_MS ? 8 : 5))));
 }
 
-/** A label is left out where it would cover a later one. */
+/** A mark at each failover. Its label is left out if it would overlap the next one's. */
 function failovers() {
     const terms = new Map(shown.samples.map((sample) => [sample.elected_ms, sample.epoch]));
     const marks = [...terms].filter(([ms, epoch]) => epoch > 1 && ms >= shown.start);
@@ -106,7 +106,7 @@ function drawing() {
 }
 
 /**
- * It spans a minute at first, and grows with what is known.
+ * The chart covers one minute at first, and widens as samples accumulate.
  * @param {Summary} summary
  */
 export function chart(summary) {

@@ -66,7 +66,7 @@ function headline(list, name, state, actions) {
  * @param {Record<string, Content>} own
  */
 function jobFacts(job, summary, own) {
-    // An app with no spark.cores.max always wants more, which is no cause for alarm.
+    // A running app without spark.cores.max always wants more cores, so that is no warning.
     const [tone, title] =
         job.state === "RUNNING" ? ["quiet", "Why it gets no more"] : ["warning", "Why it waits"];
     return [

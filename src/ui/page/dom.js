@@ -1,4 +1,4 @@
-// Builds elements, and brings those on the page up to date. A string is always text, never markup.
+// Builds elements, and updates the page to match them. Strings become text, never markup.
 
 const SVG_TAGS = new Set(["svg", "g", "path", "rect", "line", "circle", "text"]);
 

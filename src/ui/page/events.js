@@ -1,4 +1,4 @@
-// The view of what the leader has done and learned, the latest first.
+// The view of the leader's events, the latest first.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
@@ -29,7 +29,7 @@ async function catchUp({ elected_ms }) {
     const lastSeen = () => (seen.elected_ms === elected_ms ? seen.sequence : 0);
     /** @type {{ events: ClusterEvent[] }} */
     const answer = await get("events", { after: lastSeen() });
-    // Another call may have overtaken this one.
+    // A concurrent call may have added some of these events while we waited.
     const fresh = answer.events.filter((event) => event.sequence > lastSeen()).reverse();
     if (fresh.length > 0) seen = { elected_ms, sequence: fresh[0].sequence };
     events = [...fresh, ...events].slice(0, EVENTS_KEPT);

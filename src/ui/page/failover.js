@@ -1,6 +1,6 @@
-// Moves the page to the next leader. That is another origin, which shares no storage with this one,
-// so what the page knows travels in the URL. Anyone can write such a URL: nothing in it is trusted
-// to say where to go.
+// Moves the page to the new leader after a failover. That is another origin, with its own storage,
+// so the chart, the theme and the masters' addresses are carried in the URL's "luggage" parameter.
+// Anyone can write such a URL, so the page never navigates to an address taken from it.
 
 import { get, probe } from "./api.js";
 import { knownMasters } from "./masters.js";
@@ -9,7 +9,7 @@ import { packSamples, unpackSamples } from "./samples.js";
 import { chooseTheme, chosenTheme } from "./theme.js";
 import { urlWithToken } from "./token.js";
 
-/** Whether the page came from another master. */
+/** Restores the state that the URL carries. Returns whether there was any. */
 export function restoreCarriedState() {
     const text = fragmentParameters().get("luggage");
     if (!text) return false;
@@ -27,7 +27,7 @@ function packCarriedState() {
     return carried.toString();
 }
 
-/** Whether another master leads, and the page is on its way there. */
+/** Navigates to another master if one leads, and returns whether it did. */
 export async function moveToLeader() {
     const others = [...knownMasters.values()].filter((url) => url && url !== location.origin);
     const probes = others.map((url) => probe(url).then(() => url));
@@ -39,8 +39,8 @@ export async function moveToLeader() {
 }
 
 /**
- * A worker that lacks the token sends its visitor to #/ITS_ID?back=URL. They go back with the
- * token only if that URL is where the worker has told the leader that it is.
+ * A worker's sign-in page sends the browser here, to #/WORKER_ID?back=URL, to get the token. We
+ * return to that URL with the token only if it is on the web UI that this worker registered.
  */
 export async function returnToWorker() {
     const back = fragmentParameters().get("back");

@@ -1,4 +1,4 @@
-// What surrounds every view: the navigation, and word of anything amiss.
+// What surrounds every view: the navigation, and warnings about the master's health.
 
 import { byId, h, render } from "./dom.js";
 import { count, duration, plural } from "./format.js";

@@ -1,4 +1,4 @@
-// What the lists of apps, drivers and workers show, and the view of one.
+// The columns of the lists of apps, drivers and workers, and the view that shows such a list.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";

@@ -1,4 +1,4 @@
-// Keeps the page up to date: asks for the summary, draws the route's view, waits, and again.
+// The page's main loop: fetches the summary, draws the current view, waits, and repeats.
 
 import { RequestError, get } from "./api.js";
 import { detailsView } from "./details.js";
@@ -27,7 +27,8 @@ const VIEWS = new Map([
 ]);
 
 const page = {
-    // Whoever opened a standby's page stays there. Whoever was watching a leader follows the next.
+    // Whether to move to the leader if this master is a standby. It is set once the page has shown
+    // a leader, so a user who opens a standby's page on purpose stays there.
     follows: restoreCarriedState(),
     failures: 0,
     lastSampleMs: 0,
@@ -55,7 +56,7 @@ function viewOf({ view }, { state }) {
 }
 
 /**
- * Returns whether the page is with the wrong master.
+ * Draws the current view. Returns whether to look for the leader on another master.
  * @param {() => boolean} isLatest whether no later round has begun
  */
 async function update(isLatest) {
@@ -74,7 +75,8 @@ async function update(isLatest) {
 }
 
 /**
- * Returns the same. One failure is not enough, since a proxy in front may be changing over.
+ * Returns whether to look for the leader on another master. It waits for a second failure, because
+ * a proxy in front of the masters may be switching to the new leader by itself.
  * @param {unknown} error
  */
 function noteFailure(error) {

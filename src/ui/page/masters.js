@@ -5,7 +5,10 @@ import { duration } from "./format.js";
 import { TO_DAEMON } from "./token.js";
 import { badge, card, facts, messageView, muted } from "./widgets.js";
 
-/** Their web URLs by their addresses. One that only a link has told us of has no URL. */
+/**
+ * Each master's web URL, by its address. The URL is "" if we know of the master only from the state
+ * carried in the page's URL, which anyone could have written.
+ */
 export const knownMasters = /** @type {Map<string, string>} */ (new Map());
 
 /** @param {Master} master */
@@ -21,7 +24,8 @@ export function noteMasters({ line }) {
 }
 
 /**
- * Its address, or "". A master that has lost its store has only an old line, and cannot tell.
+ * The leader's address, or "" if it is unknown. A master that is disconnected from its store has a
+ * stale list of candidates, so it cannot tell.
  * @param {Master} master
  */
 function leaderOf(master) {
@@ -31,7 +35,7 @@ function leaderOf(master) {
 }
 
 /**
- * Leads to the same view there.
+ * The URL of the current view on that master, or false if its web URL is unknown.
  * @param {string} address
  */
 function pageOf(address) {

@@ -1,4 +1,4 @@
-// Kills and drains: their buttons, the question that comes first, and word of the outcome.
+// The kill and drain buttons, their confirmation dialog, and the toast that shows the result.
 
 import { post } from "./api.js";
 import { byId, h } from "./dom.js";

@@ -1,4 +1,4 @@
-// The first view: totals, the chart, the masters, and the head of each list.
+// The first view: totals, the chart, the masters, and the first rows of each list.
 
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
@@ -14,7 +14,7 @@ const ROWS = 6;
 /**
  * @param {{ name: string, title: string, phases: Record<string, string> }} list
  * @param {number} all
- * @param {string} phase the one that deserves a look
+ * @param {string} phase the phase to point out, such as "waiting"
  * @param {number} inPhase
  * @param {string} otherwise what to say if none is in it
  */
@@ -50,7 +50,8 @@ export async function overview(_route, summary) {
             countTile(APPS, totals.apps, "waiting", totals.waiting_apps, "None waiting"),
             countTile(DRIVERS, totals.drivers, "waiting", totals.queued_drivers, "None waiting")),
         h("div", { class: "beside" }, chart(summary), mastersCard(summary)),
-        // One after another, so that the master never takes them all in one turn of its loop.
+        // Fetched one at a time, so that the master need not build all three lists in one turn of
+        // its event loop.
         await head(APPS, summary),
         await head(WORKERS, summary),
         await head(DRIVERS, summary),

@@ -1,5 +1,5 @@
-// Why jobs wait. A reason costs the master a look at every worker, so the page asks only for
-// the rows that it shows, and less often than for the rest.
+// Fetches the reason why each app or driver waits. To find one, the master examines every worker,
+// so the page asks only for the visible rows, and caches each reason for a few seconds.
 
 import { get } from "./api.js";
 

@@ -33,7 +33,7 @@ export function href({ view = "", ...rest }) {
 }
 
 /**
- * Leaves no entry in the browser's history.
+ * Changes the current route without adding an entry to the browser's history.
  * @param {Partial<Route>} changes
  */
 export function amendRoute(changes) {

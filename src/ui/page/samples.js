@@ -1,4 +1,4 @@
-// Recent use, gathered from every leader that this tab has seen.
+// The chart's samples of cores and memory in use, from every leader that this tab has shown.
 
 export const KEPT_MS = 15 * 60 * 1000;
 
@@ -10,7 +10,7 @@ export function allSamples() {
     return samples;
 }
 
-/** As text that unpackSamples() reads, and that is short enough for a URL. */
+/** The samples as text for unpackSamples(), short enough to go in a URL. */
 export function packSamples() {
     return samples
         .map((one) => [one.at_ms, one.elected_ms, one.epoch, one.cores, one.memory].join("*"))

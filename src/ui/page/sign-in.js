@@ -1,11 +1,14 @@
-// Following a link sends no token. This page comes instead, asks for the same URL with the token,
-// and turns into the answer.
+// A browser that follows a link sends no Authorization header, so the daemon answers with this
+// page. It fetches the same URL again with the token, and replaces itself with the response.
 
 import { probe } from "./api.js";
 import { h } from "./dom.js";
 import { withToken } from "./token.js";
 
-/** Goes to the leader's page for the token, once, if this browser can reach it. */
+/**
+ * Navigates to the leader's page, which sends the browser back here with the token. It is tried
+ * only once, and only if this browser can reach the leader.
+ */
 async function getTokenFromLeader() {
     const { tokenSource } = document.body.dataset;
     if (!tokenSource || sessionStorage.getItem("askedLeader")) return;

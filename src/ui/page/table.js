@@ -24,7 +24,7 @@ function heading({ title, style, sort }, route) {
  * @template Row
  * @param {Table<Row>} table
  * @param {Row[]} rows
- * @param {Route} route where its headings lead
+ * @param {Route} route the base of the sort links in its headings
  * @param {Summary} summary
  */
 export function table({ columns, key, empty }, rows, route, summary) {
@@ -38,7 +38,8 @@ export function table({ columns, key, empty }, rows, route, summary) {
 }
 
 /**
- * If the list has shrunk from under the route's page, this also turns to its last one.
+ * The Previous and Next buttons. If the list has shrunk so that the current page is past its end,
+ * this also moves to the last page.
  * @param {Route} route
  * @param {number} total
  */

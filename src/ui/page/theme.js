@@ -1,4 +1,5 @@
-// Light or dark. It follows the system until the user chooses the other, and again once they agree.
+// The light or dark theme. It follows the system's setting until the user switches to the other
+// theme. Switching back makes it follow the system again.
 
 const system = matchMedia("(prefers-color-scheme: dark)");
 

@@ -1,15 +1,21 @@
-// The cluster's token: kept for this origin, asked for when the daemon wants it, and handed on to
-// other daemons in a URL's fragment, which no server sees. It is no cookie, since a cookie would
-// also go to the apps' own pages on other ports of the same host.
+// The cluster's HTTP token. It is kept in this origin's localStorage, and the user is asked for it
+// after a 401. It is passed to other daemons in the URL's fragment, which no server sees. A cookie
+// would not do: browsers would also send it to apps' UIs on other ports of the same host.
 
 import { h } from "./dom.js";
 
 const HANDED_OVER = /[#&]token=([^&]*)$/;
 
-/** Marks a link whose URL a master or a worker has announced. Never for one that an app gave. */
+/**
+ * Marks a link that is given the token when it is followed. Use it only for a URL that a master or
+ * a worker announced, and never for one from an app.
+ */
 export const TO_DAEMON = { "data-daemon": "" };
 
-/** One that was typed or handed over. Anyone can write a URL, so it is kept only once it works. */
+/**
+ * A token that was typed, or came in the URL. It is saved only once a request with it succeeds, so
+ * that a forged link cannot overwrite the right one.
+ */
 let untried = (location.hash.match(HANDED_OVER) || [])[1] || "";
 if (untried) history.replaceState(null, "", location.href.replace(HANDED_OVER, ""));
 
@@ -45,7 +51,7 @@ function ask(wasWrong) {
 }
 
 /**
- * Sends a request to this origin until it is not refused for want of the token.
+ * Sends a request to this origin with the token. After each 401, asks the user and tries again.
  * @param {(headers: Record<string, string>) => Promise<Response>} send
  * @param {() => Promise<void>} beforeAsking
  */
@@ -67,7 +73,8 @@ export async function withToken(send, beforeAsking = async () => {}) {
 }
 
 /**
- * What came by HTTPS is not handed to a page that anyone on the way could have written.
+ * Adds the token to the URL's fragment. A page on HTTPS does not pass it to one on plain HTTP,
+ * because an attacker on the network could have altered that page.
  * @param {string} url of a master or a worker
  */
 export function urlWithToken(url) {
@@ -75,7 +82,7 @@ export function urlWithToken(url) {
     return `${url}${url.includes("#") ? "&" : "#"}token=${keptToken()}`;
 }
 
-/** The token joins a link only as it is followed, so that a copied link has none. */
+/** Adds the token to a link only when it is clicked, so that a copied link does not contain it. */
 export function addTokenToDaemonLinks() {
     /** @param {MouseEvent} event */
     function follow(event) {

@@ -84,7 +84,7 @@ export function detailsLink(id, label = id) {
 }
 
 /**
- * Peers choose these URLs, so anything but HTTP gives no link at all.
+ * Drivers and workers supply these URLs, so other schemes, such as javascript:, get no link.
  * @param {string} url
  * @param {string} label
  * @param {Attributes} attributes
@@ -107,7 +107,7 @@ export function logLinks(workerUrl, { driver, owner, number }) {
 
 /**
  * @param {string} title
- * @param {Content} aside what stands across from the title
+ * @param {Content} aside what is shown to the right of the title
  * @param {Content[]} content
  */
 export function card(title, aside, ...content) {
@@ -122,7 +122,7 @@ export function facts(values) {
 }
 
 /**
- * Stands in for a whole view.
+ * A message that is shown instead of a view, such as "Not found".
  * @param {string} title
  * @param {Content[]} content
  */

@@ -6,7 +6,7 @@
 #define HEAD "{'action':'CreateSubmissionRequest','clientSparkVersion':'4.1.2',"
 #define JAR HEAD "'appResource':'/a.jar','mainClass':'A',"
 
-/* As the master a:7077 reads it, whose REST port is 6066, while b:7078 stands by. */
+/* Parses @text as the leader a:7077 would. Its REST port is 6066, and b:7078 is a standby. */
 static Fs__DriverDescription *read_body(const char *text, GError **error)
 {
     Fs__Candidate *line[] = {PB(Candidate, .address = "a:7077"),
