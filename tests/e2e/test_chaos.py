@@ -27,9 +27,9 @@ HISTORY = 500
 class Load:
     """Real clients, and the record of what each was told."""
 
-    def __init__(self, rig, dice):
+    def __init__(self, rig, rng):
         self.rig = rig
-        self.dice = dice
+        self.rng = rng
         self.names = (f"job-{number}" for number in itertools.count())
         self.route = rig.route_to(rig.masters)
         self.url = f"spark://{self.route.addresses}"
@@ -43,13 +43,13 @@ class Load:
         self.collect()
         if len(self.clients) == MOST_CLIENTS:
             return
-        kind = self.dice.choices(list(self.promised), weights=(6, 1, 2))[0]
+        kind = self.rng.choices(list(self.promised), weights=(6, 1, 2))[0]
         if kind == "parked" and len(self.promised[kind]) >= MOST_PARKED:
             kind = "driver"
         command = {"driver": ["submit"], "parked": ["submit", "--cores", CORES + 1],
                    "app": ["run", "--executors", 2]}[kind]
         name = next(self.names)
-        job = self.rig.ledger.job(name, self.dice.choice((0, 0.05, 0.3)))
+        job = self.rig.ledger.job(name, self.rng.choice((0, 0.05, 0.3)))
         client = self.rig.start_client(*command, "--timeout", NEVER, "--memory", "1m", "--", *job,
                                        url=self.url)
         self.clients.append((kind, name, client))
@@ -62,7 +62,7 @@ class Load:
 
     def audit(self):
         """Returns the leader's books, once they hold every driver that was promised."""
-        def whole_books():
+        def complete_state():
             # A deposed leader may show old books for a moment. What is lost stays lost.
             state = self.rig.state()
             self.outcomes.update((entry["id"], entry) for entry in state["completeddrivers"])
@@ -70,7 +70,7 @@ class Load:
             return known.issuperset(promised) and state
 
         promised = [*self.promised["driver"].values(), *self.promised["parked"].values()]
-        state = wait_for(whole_books, "every promised driver to be in the books")
+        state = wait_for(complete_state, "every promised driver to be listed")
         for worker in state["workers"]:
             assert 0 <= worker["coresused"] <= worker["cores"], worker
         return state
@@ -87,11 +87,11 @@ class Load:
 
 
 class Chaos:
-    """Each fault does its harm, and returns the function that mends it."""
+    """Each fault does its harm, and returns the function that undos it."""
 
-    def __init__(self, rig, dice, load):
+    def __init__(self, rig, rng, load):
         self.rig = rig
-        self.dice = dice
+        self.rng = rng
         self.load = load
         *self.steady, self.fragile = rig.workers
         self.counts = collections.Counter()
@@ -101,7 +101,7 @@ class Chaos:
 
     def kill_two_masters(self):
         leader = self.rig.leader()
-        return self.kill(leader, self.dice.choice([m for m in self.rig.masters if m is not leader]))
+        return self.kill(leader, self.rng.choice([m for m in self.rig.masters if m is not leader]))
 
     def kill_all_masters(self):
         self.rig.leader()
@@ -122,10 +122,10 @@ class Chaos:
         return self.freeze(self.rig.leader())
 
     def freeze_worker(self):
-        return self.freeze(self.dice.choice(self.steady))
+        return self.freeze(self.rng.choice(self.steady))
 
     def freeze_zookeeper(self):
-        return self.freeze(self.dice.choice(self.rig.zookeeper.servers))
+        return self.freeze(self.rng.choice(self.rig.zookeeper.servers))
 
     @staticmethod
     def freeze(process):
@@ -133,7 +133,7 @@ class Chaos:
         return process.thaw
 
     def kill_zookeeper(self):
-        for server in self.dice.sample(self.rig.zookeeper.servers, self.dice.choice((1, 1, 2, 3))):
+        for server in self.rng.sample(self.rig.zookeeper.servers, self.rng.choice((1, 1, 2, 3))):
             server.kill()
         return self.rig.zookeeper.start
 
@@ -145,49 +145,49 @@ class Chaos:
         return self.partition(self.rig.leader().route)
 
     def partition_worker(self):
-        return self.partition(self.dice.choice(self.steady).route)
+        return self.partition(self.rng.choice(self.steady).route)
 
     def partition_clients(self):
         return self.partition(self.load.route)
 
     def partition(self, route):
-        getattr(route, self.dice.choice(("cut", "blackhole", "hold_replies")))()
-        reset = self.dice.choice((False, True))
+        getattr(route, self.rng.choice(("cut", "blackhole", "hold_replies")))()
+        reset = self.rng.choice((False, True))
 
-        def mend():
+        def undo():
             if reset:
                 route.reset()
             route.heal()
-        return mend
+        return undo
 
-    def bear_load(self, seconds):
+    def run_load(self, seconds):
         end = time.monotonic() + seconds
         self.load.add()
         while time.monotonic() < end:
             time.sleep(0.03)
             self.load.add()
 
-    def strike(self, others_per_kill):
+    def inject_fault(self, others_per_kill):
         """A fault, and now and then the leader's death in the midst of it."""
         leave_a_leader = (self.freeze_worker, self.freeze_zookeeper, self.kill_worker,
                           self.partition_leader, self.partition_worker, self.partition_clients)
         others = (*leave_a_leader, self.kill_two_masters, self.kill_all_masters, self.stop_leader,
                   self.freeze_leader, self.kill_zookeeper)
-        fault = self.dice.choices((self.kill_leader, *others),
+        fault = self.rng.choices((self.kill_leader, *others),
                                   [len(others) / others_per_kill] + [1] * len(others))[0]
-        overlap = self.dice.random() < 0.5 and fault in leave_a_leader
-        seconds = self.dice.uniform(0, 0.1 if fault == self.kill_leader else 2 * SESSION_S)
+        overlap = self.rng.random() < 0.5 and fault in leave_a_leader
+        seconds = self.rng.uniform(0, 0.1 if fault == self.kill_leader else 2 * SESSION_S)
         self.counts[fault.__name__] += 1
         print(time.strftime("%T", time.gmtime()), fault.__name__, f"for {seconds:.2f} s",
               "and kill_leader" * overlap)
-        mends = [fault()]
-        self.bear_load(seconds / 2)
+        undos = [fault()]
+        self.run_load(seconds / 2)
         if overlap:
-            mends.append(self.kill_leader())
-        self.bear_load(seconds / 2)
-        for mend in mends:
-            mend()
-        self.bear_load(self.dice.uniform(0, 0.1))
+            undos.append(self.kill_leader())
+        self.run_load(seconds / 2)
+        for undo in undos:
+            undo()
+        self.run_load(self.rng.uniform(0, 0.1))
 
 
 def check_promises(rig, load, fragile):
@@ -254,7 +254,7 @@ def test_promises_hold_under_random_faults(rig_with_own_zookeeper):
 
     end = time.monotonic() + ROUND_S
     while chaos.counts["leaders killed"] < kills if kills else time.monotonic() < end:
-        chaos.strike(others_per_kill=0.25 if kills else 1)
+        chaos.inject_fault(others_per_kill=0.25 if kills else 1)
         load.audit()
         assert all(daemon.running() for daemon in rig.masters + rig.workers)
     load.settle()

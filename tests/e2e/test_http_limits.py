@@ -11,7 +11,7 @@ from web import CREATE, connect, create_request, get, post, read_to_end, receive
 BEARER = bearer()
 
 
-def has_spoken(peer):
+def is_readable(peer):
     return bool(select.select([peer], [], [], 0)[0])
 
 
@@ -29,10 +29,10 @@ def test_sizes_are_limited_and_more_so_without_the_token(lone_cluster):
     assert read_to_end(peer).startswith(b"HTTP/1.1 413 ")
 
 
-def test_a_stranger_may_send_only_a_few_lines(lone_cluster):
+def test_a_client_without_the_token_may_send_only_a_few_lines(lone_cluster):
     master = start_master(lone_cluster)
-    stranger = connect(master.web_port, b"GET /json/ HTTP/1.1\r\n" + b"a:\r\n" * 300)
-    assert read_to_end(stranger).startswith(b"HTTP/1.1 413 ")
+    client = connect(master.web_port, b"GET /json/ HTTP/1.1\r\n" + b"a:\r\n" * 300)
+    assert read_to_end(client).startswith(b"HTTP/1.1 413 ")
 
 
 def test_a_request_that_drips_is_cut_off(lone_cluster):
@@ -42,7 +42,7 @@ def test_a_request_that_drips_is_cut_off(lone_cluster):
     for port in master.web_port, master.port:
         peer = connect(port, b"GET / HTTP/1.1\r\nX-Slow: ")
         with suppress(ConnectionError):  # the refusal can come between the look and the byte
-            wait_for(lambda: has_spoken(peer) or not peer.send(b"x"), "a refusal")
+            wait_for(lambda: is_readable(peer) or not peer.send(b"x"), "a refusal")
         assert read_to_end(peer).startswith(b"HTTP/1.1 408 ")
     assert read_to_end(silent).startswith(b"HTTP/1.1 408 ")
     assert read_to_end(idle).endswith(b"\r\n\r\nok\n")

@@ -11,7 +11,7 @@ from web import CREATE, create_request, get, post, receive, send
 
 TOKEN = derive("http")
 BEARER = bearer()
-STRANGERS = [{}, {"Cookie": f"token={TOKEN}"}, *({"Authorization": value} for value in [
+BAD_CREDENTIALS = [{}, {"Cookie": f"token={TOKEN}"}, *({"Authorization": value} for value in [
     "Bearer", f"Bearer {'0' * 64}", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}0", f"Basic {TOKEN}",
     f"Bearer {SECRET}"])]
 MASTER_PAGES = ["/json/", "/json/status", "/json/clusterutilization", "/api/summary", "/api/events",
@@ -22,7 +22,7 @@ WORKER_METRICS = ["/metrics", "/metrics/json"]
 
 def check_closed(port, method, path, body=None):
     """Returns the last refusal."""
-    for headers in STRANGERS:
+    for headers in BAD_CREDENTIALS:
         reply = receive(send(port, method, path, body, headers))
         assert reply.status == 401, (method, path, headers)
         assert reply.headers["WWW-Authenticate"].startswith("Bearer ")
@@ -30,7 +30,7 @@ def check_closed(port, method, path, body=None):
     return reply
 
 
-def test_every_door_needs_the_token(lone_cluster):
+def test_every_route_needs_the_token(lone_cluster):
     master = start_master(lone_cluster, {"spark.decommission.enabled": "true"})
     worker = start_worker(lone_cluster)
     driver = start_greeter(lone_cluster, worker)

@@ -17,7 +17,7 @@ from web import (CREATE, REST_SAMPLES, connect, create, create_request, get, met
 PREFIX = "/v1/submissions"
 
 
-def blurred(text):
+def normalized(text):
     """Less what differs from run to run."""
     text = re.sub(r"driver-\d{14}-\d{4}", "DRIVER", text)
     return re.sub(r"(worker-\d{14}-127.0.0.1-|127.0.0.1:)\d+", "WORKER", text)
@@ -28,7 +28,7 @@ def assert_like(reply, sample, cause=None):
     head, body = (REST_SAMPLES / f"{sample}.reply.http").read_text().split("\n\n", 1)
     if cause:
         body = re.sub(r'(Exception from the cluster:\\n).*"', rf'\1{cause}"', body)
-    assert blurred(reply.text) == blurred(body)
+    assert normalized(reply.text) == normalized(body)
     assert reply.status == int(head.split()[1])
     assert f"Content-Type: {reply.headers['Content-Type']}\n" in head
 
@@ -153,7 +153,7 @@ def test_a_connection_serves_requests_however_they_arrive(lone_cluster, port_of)
 
 def test_a_driver_is_given_every_master_whatever_its_submitter_named(cluster):
     leader = cluster.start_masters(3)
-    wait_for(lambda: metrics(leader)["firesteel_master_candidates"] == 3, "the whole line")
+    wait_for(lambda: metrics(leader)["firesteel_master_candidates"] == 3, "all candidates")
     for named in (f"spark://127.0.0.1:{leader.rest_port}", f"spark://{leader.address}"):
         id = create(leader.rest_port, properties={"spark.master": named}).json["submissionId"]
         options = stored_description(cluster, id).command.java_options

@@ -49,10 +49,10 @@ def post(port, path, body=None, headers=None, tls=None):
     return receive(send(port, "POST", path, body, headers, tls))
 
 
-def connect(port, words=b""):
+def connect(port, data=b""):
     """A bare socket, for what no HTTP client would send."""
     peer = socket.create_connection(("127.0.0.1", port), PATIENCE_S)
-    peer.sendall(words)
+    peer.sendall(data)
     return peer
 
 

@@ -1,7 +1,7 @@
 option(FIRESTEEL_FUZZ "Link the fuzz targets with libFuzzer, as tests/fuzz/run does" OFF)
 
 firesteel_module(fuzz_parts
-  SOURCES script.c stage.c translation.c
+  SOURCES master_harness.c script.c translation.c
   USES fs_cluster fs_ha_protocol fs_master_pages fs_spark_auth)
 add_library(fuzz_start OBJECT target.c)
 add_library(fuzz_replay OBJECT replay.c)

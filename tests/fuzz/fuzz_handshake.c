@@ -8,9 +8,9 @@
 
 /* The subject is the side that is spoken to. */
 enum {
-    PASS_ON, /* what the other side has said; the payload is a 16-bit offset and bytes to XOR in */
-    SAY,
-    SAY_AS_IT_IS,
+    FORWARD, /* what the other side has sent; the payload is a 16-bit offset and bytes to XOR in */
+    SEND,
+    SEND_RAW,
     KINDS
 };
 
@@ -26,7 +26,7 @@ enum {
 struct side {
     struct spark_security security;
     struct gate *gate;
-    struct evbuffer *wire, *plain, *said;
+    struct evbuffer *wire, *plain, *sent;
     GError *error;
 };
 
@@ -35,11 +35,11 @@ const ProtobufCMessageDescriptor *step_payload_type(const struct step *step G_GN
     return NULL;
 }
 
-static void hear(struct side *side)
+static void receive(struct side *side)
 {
     if (side->error)
         return;
-    bool stays = side->gate->receive(side->gate, side->wire, side->plain, side->said, &side->error);
+    bool stays = side->gate->receive(side->gate, side->wire, side->plain, side->sent, &side->error);
     g_assert(stays == !side->error);
     g_assert(side->gate->open || evbuffer_get_length(side->plain) == 0);
 }
@@ -52,10 +52,10 @@ static void side_init(struct side *side, enum gate_side role, unsigned bits)
         .security = {secret, bits & ENCRYPTS, bits & VERSION_2 ? 2 : 1, bits & FALLS_BACK},
         .wire = evbuffer_new(),
         .plain = evbuffer_new(),
-        .said = evbuffer_new(),
+        .sent = evbuffer_new(),
     };
     side->gate = spark_gate_new(&side->security, role);
-    hear(side);
+    receive(side);
 }
 
 static void side_clear(struct side *side)
@@ -63,28 +63,28 @@ static void side_clear(struct side *side)
     side->gate->free(side->gate);
     evbuffer_free(side->wire);
     evbuffer_free(side->plain);
-    evbuffer_free(side->said);
+    evbuffer_free(side->sent);
     g_clear_error(&side->error);
 }
 
-static void tamper(struct evbuffer *said, struct cursor change)
+static void tamper(struct evbuffer *sent, struct cursor change)
 {
-    uint8_t *bytes = evbuffer_pullup(said, -1);
-    for (size_t at = cursor_number(&change, 2); at < evbuffer_get_length(said); at++)
+    uint8_t *bytes = evbuffer_pullup(sent, -1);
+    for (size_t at = cursor_number(&change, 2); at < evbuffer_get_length(sent); at++)
         bytes[at] ^= cursor_number(&change, 1);
 }
 
 static void take_step(struct side *side, struct side *other, const struct step *step)
 {
-    if (step->kind % KINDS == PASS_ON) {
-        tamper(other->said, cursor_over(step->payload));
-        evbuffer_add_buffer(side->wire, other->said);
+    if (step->kind % KINDS == FORWARD) {
+        tamper(other->sent, cursor_over(step->payload));
+        evbuffer_add_buffer(side->wire, other->sent);
     } else if (g_bytes_get_size(step->payload) > 0) {
         g_autoptr(GBytes) bytes =
-            step->kind % KINDS == SAY ? step_spark_frame(step) : g_bytes_ref(step->payload);
+            step->kind % KINDS == SEND ? step_spark_frame(step) : g_bytes_ref(step->payload);
         evbuffer_add(side->wire, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     }
-    hear(side);
+    receive(side);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -30,7 +30,7 @@ static GBytes *mutate_bytes(const void *bytes, size_t size)
 
 /* ---- Messages ---- */
 
-static int64_t telling_number(GRand *random)
+static int64_t interesting_number(GRand *random)
 {
     static const int64_t edges[] = {-1,      1024,       4096,      INT32_MAX, INT32_MAX - 1,
                                     1 << 30, UINT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
@@ -74,13 +74,13 @@ static void mutate_value(GRand *random, const ProtobufCFieldDescriptor *field, v
     case PROTOBUF_C_TYPE_INT64:
     case PROTOBUF_C_TYPE_UINT64:
     case PROTOBUF_C_TYPE_FIXED64:
-        *(int64_t *)value = telling_number(random);
+        *(int64_t *)value = interesting_number(random);
         break;
     case PROTOBUF_C_TYPE_BOOL:
         *(protobuf_c_boolean *)value ^= 1;
         break;
     default:
-        *(int32_t *)value = (int32_t)telling_number(random);
+        *(int32_t *)value = (int32_t)interesting_number(random);
     }
 }
 
