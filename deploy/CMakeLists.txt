@@ -5,7 +5,7 @@ install(DIRECTORY examples DESTINATION ${shared})
 install(FILES alerts.yml DESTINATION ${shared}/examples)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 
-# systemd looks in lib, whatever the folder for libraries is.
+# systemd's units go in lib, even where libraries go in lib64.
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system FILES_MATCHING PATTERN *.service)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME firesteel.conf)
 
@@ -25,7 +25,8 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# What no linker sees: curl fetches jars, SASL loads DIGEST-MD5, and postinst makes the users.
+# Dependencies that dpkg-shlibdeps cannot find: curl fetches jars, SASL loads its DIGEST-MD5 plugin,
+# and postinst creates the users.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "curl, libsasl2-modules, systemd-standalone-sysusers | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "default-jre-headless, procps, python3, zookeeperd")

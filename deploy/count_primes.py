@@ -1,8 +1,7 @@
 """The job of deploy/quickstart: counts the primes below ten million, in slices.
 
-So that the leader dies with tasks in flight on a machine of any speed, the later tasks create the
-file "halfway" and then wait for the file "go-on". Both are in the folder where the driver starts.
-"""
+The leader must die while tasks are running, however fast the machine is. So the later tasks create
+the file "halfway", and then wait for the file "go-on". Both are in the driver's working folder."""
 
 import math
 import sys

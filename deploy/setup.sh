@@ -23,7 +23,8 @@ have() {
     command -v "$1" >/dev/null
 }
 
-# condensed COMMAND...: a terminal shows its latest line of output. All of it follows a failure.
+# condensed COMMAND...: runs it, and shows only its latest line of output on a terminal. If it
+# fails, all its output is printed.
 condensed() {
     local line lines=() status=0
     "$@" 2>&1 | while IFS= read -r line; do
@@ -77,8 +78,8 @@ download_pyspark() {
     fi
 }
 
-# install_spark VERSION: the pyspark package is a whole Spark, so it serves as the spark_home.
-# It moves there only when it is complete.
+# install_spark VERSION: the pyspark package contains a whole Spark, so it serves as SPARK_HOME. It
+# is moved into place only when complete, so an interrupted download is not mistaken for it.
 install_spark() {
     local home download=$CACHE/spark-$1/download
     home=$(spark_home "$1")

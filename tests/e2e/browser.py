@@ -72,7 +72,7 @@ class Browser:
                 for text in self.each(selector, "e.innerText ?? e.textContent")]
 
     def wait_for(self, condition, what):
-        """A page that is being replaced or redrawn can fail a command, which is then repeated."""
+        """Retries after WebDriver's errors, which occur while a page is replaced or redrawn."""
         failures = []
 
         def attempt():
@@ -109,6 +109,7 @@ class Browser:
         webdriver.ActionChains(self.driver).send_keys(*keys).perform()
 
     def complaints(self):
-        """Exceptions and breaches of policy since the last call. Failed requests are neither."""
+        """Exceptions and Content-Security-Policy violations since the last call. Failed requests
+        are not included."""
         return [entry["message"] for entry in self.driver.get_log("browser")
                 if entry["source"] != "network"]

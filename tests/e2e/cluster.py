@@ -27,7 +27,7 @@ def firesteel(*arguments, **environment):
 
 
 def check_one_line(result, status, *causes):
-    """The command failed with one line, which names the causes."""
+    """Asserts that the command failed with `status`, and one line that names all `causes`."""
     assert (result.returncode, result.stdout) == (status, "")
     [line] = result.stderr.splitlines()
     assert all(str(cause) in line for cause in causes), line
@@ -43,7 +43,7 @@ def conf_flags(settings):
 
 
 def gpu_settings(cluster, *addresses):
-    """For a worker of either kind."""
+    """Settings that give these GPUs to a Firesteel worker or a stock one."""
     with tempfile.NamedTemporaryFile("w", suffix=".json", dir=cluster.folder, delete=False) as file:
         json.dump([{"id": {"componentName": "spark.worker", "resourceName": "gpu"},
                     "addresses": addresses}], file)
@@ -62,7 +62,7 @@ class Daemon(Process):
         super().__init__(name, argv, cluster.folder, env)
 
     def without_sanitizers(self):
-        """Has it run the release build."""
+        """Makes the daemon run the release build."""
         self.argv[0] = os.environ["FIRESTEEL_RELEASE_PROGRAM"]
         return self
 
@@ -118,7 +118,8 @@ class Cluster:
         return master
 
     def stand(self, master):
-        """Starts it, anew or again, and waits until it is in line. With no store, it then leads."""
+        """Starts or restarts a master, and waits until it has joined the election. With no store,
+        waits until it is ALIVE."""
         words = "standing for election" if self.recovery else "now ALIVE"
         before = master.log().count(words)
         master.start().wait_for_log(words, before + 1)
@@ -128,7 +129,7 @@ class Cluster:
         return self.stand(self.add_master(*arguments, **options))
 
     def start_masters(self, count=3, settings=None):
-        """They stand in the order of the list. Returns the leader."""
+        """Starts masters, which join the election in the order of the list. Returns the leader."""
         for _ in range(count):
             self.start_master(settings)
         return self.leader()
@@ -192,7 +193,7 @@ class Cluster:
         wait_for(lambda: self.entry(id).get("state") == state, f"{id} to be {state}")
 
     def worker_entry(self, worker):
-        """The newest that the leader has for its port."""
+        """The leader's newest entry for a worker on this worker's port."""
         return [entry for entry in self.state()["workers"] if entry["port"] == worker.port][-1]
 
     def wait_for_worker(self, worker, state):
@@ -207,7 +208,7 @@ class Cluster:
         return sorted(self.zookeeper.client().get_children(self.znode(folder)))
 
     def stop(self):
-        """Stops the daemons in good order, and checks that none has crashed or leaked."""
+        """Stops the daemons cleanly, and checks that none has crashed or leaked."""
         daemons = self.workers + self.masters
         try:
             for process in self.others:

@@ -16,7 +16,7 @@ from zookeeper import Ensemble  # noqa: E402
 
 @pytest.fixture(scope="session")
 def shared_zookeeper(tmp_path_factory):
-    """One server, which a test may at most freeze. Each cluster has its own folder in it."""
+    """One server for all tests, each in its own znode. A test may freeze it, but not kill it."""
     ports = Ports()
     ensemble = Ensemble(tmp_path_factory.mktemp("zookeeper"), ports)
     try:
@@ -28,7 +28,7 @@ def shared_zookeeper(tmp_path_factory):
 
 @pytest.fixture
 def cluster(tmp_path, shared_zookeeper):
-    """Nothing runs in it yet."""
+    """An empty cluster on the shared ZooKeeper."""
     cluster = Cluster(tmp_path, shared_zookeeper)
     yield cluster
     shared_zookeeper.servers[0].thaw()
@@ -45,7 +45,7 @@ def lone_cluster(tmp_path):
 
 @pytest.fixture
 def rig(tmp_path, shared_zookeeper):
-    """A cluster for faults. Nothing runs in it yet."""
+    """An empty cluster with the means to inject faults."""
     rig = Rig(tmp_path, shared_zookeeper)
     yield rig
     rig.stop()
@@ -53,7 +53,7 @@ def rig(tmp_path, shared_zookeeper):
 
 @pytest.fixture
 def rig_with_own_zookeeper(tmp_path):
-    """A function of the number of servers and their settings, for tests that harm them."""
+    """A function make(size, *settings) that returns a rig, for tests that kill ZooKeeper."""
     rig = Rig(tmp_path, None)
 
     def make(size, *settings):
@@ -76,7 +76,7 @@ def shared_browser():
 
 @pytest.fixture
 def browser(shared_browser):
-    """No page may have thrown an exception or broken its policy."""
+    """A browser. The test fails if a page threw an exception or violated its security policy."""
     yield shared_browser
     shared_browser.driver.get("about:blank")
     assert shared_browser.complaints() == []

@@ -18,7 +18,7 @@ GRACE = "spark.firesteel.recoveryGrace"
 RECOVERY_TIMEOUT = "spark.deploy.recoveryTimeout"
 WORKER_TIMEOUT = "spark.worker.timeout"
 
-# Longer than any test waits. What happens under such a timeout did not happen because of it.
+# A timeout longer than any test, which proves that what the test sees was not caused by it.
 NEVER = "10min"
 SOON = "1500ms"
 
@@ -26,7 +26,7 @@ Run = namedtuple("Run", "name id worker pid")
 
 
 class Ledger:
-    """What executors and drivers say of themselves, whatever the masters believe."""
+    """A file in which each job records its own start and end, to check the masters against."""
 
     def __init__(self, folder):
         self.path = folder / "ledger"
@@ -49,13 +49,13 @@ class Ledger:
 
 
 def finish(run):
-    """Has it exit 0."""
+    """Makes the job's process exit with status 0."""
     os.kill(run.pid, signal.SIGUSR1)
     wait_for_end(run.pid)
 
 
 def ask(link, body, request_id=1):
-    """The body of the reply."""
+    """Sends a request, and returns the body of its reply."""
     link.send(body, request_id)
     while (message := link.receive()).request_id != request_id:
         pass
@@ -101,7 +101,7 @@ class Rig(Cluster):
         return self.routes[-1]
 
     def add_master(self, settings=None, env=None, relayed=False):
-        """Its session outlasts the test, unless `settings` say otherwise."""
+        """The master's ZooKeeper session never times out, unless `settings` say otherwise."""
         route = self.route_to(self.zookeeper.servers) if relayed else None
         url = {"spark.deploy.zookeeper.url": route.addresses} if relayed else {}
         master = super().add_master({SESSION_TIMEOUT: NEVER, **url, **(settings or {})}, env)
@@ -109,9 +109,11 @@ class Rig(Cluster):
         return master
 
     def stand(self, master):
-        """Also waits until it has greeted those ahead of it, without which it evicts none."""
+        """Also waits until the master has exchanged Hello with the candidates ahead of it. Before
+        that, it would not evict a dead leader."""
         super().stand(master)
-        # A master reads its links in turn, so a reply from each shows that it has read the rest.
+        # A master polls all its sockets together, so once it has answered an HTTP request, it has
+        # also read any Hello that was sent before.
         for other in [master, *self.masters, master]:
             if other.running():
                 other.status()
@@ -128,7 +130,7 @@ class Rig(Cluster):
             command, [program(), command, "--master", url or self.url, *arguments])
 
     def start_resident(self, name="resident", executors=1, url=None):
-        """An app whose executors stay. The result has their `runs`."""
+        """Starts an app whose executors run until killed. The result lists them in `runs`."""
         app = self.start_app("--memory", "1m", "--executors", executors, "--",
                              *self.ledger.job(name), url=url)
         app.runs = self.ledger.wait_for_runs(name, executors)
@@ -146,7 +148,7 @@ class Rig(Cluster):
                     if result.stdout == f"spark://{master.address}\n")
 
     def line(self):
-        """The paths of the election's nodes, first in line first."""
+        """The paths of the election's znodes, the leader's first."""
         names = sorted(self.stored("election"), key=lambda name: name.rpartition("-")[2])
         return [self.znode("election", name) for name in names]
 
@@ -154,14 +156,14 @@ class Rig(Cluster):
         wait_for(lambda: len(self.line()) == length, f"{length} masters to be in line")
 
     def check_undisturbed(self, app):
-        """The app is known to the leader, and has the very processes that it started with."""
+        """Asserts that the leader knows the app, and that its original processes still run."""
         self.wait_for_state(app.id, "RUNNING")
         assert self.entry(app.id)["cores"] == len(app.runs)
         assert self.ledger.runs(app.runs[0].name) == app.runs
         assert app.running() and all(is_running(run.pid) for run in app.runs)
 
     def check_serves(self):
-        """A new driver is taken, and runs once."""
+        """Asserts that the cluster accepts a new driver, and runs it exactly once."""
         name = f"probe-{len(self.ledger.notes())}"
         driver = self.submit_recorded(name, seconds=0)
         self.wait_for_state(driver, "FINISHED")

@@ -61,7 +61,7 @@ def body_name(message):
 
 
 class Link:
-    """A connection to a loopback port. It says nothing by itself, not even Hello."""
+    """A connection to a loopback port. It sends nothing by itself, not even Hello."""
 
     def __init__(self, port):
         self.socket = socket.create_connection(("127.0.0.1", port), timeout=PATIENCE_S)

@@ -33,7 +33,7 @@ def start_cli(cluster, *arguments):
 
 
 def on_terminal(cluster, *arguments, columns=80, **environment):
-    """Returns what a terminal is sent."""
+    """Runs a command on a pseudo-terminal, and returns its output."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
     settings = {"FIRESTEEL_MASTER": cluster.url, "TERM": "xterm", "NO_COLOR": "", **environment}
@@ -52,7 +52,7 @@ def on_terminal(cluster, *arguments, columns=80, **environment):
 
 
 def documented_keys(name):
-    """Those of one kind of JSON object, in the manual's order."""
+    """The keys that docs/cli.md lists for one kind of JSON object, in its order."""
     [row] = re.findall(rf"^\| {name} \| (.*) \|$", MANUAL, re.MULTILINE)
     return re.findall("`(.*?)`", row)
 

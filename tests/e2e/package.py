@@ -10,7 +10,7 @@ RELEASE_BUILD = Path(os.environ["FIRESTEEL_RELEASE_PROGRAM"]).parents[1]
 
 
 def run(*command, **environment):
-    """Returns its output. It must succeed, and complain of nothing."""
+    """Runs a command and returns its output. It must succeed, with nothing on stderr."""
     result = subprocess.run(list(map(str, command)), env=clean_environment(**environment),
                             text=True, capture_output=True)
     assert (result.returncode, result.stderr) == (0, ""), result.stdout + result.stderr

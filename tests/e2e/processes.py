@@ -81,7 +81,7 @@ def jvms_below(folder):
 
 
 def clean_environment(**extra):
-    """Our own, less whatever would configure Spark or Firesteel behind the test's back."""
+    """Our environment, without the variables that would configure Spark or Firesteel."""
     ours = ("SPARK_", "PYSPARK_", "FIRESTEEL_", "HADOOP_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     return {**kept, "G_SLICE": "always-malloc", **{k: str(v) for k, v in extra.items()}}
@@ -149,6 +149,6 @@ class Process:
 
     def terminate(self):
         """SIGTERM. Returns the exit status."""
-        self.thaw()  # first: a SIGCONT during its leak check would hang a sanitized program
+        self.thaw()  # before SIGTERM, because a SIGCONT during the leak check hangs the program
         self.child.terminate()
         return self.wait()

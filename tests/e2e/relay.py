@@ -1,8 +1,7 @@
 """A TCP relay between two loopback ports, which a test can break in the ways that a network does.
 
-No bytes can go missing from the middle of a TCP stream. So what a relay holds back arrives late,
-once it is healed, unless the connection is reset first.
-"""
+TCP never loses bytes from the middle of a stream. So the bytes that a relay holds back are
+delivered after heal(), unless the connection was reset first."""
 
 import contextlib
 import socket
@@ -50,7 +49,7 @@ class Relay:
             self._acceptor = in_background(self._accept, self._listener)
 
     def blackhole(self):
-        """Nothing passes, not even the news that one end has closed."""
+        """Passes nothing on, not even the closing of a connection."""
         self.requests.open.clear()
         self.replies.open.clear()
 

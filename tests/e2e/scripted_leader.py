@@ -1,4 +1,4 @@
-"""A leader whose every word a test chooses, for moments that a real failover seldom hits."""
+"""A fake leader whose messages a test chooses, for timings that a real failover seldom produces."""
 
 import socket
 
@@ -18,7 +18,7 @@ class Term(Link):
         self.send(body, epoch=self.epoch)
 
     def answer(self, name, body):
-        """Waits for a request of that name."""
+        """Waits for a request of that name, and replies with `body`."""
         self.send(body, self.receive_until(name).request_id, self.epoch)
 
 

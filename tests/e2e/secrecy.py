@@ -1,4 +1,4 @@
-"""Daemons and commands that hold a secret, and a search for it where it must never be."""
+"""Starts daemons and commands with a secret, and checks that the secret leaks nowhere."""
 
 import hashlib
 import hmac
@@ -10,7 +10,7 @@ from kazoo.client import KazooClient
 from cluster import firesteel
 from processes import processes_below, read_proc, wait_for
 
-# Past 57 bytes, Spark's SASL password has a line break.
+# Longer than 57 bytes, because Spark's Base64 of such a secret has a line break in it.
 SECRET = "made-up-" + "0123456789abcdef" * 4
 
 
@@ -19,7 +19,7 @@ def derive(label, secret=SECRET):
 
 
 def bearer(secret=SECRET):
-    """The header that presents its token."""
+    """The Authorization header with the token for this secret."""
     return {"Authorization": f"Bearer {derive('http', secret)}"}
 
 
@@ -60,13 +60,14 @@ def start_masters(cluster, count, settings=None):
 
 
 def command(cluster, name, *arguments, **environment):
-    """Runs one that has the secret, to its end."""
+    """Runs a firesteel command that has the secret, and waits for it to end."""
     return firesteel(name, "--properties-file", write_properties(cluster), "--master", cluster.url,
                      *arguments, **environment)
 
 
 def start_greeter(cluster, worker):
-    """A driver that writes "hello" and stays. Returns its id once it has."""
+    """Submits a driver that prints "hello" and keeps running. Returns its id once it has
+    printed."""
     result = command(cluster, "submit", "--name", "greeter", "--",
                      "sh", "-c", "echo hello; exec sleep 600")
     assert result.returncode == 0, result.stderr

@@ -15,7 +15,7 @@ class StoreRig(Rig):
     """Each kind can read(), write(), back_up() and forget_epoch(). A key is "FOLDER/ID"."""
 
     def kill_masters(self):
-        """The standbys first, so that nobody takes over."""
+        """Kills the standbys first, so that none takes over."""
         for master in sorted(self.masters, key=lambda master: master.status() == "ALIVE"):
             master.kill()
 

@@ -1,7 +1,7 @@
 """Random faults under a steady load, checked against what the clients were promised.
 
     FIRESTEEL_CHAOS_SEED    chooses the faults and their order; their timing still varies
-    FIRESTEEL_CHAOS_KILLS   goes on until so many leaders were killed, and not for 20 s
+    FIRESTEEL_CHAOS_KILLS   runs until this many leaders were killed, instead of for 20 s
 """
 
 import collections
@@ -61,9 +61,10 @@ class Load:
             self.promised[kind][name] = re.search(r"(app|driver)-\S+", client.log()).group()
 
     def audit(self):
-        """Returns the leader's books, once they hold every driver that was promised."""
+        """Returns the leader's /json/, once it lists every driver whose submission succeeded."""
         def complete_state():
-            # A deposed leader may show old books for a moment. What is lost stays lost.
+            # We retry, because a deposed leader may serve stale state for a moment. A driver that
+            # is really lost never reappears, so the wait still fails.
             state = self.rig.state()
             self.outcomes.update((entry["id"], entry) for entry in state["completeddrivers"])
             known = {*ids(state["activedrivers"]), *self.outcomes}
@@ -87,7 +88,7 @@ class Load:
 
 
 class Chaos:
-    """Each fault does its harm, and returns the function that undos it."""
+    """Each fault is a method that injects it, and returns a function that undoes it."""
 
     def __init__(self, rig, rng, load):
         self.rig = rig
@@ -168,13 +169,13 @@ class Chaos:
             self.load.add()
 
     def inject_fault(self, others_per_kill):
-        """A fault, and now and then the leader's death in the midst of it."""
+        """Injects a random fault, and sometimes also kills the leader while it lasts."""
         leave_a_leader = (self.freeze_worker, self.freeze_zookeeper, self.kill_worker,
                           self.partition_leader, self.partition_worker, self.partition_clients)
         others = (*leave_a_leader, self.kill_two_masters, self.kill_all_masters, self.stop_leader,
                   self.freeze_leader, self.kill_zookeeper)
         fault = self.rng.choices((self.kill_leader, *others),
-                                  [len(others) / others_per_kill] + [1] * len(others))[0]
+                              [len(others) / others_per_kill] + [1] * len(others))[0]
         overlap = self.rng.random() < 0.5 and fault in leave_a_leader
         seconds = self.rng.uniform(0, 0.1 if fault == self.kill_leader else 2 * SESSION_S)
         self.counts[fault.__name__] += 1
@@ -191,7 +192,7 @@ class Chaos:
 
 
 def check_promises(rig, load, fragile):
-    """Only a worker's death may cut work short, and nothing may repeat it."""
+    """Asserts that no job ran twice, and that none was cut short unless its worker was killed."""
     runs = collections.defaultdict(list)
     ended = set()
     for event, run in rig.ledger.notes():

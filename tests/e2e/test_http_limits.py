@@ -41,7 +41,7 @@ def test_a_request_that_drips_is_cut_off(lone_cluster):
     idle = connect(master.web_port, b"GET /healthz HTTP/1.1\r\n\r\n")
     for port in master.web_port, master.port:
         peer = connect(port, b"GET / HTTP/1.1\r\nX-Slow: ")
-        with suppress(ConnectionError):  # the refusal can come between the look and the byte
+        with suppress(ConnectionError):  # the server may close between the poll and the send
             wait_for(lambda: is_readable(peer) or not peer.send(b"x"), "a refusal")
         assert read_to_end(peer).startswith(b"HTTP/1.1 408 ")
     assert read_to_end(silent).startswith(b"HTTP/1.1 408 ")
@@ -58,7 +58,7 @@ def test_a_crowd_that_stalls_or_never_reads_keeps_nobody_out(lone_cluster):
         assert regular.getresponse().read()
         with ExitStack() as crowd:
             first = crowd.enter_context(connect(port, b"G"))
-            assert get(port, path, BEARER).status == 200  # by now, the first has been taken in
+            assert get(port, path, BEARER).status == 200  # so `first` has been accepted
             for number in range(300):
                 deaf = b"GET /ui/parts.css HTTP/1.1\r\n\r\n" * 1000
                 crowd.enter_context(connect(port, b"G" if number % 30 != 29 else deaf))
@@ -74,7 +74,7 @@ def test_running_out_of_descriptors_passes(lone_cluster):
     master = lone_cluster.start_master()
     limits = resource.prlimit(master.pid, resource.RLIMIT_NOFILE)
     in_use = master.descriptors()
-    # On the master's own port, a connection needs three.
+    # On the master's own port, a connection needs three descriptors, because it is relayed.
     for spare, port in [(0, master.web_port), (0, master.rest_port), (1, master.port),
                         (2, master.port)]:
         wait_for(lambda: master.descriptors() == in_use, "the last connection to be closed")

@@ -19,7 +19,7 @@ def https(certificate=None, key=None):
 
 
 def make_certificate(folder, name):
-    """Returns it and its key."""
+    """Returns the paths of a new certificate and its key."""
     certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "group:P-256",
                     "-noenc", "-subj", "/CN=Test", "-addext", f"subjectAltName={name}",
@@ -70,7 +70,7 @@ def test_the_command_line_connects_again_over_https(lone_cluster, tmp_path):
         clean_environment(SSL_CERT_FILE=certificate))
     run.wait_for_log("one\n")
 
-    # Once a later connection has been closed for its silence, so has the command's.
+    # When a newer connection has been closed as idle, the command's must have been too.
     run.freeze()
     tls = ssl.create_default_context(cafile=certificate)
     peer = tls.wrap_socket(connect(worker.web_port), server_hostname="127.0.0.1")

@@ -82,7 +82,7 @@ def test_workers_are_decommissioned_by_host(lone_cluster, enabled, mode, status,
     }).web_port
     lone_cluster.start_worker()
     assert post(port, "/workers/kill/", "host=other").status == (404 if status == 200 else status)
-    form = "host=third&&bare&bad=%&host=127.0.0.1"  # what is malformed hides nothing after it
+    form = "host=third&&bare&bad=%&host=127.0.0.1"  # the host after the bad pairs counts
     assert post(port, "/workers/kill/?host=other", form).status == status
     assert lone_cluster.state()["workers"][0]["state"] == state
 

@@ -18,13 +18,13 @@ PREFIX = "/v1/submissions"
 
 
 def normalized(text):
-    """Less what differs from run to run."""
+    """Replaces the ids and ports, which differ from run to run."""
     text = re.sub(r"driver-\d{14}-\d{4}", "DRIVER", text)
     return re.sub(r"(worker-\d{14}-127.0.0.1-|127.0.0.1:)\d+", "WORKER", text)
 
 
 def assert_like(reply, sample, cause=None):
-    """To the byte. `cause` stands where Spark has an exception and its stack trace."""
+    """Asserts that the reply equals Spark's recorded one, with `cause` for its stack trace."""
     head, body = (REST_SAMPLES / f"{sample}.reply.http").read_text().split("\n\n", 1)
     if cause:
         body = re.sub(r'(Exception from the cluster:\\n).*"', rf'\1{cause}"', body)
@@ -144,7 +144,7 @@ def test_a_connection_serves_requests_however_they_arrive(lone_cluster, port_of)
         f"{body.decode()}\r\n0\r\n\r\n"
         f"GET {PREFIX}/status/driver-0 HTTP/1.1\r\nConnection: close\r\n\r\n").encode()
     with connect(port, requests[:1]) as client:
-        get(port, f"{PREFIX}/readyz")  # by now the master has seen that byte alone
+        get(port, f"{PREFIX}/readyz")  # so the master has read that first byte by itself
         client.sendall(requests[1:])
         replies = client.makefile().read()
     assert re.findall(r'"action" : "(\w+)"', replies) == [
@@ -216,7 +216,7 @@ def test_rest_can_be_turned_off(lone_cluster):
 
 
 def ask_for_rest_ports(cluster):
-    """Its network is its own, so port 6066 is free and a broken guard exposes nothing."""
+    """Runs in its own network namespace, so port 6066 is free and a bug cannot expose a port."""
     def master(settings):
         return ["master", "--port", 0, "--webui-port", 0, *conf_flags(settings)]
 

@@ -70,7 +70,7 @@ def test_the_page_asks_once_for_workers_and_the_next_leader_too(cluster, browser
     browser.wait_for_text("h2", "Nothing runs here now")
     assert browser.url == f"{other_worker.web_url}/"
 
-    # Nobody else can borrow it.
+    # The leader's page hands the token to no other site.
     url, heard = other_site
     browser.open(first, f"/#/{other_id}?back={url}")
     browser.wait_for_url(f"{first.web_url}/#/{other_id}")

@@ -1,20 +1,20 @@
-/* Two Spark gates, and someone between them who passes on, changes and makes up their steps.
- * Unless the two hold the same secret, neither may open. */
+/* Spark's authentication handshake between two gates, with a man in the middle who forwards, alters
+ * and invents messages. Neither gate may open unless both have the same secret. */
 #include "spark/auth/digest.h"
 #include "spark/auth/spark_gate.h"
 #include "spark/wire.h"
 #include "tests/fuzz/script.h"
 #include "tests/fuzz/target.h"
 
-/* The subject is the side that is spoken to. */
+/* The kinds of step. The step's subject selects the side that receives. */
 enum {
-    FORWARD, /* what the other side has sent; the payload is a 16-bit offset and bytes to XOR in */
+    FORWARD, /* the other side's output; the payload is a 16-bit offset and bytes to XOR in */
     SEND,
     SEND_RAW,
     KINDS
 };
 
-/* The bits of the first step's subject. That step does nothing else. */
+/* The first step only configures the two sides, by these bits of its subject. */
 enum {
     ENCRYPTS = 1,
     FALLS_BACK = 2,

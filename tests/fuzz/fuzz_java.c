@@ -1,4 +1,5 @@
-/* A Java object stream. What can be read can be written, and a second round changes nothing. */
+/* A Java object stream. Whatever parses must serialize again, and a second round trip must change
+ * nothing. */
 #include "spark/java_stream.h"
 #include "tests/fuzz/target.h"
 

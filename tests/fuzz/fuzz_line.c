@@ -1,4 +1,5 @@
-/* The names of election nodes, one to a line. The name that we give a place reads back as it. */
+/* The names of election znodes, one to a line. The name that we generate for a candidate must parse
+ * back to the same candidate. */
 #include "base/collections.h"
 #include "ha/line.h"
 #include "tests/fuzz/target.h"

@@ -1,4 +1,4 @@
-/* A master whose peers, native and Spark's, say anything, while time passes and leaders change. */
+/* A master that gets arbitrary native and Spark messages, while time passes and leaders change. */
 #include "tests/fuzz/master_harness.h"
 #include "tests/fuzz/target.h"
 

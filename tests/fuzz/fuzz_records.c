@@ -1,4 +1,4 @@
-/* A master that recovers from any records, and then meets its peers. */
+/* A master that recovers from arbitrary stored records, and then gets arbitrary messages. */
 #include "tests/fuzz/master_harness.h"
 #include "tests/fuzz/target.h"
 

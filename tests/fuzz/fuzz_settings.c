@@ -13,8 +13,8 @@ enum {
     KINDS
 };
 
-/* What every file holds. The two functions below take the place of GLib's, so that no path that
- * the input names is ever opened. */
+/* The contents of every file. The two functions below override GLib's, so that a path in the
+ * fuzzer's input is never really opened. */
 static GString *any_file;
 
 gboolean g_file_test(const char *filename G_GNUC_UNUSED, GFileTest test G_GNUC_UNUSED)

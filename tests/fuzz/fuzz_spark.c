@@ -7,7 +7,7 @@ enum {
     READ,
     READ_AS_IT_IS,
     WRITE,
-    ACCEPT, /* a new link; an odd subject is a worker's */
+    ACCEPT, /* a new link, accepted by a worker if the subject is odd */
     DIAL,   /* the same, to the peer whose reference is the payload */
     KINDS
 };

@@ -8,7 +8,7 @@
 #include "tests/fuzz/translation.h"
 #include "web/message_json.h"
 
-/* The subject of the first five is a link. */
+/* The kinds of step. For the first five, the step's subject selects a link. */
 enum {
     SEND,
     SEND_AS_SPARK,
@@ -16,13 +16,13 @@ enum {
     CLOSE,
     REFUSE,
     WAIT,              /* for 16 ms times the subject squared */
-    ELECT,             /* from what is stored; a commit in flight is cut after so many records */
-    DEPOSE,            /* likewise */
-    STALL_STORE,       /* or let it go on, if the subject is even */
-    CHANGE_CANDIDATES, /* the subject's bits say how */
-    CONFIGURE,         /* likewise; it takes effect on a standby only */
+    ELECT,             /* as DEPOSE, and then the master is elected again */
+    DEPOSE,            /* a commit in flight stops after (subject % 8) records */
+    STALL_STORE,       /* an odd subject stalls it, and an even one resumes it */
+    CHANGE_CANDIDATES, /* the subject's bits are read by change_candidates() */
+    CONFIGURE,         /* the subject's bits are read by configure(); on a standby only */
     RENDER_PAGES,
-    INJECT, /* a record; the subject gives its folder and id */
+    INJECT, /* stores the payload as a record; the subject gives its folder and id */
     KINDS
 };
 
@@ -34,7 +34,7 @@ enum {
 };
 
 struct link {
-    link_id id; /* NO_LINK if this place is free */
+    link_id id; /* NO_LINK if this slot is free */
     bool is_dialling;
     struct translator *spark;
 };
@@ -115,7 +115,7 @@ static void send_to_master(struct harness *harness, struct link *link, const str
         deliver(harness, link->id, LINK_MESSAGE, message);
 }
 
-/* The link whose place it takes falls silent. */
+/* Reuses the slots in turn. The master hears nothing more of the link that had the slot. */
 static void dial(struct harness *harness, const struct link_effect *effect)
 {
     struct link *link = &harness->links[ACCEPTED_LINKS + harness->dials++ % DIALLED_LINKS];
@@ -238,9 +238,10 @@ static void change_candidates(struct harness *harness, unsigned bits)
                                          .old_leader_missing = bits & 4});
 }
 
-/* ---- The rest ---- */
+/* ---- Time, settings and pages ---- */
 
-/* The wall clock stays within one second, which keeps ids to those of script_id(). */
+/* The wall clock wraps within one second. Ids contain the time, so this keeps the master's ids
+ * among those that script_id() can name. */
 static void pass_time(struct harness *harness, int64_t ms)
 {
     int64_t end_ms = harness->now.steady_ms + ms;

@@ -1,5 +1,5 @@
-/* Mutates a script step by step, and a protobuf payload field by field: changes to mere bytes
- * would seldom leave the sizes right. */
+/* Mutates a script step by step, and a protobuf payload field by field. libFuzzer's own mutations
+ * of raw bytes would usually break the size fields. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -13,7 +13,7 @@ int main(int argc, char **argv)
         g_autoptr(GMappedFile) file = g_mapped_file_new(argv[i], FALSE, &error);
         g_assert_no_error(error);
         size_t size = g_mapped_file_get_length(file);
-        /* On the heap, a read past the end is noticed. */
+        /* Copied to the heap, where ASan catches a read past the end. */
         g_autofree uint8_t *input = g_memdup2(g_mapped_file_get_contents(file), size);
         LLVMFuzzerTestOneInput(input, size);
     }

@@ -59,7 +59,7 @@ GBytes *step_spark_frame(const struct step *step)
     if (input.ran_out)
         return g_bytes_ref(step->payload);
     g_autoptr(GBytes) frame = rpc_frame_new(type, id, input.at, input.left);
-    /* With no room to spare, for ASan to watch. */
+    /* Copied into a block of the exact size, so that ASan catches a read past the end. */
     return g_bytes_new(g_bytes_get_data(frame, NULL), g_bytes_get_size(frame));
 }
 

@@ -1,4 +1,4 @@
-/* translation.h - a Spark translator's two directions, with a check of all that comes out. */
+/* translation.h - runs a Spark translator in both directions, and checks all its output. */
 #pragma once
 
 #include "spark/translator.h"
