@@ -41,13 +41,21 @@ static bool add_assignments(GHashTable *table, const struct arguments *arguments
     return true;
 }
 
+/* Adds the keys that no flag has set. It goes backwards, since the last of repeated keys wins. */
 static bool add_file(GHashTable *properties, const char *path, GError **error)
 {
     g_autoptr(GPtrArray) entries = properties_read(path, error);
     if (!entries)
         return false;
-    FOR_EACH_VALUE (const struct property, entry, entries)
-        g_hash_table_insert(properties, g_strdup(entry->key), g_strdup(entry->value));
+    for (unsigned i = entries->len; i-- > 0;) {
+        const struct property *entry = entries->pdata[i];
+        if (g_hash_table_contains(properties, entry->key))
+            continue;
+        if (!entry->problem)
+            g_hash_table_insert(properties, g_strdup(entry->key), g_strdup(entry->value));
+        else if (g_str_has_prefix(entry->key, "spark."))
+            return fail_with(error, "%s:%u: %s", path, entry->line, entry->problem);
+    }
     return true;
 }
 
@@ -100,9 +108,10 @@ Fs__DriverDescription *spark_job_describe(const struct arguments *arguments, con
     g_autofree char *resource = locate(*operands, error);
     if (!resource || !check_text("the file's name", resource, error) ||
         !check_texts("an argument", operands + 1, error) ||
-        !check_text("--class", main_class, error) || (file && !add_file(properties, file, error)) ||
+        !check_text("--class", main_class, error) ||
         !add_assignments(properties, arguments, "conf", "", "", error) ||
         !add_job_flags(properties, arguments, error) ||
+        (file && !add_file(properties, file, error)) ||
         !add_assignments(environment, arguments, "env", "", "", error))
         return NULL;
 

@@ -100,8 +100,9 @@ static bool is_meant_for(enum daemon daemon, const char *key)
 
 static const char *why_idle(const char *key)
 {
+    g_autofree char *valid_key = g_utf8_make_valid(key, -1); /* GLib's patterns need UTF-8 */
     for (size_t i = 0; i < G_N_ELEMENTS(explanations); i++)
-        if (g_pattern_match_simple(explanations[i].keys, key))
+        if (g_pattern_match_simple(explanations[i].keys, valid_key))
             return explanations[i].reason;
     return "Firesteel has no such setting";
 }

@@ -32,7 +32,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandLine, command_line_clear)
 struct input *input_new(const char *name, const char *value, const char *source)
 {
     struct input *input = g_new(struct input, 1);
-    *input = (struct input){g_strdup(name), g_strdup(value), g_strdup(source), false};
+    *input = (struct input){g_strdup(name), g_strdup(value), .source = g_strdup(source)};
     return input;
 }
 
@@ -135,7 +135,7 @@ static void read_variables(GTree *inputs, enum daemon daemon, char **environment
 static bool may_be_stray_secret(const struct property *property)
 {
     return !g_str_has_prefix(property->key, "SPARK_") &&
-           (!strchr(property->key, '.') || !*property->value);
+           (!strchr(property->key, '.') || !*property->value || property->problem);
 }
 
 bool inputs_read_file(GTree *inputs, const char *path, GError **error)
@@ -145,11 +145,14 @@ bool inputs_read_file(GTree *inputs, const char *path, GError **error)
         return false;
     FOR_EACH_VALUE (struct property, property, properties) {
         g_autofree char *source = g_strdup_printf("%s:%u", path, property->line);
-        if (g_str_has_prefix(property->key, KEY_PREFIX))
-            inputs_add(inputs, property->key, property->value, source)->from_file = true;
-        else
+        if (g_str_has_prefix(property->key, KEY_PREFIX)) {
+            struct input *input = inputs_add(inputs, property->key, property->value, source);
+            input->from_file = true;
+            input->problem = property->problem;
+        } else {
             g_warning("%s: %s is ignored: keys start with \"" KEY_PREFIX "\"", source,
                       may_be_stray_secret(property) ? "this line" : property->key);
+        }
     }
     return true;
 }
@@ -252,11 +255,13 @@ const struct input *inputs_choose(GTree *inputs, const struct setting *row)
     return NULL;
 }
 
-bool input_check_punctuation(const struct input *input, GError **error)
+bool input_check(const struct input *input, GError **error)
 {
     const char *value = input->value;
     if (!input->from_file)
         return true;
+    if (input->problem)
+        return fail_with(error, "%s", input->problem);
     if (*value == '#' || strstr(value, " #") || strstr(value, "\t#"))
         return fail_with(error, "the comment would be part of the value: give it its own line");
     if (*value == '"' || *value == '\'')

@@ -10,6 +10,7 @@ struct input {
     char *value;
     char *source; /* "FILE:LINE", "--conf" or the variable with the -D; NULL unless it is a key */
     bool from_file;
+    const char *problem; /* why its line in the file cannot be decoded, or NULL; static */
 };
 
 struct input *input_new(const char *name, const char *value, const char *source);
@@ -27,9 +28,10 @@ bool inputs_gather(GTree *inputs, enum daemon daemon, char **argv, char **enviro
 /* Adds the keys of a properties file. */
 bool inputs_read_file(GTree *inputs, const char *path, GError **error);
 
-/* A properties file keeps quotes and a trailing comment in the value, which its writer seldom
- * means. Taking them off would give the file another meaning than it has for Spark. */
-bool input_check_punctuation(const struct input *input, GError **error);
+/* Call this before using a value. It fails for a line of a properties file that cannot be decoded,
+ * or that has quotes or a trailing comment. Java keeps those in the value, which the writer seldom
+ * means, and removing them would give the file another meaning than it has for Spark. */
+bool input_check(const struct input *input, GError **error);
 
 /* The strongest of the inputs that set @row, or NULL. */
 const struct input *inputs_choose(GTree *inputs, const struct setting *row);

@@ -41,9 +41,8 @@ bool secret_from_inputs(GTree *inputs, char **secret, GError **error)
         fail_with(error, "%s is set too: give the secret in one way", given->name);
         return input_blame(file, error);
     }
-    bool found =
-        input_check_punctuation(input, error) &&
-        (file ? read_secret_file(file->value, secret, error) : keep(given->value, secret, error));
+    bool found = input_check(input, error) && (file ? read_secret_file(file->value, secret, error)
+                                                    : keep(given->value, secret, error));
     return found || input_blame(input, error);
 }
 

@@ -55,7 +55,12 @@ static bool apply_input(const struct setting *row, const struct input *input,
 {
     g_autofree char *member = row->type == SETTING_FAMILY ? family_member(row, input->name) : NULL;
     bool passed_on = member && !row->tidy;
-    if (!passed_on && !input_check_punctuation(input, error))
+    /* Keys such as spark.hadoop.* are only passed on, and most of them are meant for jobs. */
+    if (passed_on && input->problem) {
+        g_warning("%s: %s is ignored: %s", input->source, input->name, input->problem);
+        return true;
+    }
+    if (!passed_on && !input_check(input, error))
         return input_blame(input, error);
     if (member ? setting_parse_member(row, member, input->value, settings, error)
                : setting_parse(row, input->value, settings, error))

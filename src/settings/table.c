@@ -354,7 +354,8 @@ char *family_member(const struct setting *row, const char *key)
 {
     size_t star = strcspn(row->key, "*");
     size_t fixed = strlen(row->key) - 1;
-    if (strlen(key) <= fixed || !g_pattern_match_simple(row->key, key))
+    if (strlen(key) <= fixed || strncmp(key, row->key, star) != 0 ||
+        !g_str_has_suffix(key, row->key + star + 1))
         return NULL;
     return g_strndup(key + star, strlen(key) - fixed);
 }

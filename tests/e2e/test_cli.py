@@ -184,6 +184,45 @@ def test_config_says_where_each_setting_came_from(tmp_path):
     assert firesteel("config").returncode == 2
 
 
+UNREADABLE = [b"caf\xe9", rb"a\u0000b", b"a\0b", rb"C:\users", rb"\ud83d"]
+
+
+@pytest.mark.parametrize("text", UNREADABLE)
+def test_only_a_key_that_is_used_must_be_readable(tmp_path, text):
+    file = tmp_path / "spark-defaults.conf"
+
+    def run(lines, *arguments):
+        file.write_bytes(lines.replace(b"?", text))
+        return firesteel(*arguments, "--properties-file", file)
+
+    others = (b"spark.app.name ?\nspark.job.? 1\nother ?\nspark.hadoop.x ?\nspark.shuffle.x ?\n"
+              b"spark.authenticate true\nspark.authenticate.secret hush\n"
+              b"spark.worker.timeout 9\n")
+    for daemon in ["master"], ["worker", "spark://127.0.0.1:1"]:
+        result = run(others, "config", *daemon)
+        assert ["spark.worker.timeout", "9s", f"{file}:8"] in rows(result.stdout), result.stderr
+    assert f"{file}:4: spark.hadoop.x is ignored" in result.stderr
+    assert run(others, "token").returncode == 0
+
+    submit = ["submit", "/app.py", "--master", "spark://127.0.0.1:1", "--timeout", "1ms"]
+    assert run(b"spark.app.name ?\nother ?", *submit, "--name", "n").returncode == 3
+    for lines, arguments in [(b"spark.master.ui.title ?", ["config", "master"]),
+                             (b"spark.ssl.enabled ?", ["config", "master"]),
+                             (b"spark.authenticate.secret ?", ["token"]),
+                             (b"spark.app.name ?", submit)]:
+        result = run(lines, *arguments)
+        assert result.returncode == 2 and f"{file}:1: " in result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_settings_in_another_encoding_are_refused_and_not_skipped(tmp_path, encoding):
+    file = tmp_path / "master.conf"
+    for start in b"", b"spark.app.name a\n":
+        file.write_bytes(start + "spark.authenticate true\n".encode(encoding))
+        result = firesteel("config", "master", "--properties-file", file)
+        assert result.returncode == 2 and "as UTF-8" in result.stderr
+
+
 def complete(line, **environment):
     """What bash offers with the cursor at the end of `line`."""
     script = """source "$1"; [[ $(complete -p firesteel) =~ -F\\ ([a-z_]+) ]]

@@ -3,16 +3,14 @@
 #include "base/collections.h"
 #include "tests/unit/unit.h"
 
-/* Returns "LINE[KEY][VALUE]" for each property, or the error. */
+/* Returns "LINE[KEY][VALUE]" for each property, with its problem in place of a bad value. */
 static char *outcome(const char *text)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) properties = properties_parse("f", text, &error);
-    if (!properties)
-        return g_strdup(error->message);
+    g_autoptr(GPtrArray) properties = properties_parse("f", text, strlen(text), NULL);
     GString *list = g_string_new(NULL);
     FOR_EACH_VALUE (struct property, property, properties)
-        g_string_append_printf(list, "%u[%s][%s]", property->line, property->key, property->value);
+        g_string_append_printf(list, "%u[%s][%s]", property->line, property->key,
+                               property->problem ? property->problem : property->value);
     return g_string_free(list, FALSE);
 }
 
@@ -44,15 +42,17 @@ TEST(files_are_read_as_java_reads_them)
     }
 }
 
-TEST(unreadable_lines_are_named)
+TEST(unreadable_lines_are_marked)
 {
     static const char *const cases[][2] = {
-        {"a 1\nb caf\xe9", "f:2: this line is not UTF-8"},
-        {"a C:\\users", "f:1: \\u needs four hex digits"},
-        {"a \\u12", "f:1: \\u needs four hex digits"},
-        {"a \\u0000", "f:1: \\u needs four hex digits"},
-        {"a \\ud83d", "f:1: a \\u escape is half of a surrogate pair"},
-        {"a x\\u0041\\ud83d", "f:1: a \\u escape is half of a surrogate pair"},
+        {"a 1\nb caf\xe9", "1[a][1]2[b][this line is not text in UTF-8"},
+        {"a \xe9,\\\n c\nb 2", "UTF-8]3[b][2]"},
+        {"a\xa0true", "1[a][this line is not text in UTF-8"},
+        {"a C:\\users", "1[a][\\u needs four hex digits"},
+        {"a \\u12", "1[a][\\u needs four hex digits"},
+        {"a \\u0000", "1[a][\\u needs four hex digits"},
+        {"a \\ud83d", "1[a][a \\u escape is half of a surrogate pair"},
+        {"a x\\u0041\\ud83d", "1[a][a \\u escape is half of a surrogate pair"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *actual = outcome(cases[i][0]);
@@ -64,7 +64,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_are_read_as_java_reads_them),
-        cmocka_unit_test(unreadable_lines_are_named),
+        cmocka_unit_test(unreadable_lines_are_marked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
