@@ -29,6 +29,8 @@ struct tails {
     GHashTable *sources; /* by name and site */
     unsigned open_logs;
     bool failed;
+    /* For each stream, the log that is in the middle of a long line there, or NULL. */
+    const struct log *owners[G_N_ELEMENTS(streams)];
 };
 
 struct log {
@@ -60,9 +62,16 @@ struct source {
 
 /* ---- One log ---- */
 
+static bool stream_is_free_for(const struct log *log)
+{
+    const struct log *owner = log->source->tails->owners[log->stream - streams];
+    return !owner || owner == log;
+}
+
 static void show(struct log *log, GBytes *bytes)
 {
-    const struct tails *tails = log->source->tails;
+    struct tails *tails = log->source->tails;
+    tails->owners[log->stream - streams] = transcript_is_mid_line(log->transcript) ? log : NULL;
     outlet_write(tails->outlet, tails->style.json ? STDOUT_FILENO : log->stream->fd, bytes);
 }
 
@@ -149,8 +158,14 @@ static void on_log_page(struct log *log, struct log_page *page)
         poll_later(log);
 }
 
-static void on_page(void *log, const char *body, size_t size, const char *problem)
+static void on_page(void *data, const char *body, size_t size, const char *problem)
 {
+    struct log *log = data;
+    if (!stream_is_free_for(log)) { /* the page is fetched again when it is */
+        log->since_ms = NEVER;
+        poll_later(log);
+        return;
+    }
     g_autoptr(GError) error = NULL;
     struct log_page page;
     if (problem)
@@ -165,7 +180,7 @@ static void fetch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, vo
 {
     struct log *log = data;
     const struct source *source = log->source;
-    if (!outlet_is_empty(source->tails->outlet)) {
+    if (!outlet_is_empty(source->tails->outlet) || !stream_is_free_for(log)) {
         poll_later(log);
         return;
     }

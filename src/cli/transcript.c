@@ -3,7 +3,7 @@
 #include "cli/documents.h"
 
 enum {
-    LONGEST_LINE = 1 << 20
+    LONGEST_HELD = 1 << 20
 };
 
 struct transcript {
@@ -11,7 +11,8 @@ struct transcript {
     const Fs__ProcessId *id;
     const char *stream;
     int32_t last_lines; /* of the next piece; ALL_LINES once one has come */
-    GString *held;
+    GString *held;      /* the start of a line whose end has not come */
+    bool mid_line;      /* part of the current line has been released */
 };
 
 struct transcript *transcript_new(const struct transcript_style *style, const Fs__ProcessId *id,
@@ -39,8 +40,9 @@ static void keep_last_lines(GString *log, int32_t lines)
     g_string_erase(log, 0, (gssize)start);
 }
 
-static void append_line(GString *shown, const struct transcript *transcript, const char *line,
-                        size_t length)
+/* @ends is false for the start or the middle of a line that is too long to hold. */
+static void append_line(GString *shown, struct transcript *transcript, const char *line,
+                        size_t length, bool ends)
 {
     if (transcript->style->json) {
         g_autoptr(json_t) document =
@@ -49,9 +51,12 @@ static void append_line(GString *shown, const struct transcript *transcript, con
         g_string_append(shown, text);
         return;
     }
-    if (transcript->style->labelled && !transcript->id->driver)
+    if (transcript->style->labelled && !transcript->id->driver && !transcript->mid_line)
         g_string_append_printf(shown, "[%u] ", transcript->id->number);
-    g_string_append_c(g_string_append_len(shown, line, (gssize)length), '\n');
+    g_string_append_len(shown, line, (gssize)length);
+    if (ends)
+        g_string_append_c(shown, '\n');
+    transcript->mid_line = !ends;
 }
 
 static GBytes *release(struct transcript *transcript, bool all)
@@ -65,12 +70,12 @@ static GBytes *release(struct transcript *transcript, bool all)
     GString *shown = g_string_new(NULL);
     size_t start = 0;
     for (const char *end; (end = memchr(held->str + start, '\n', held->len - start));) {
-        append_line(shown, transcript, held->str + start, end - held->str - start);
+        append_line(shown, transcript, held->str + start, end - held->str - start, true);
         start = end + 1 - held->str;
     }
     g_string_erase(held, 0, (gssize)start);
-    if (held->len > (all ? 0 : LONGEST_LINE)) {
-        append_line(shown, transcript, held->str, held->len);
+    if (transcript->mid_line || held->len > (all ? 0 : LONGEST_HELD)) {
+        append_line(shown, transcript, held->str, held->len, all);
         g_string_truncate(held, 0);
     }
     return g_string_free_to_bytes(shown);
@@ -99,4 +104,9 @@ GBytes *transcript_add(struct transcript *transcript, const char *bytes, size_t 
 GBytes *transcript_end(struct transcript *transcript)
 {
     return release(transcript, true);
+}
+
+bool transcript_is_mid_line(const struct transcript *transcript)
+{
+    return transcript->mid_line;
 }

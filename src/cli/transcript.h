@@ -29,3 +29,7 @@ bool transcript_wants_earlier(struct transcript *transcript, const char *bytes, 
 /* These return what can be shown by now, which may be nothing. */
 GBytes *transcript_add(struct transcript *transcript, const char *bytes, size_t size);
 GBytes *transcript_end(struct transcript *transcript);
+
+/* Whether only a part of a line has been returned, because the line is too long to hold. No other
+ * log may write to the same stream until this is false again. */
+bool transcript_is_mid_line(const struct transcript *transcript);
