@@ -62,6 +62,18 @@ def test_several_executors_share_each_stream_in_whole_lines(small):
     assert "no executor 3" in cli(small, "logs", "app/3", status=1).stderr
 
 
+@pytest.mark.parametrize("flags", [[], ["--label"]])
+def test_very_long_lines_of_several_executors_come_unchanged(small, flags):
+    size = 5 << 20
+    script = f"head -c {size} /dev/zero | tr '\\0' {WHO}; echo; echo end"
+    output = cli(small, "run", "--executors", 2, *flags, "--", "sh", "-c", script).stdout
+    expected = [(f"[{number}] " if flags else "") + text
+                for number in "01" for text in (number * size, "end")]
+    lines = output.splitlines()
+    assert sorted(map(len, lines)) == sorted(map(len, expected))
+    assert set(lines) == set(expected)
+
+
 @pytest.mark.parametrize("flags, runs", [([], 2), (["--retries", 0], 1)])
 def test_run_gives_up_with_the_status_of_the_last_executor(small, flags, runs):
     result = cli(small, "run", *flags, "--", "sh", "-c", "echo tried; exit 7", status=7)
@@ -140,6 +152,26 @@ def test_submit_waits_and_logs_follow_through_a_failover(cluster):
     assert [line for line in logs.log().splitlines() if "firesteel:" not in line] == [
         "before", "after"]
     assert cli(cluster, "logs", "-n", 1, id).stdout == "after\n"
+
+
+def test_a_driver_whose_state_is_unknown_has_not_ended(lone_cluster):
+    def details(state, **rest):
+        return messages().DetailsResponse(driver={"id": "d", "name": "n", "state": state, **rest})
+
+    with ScriptedLeader() as leader:
+        submit = lone_cluster.start_process(
+            "submit", [program(), "submit", "--master", leader.url, "--wait", "--", "true"])
+        link = leader.accept()
+        link.answer("request_submit_driver",
+                    messages().SubmitDriverResponse(success=True, driver_id="d"))
+        link.answer("request_details", details(model().DRIVER_UNKNOWN, waiting_reason="why"))
+        link.answer("request_details", details(model().DRIVER_FINISHED, ended_ms=1))
+        assert submit.wait() == 0
+        assert "d is UNKNOWN: why\n" in submit.log()
+
+    with ScriptedLeader() as leader, piped(leader, "explain", "d") as explain:
+        leader.accept().answer("request_details", details(model().DRIVER_UNKNOWN))
+        assert explain.communicate(timeout=PATIENCE_S)[0] == b"d (n) is UNKNOWN\n"
 
 
 def test_the_last_lines_may_start_many_pages_back(small):

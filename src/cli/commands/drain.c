@@ -6,14 +6,17 @@
 #include "cli/documents.h"
 #include "cli/invocation.h"
 
-/* Adds the live workers that have @name as their host or address. */
-static bool add_by_host(GPtrArray *ids, const Fs__MasterStateResponse *state, const char *name)
+/* Adds the workers that have @name as their host or address. A dead one counts only if it is still
+ * drained, since that can be undone. */
+static bool add_by_host(GPtrArray *ids, const Fs__MasterStateResponse *state, const char *name,
+                        bool undo)
 {
     unsigned before = ids->len;
     for (size_t i = 0; i < state->n_workers; i++) {
         const Fs__WorkerDescription *worker = state->workers[i]->description;
         g_autofree char *address = address_format(worker->endpoint->host, worker->endpoint->port);
-        if (state->workers[i]->state != FS__WORKER_STATE__WORKER_DEAD &&
+        bool dead = state->workers[i]->state == FS__WORKER_STATE__WORKER_DEAD;
+        if ((!dead || (undo && state->workers[i]->drained)) &&
             (g_ascii_strcasecmp(name, worker->endpoint->host) == 0 ||
              g_ascii_strcasecmp(name, address) == 0))
             g_ptr_array_add(ids, g_strdup(worker->id));
@@ -21,7 +24,7 @@ static bool add_by_host(GPtrArray *ids, const Fs__MasterStateResponse *state, co
     return ids->len > before;
 }
 
-static GPtrArray *find_workers(struct invocation *invocation, GError **error)
+static GPtrArray *find_workers(struct invocation *invocation, bool undo, GError **error)
 {
     g_autoptr(Fs__Message) reply =
         invocation_ask(invocation, PB(RequestMasterState, .lists = FS__LISTS__LISTS_WORKERS),
@@ -30,7 +33,7 @@ static GPtrArray *find_workers(struct invocation *invocation, GError **error)
         return NULL;
     g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
     for (char **name = invocation->arguments.operands; *name; name++) {
-        if (add_by_host(ids, reply->master_state_response, *name))
+        if (add_by_host(ids, reply->master_state_response, *name, undo))
             continue;
         g_autoptr(Fs__DetailsResponse) details = invocation_find(invocation, *name, error);
         if (!details)
@@ -84,7 +87,7 @@ static int run(struct invocation *invocation, GError **error)
         fail_with(error, "--wait does not go with --undo");
         return STATUS_USAGE;
     }
-    g_autoptr(GPtrArray) ids = find_workers(invocation, error);
+    g_autoptr(GPtrArray) ids = find_workers(invocation, undo, error);
     if (!ids)
         return STATUS_FAILED;
     FOR_EACH_VALUE (char, id, ids) {

@@ -114,9 +114,10 @@ static void print_explanation(const json_t *document, const Fs__DetailsResponse 
     bool ended = details_have_ended(details);
     const char *reason = text_at(document, ended ? "message" : "waiting_reason");
     g_autofree char *name = terminal_text(text_at(document, "name"));
-    print_text(g_strdup_printf("%s (%s) is %s%s\n", details_id(details), name,
-                               text_at(document, "state"),
-                               ended || reason ? "" : ", and waits for nothing"));
+    const char *state = text_at(document, "state");
+    bool lacks_nothing = !ended && !reason && !g_str_equal(state, "UNKNOWN");
+    print_text(g_strdup_printf("%s (%s) is %s%s\n", details_id(details), name, state,
+                               lacks_nothing ? ", and waits for nothing" : ""));
     if (reason)
         print_reason(reason, screen);
 }

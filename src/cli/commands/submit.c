@@ -21,8 +21,12 @@ static char *describe_progress(const Fs__DriverSummary *driver)
     const char *state = PB_STATE_NAME(driver_state, driver->state);
     if (driver->ended_ms)
         return g_strdup_printf("%s: %s", state, driver->outcome->message);
+    if (driver->state == FS__DRIVER_STATE__DRIVER_UNKNOWN && *driver->waiting_reason)
+        return g_strdup_printf("%s: %s", state, driver->waiting_reason);
     if (*driver->worker_id)
         return g_strdup_printf("%s on %s", state, driver->worker_id);
+    if (driver->state != FS__DRIVER_STATE__DRIVER_SUBMITTED)
+        return g_strdup(state);
     return g_strdup_printf("waiting: %s", driver->waiting_reason);
 }
 
