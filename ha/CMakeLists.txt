@@ -3,11 +3,12 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.35)
 
 # The protocol has no I/O, and links without the client that carries it out.
 firesteel_module(fs_ha_protocol
-  SOURCES line.c zookeeper/cache.c zookeeper/call.c zookeeper/committer.c zookeeper/election.c
-          zookeeper/engine.c zookeeper/loader.c
+  SOURCES common/candidates.c zookeeper/cache.c zookeeper/call.c zookeeper/committer.c
+          zookeeper/engine.c zookeeper/leader_election.c zookeeper/loader.c
   USES fs_base fs_proto)
 
 firesteel_module(fs_ha
-  SOURCES ha.c solo.c embedded/ballot.c embedded/database.c embedded/embedded.c zookeeper/reader.c
-          zookeeper/request.c zookeeper/seal.c zookeeper/session.c zookeeper/zookeeper.c
+  SOURCES black_hole.c ha.c embedded/database.c embedded/embedded.c embedded/lock_election.c
+          zookeeper/acl.c zookeeper/reader.c zookeeper/request.c zookeeper/session.c
+          zookeeper/zookeeper.c
   USES fs_auth fs_ha_protocol fs_loop fs_settings ${ZOOKEEPER_LIBRARY} PkgConfig::sqlite)

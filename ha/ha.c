@@ -1,18 +1,23 @@
 #include "ha/ha.h"
 
 #include "base/error.h"
+#include "ha/black_hole.h"
+#include "ha/embedded/embedded.h"
+#include "ha/zookeeper/reader.h"
+#include "ha/zookeeper/zookeeper.h"
 
-struct ha *ha_open(struct loop *loop, const struct settings *settings, const Fs__Candidate *self,
-                   struct ha_observer observer, GError **error)
+struct persistence_engine *ha_open(struct loop *loop, const struct settings *settings,
+                                   const Fs__Candidate *self, struct store_observer observer,
+                                   GError **error)
 {
     switch (settings->recovery_mode) {
     case RECOVERY_NONE:
-        return ha_open_solo(loop, self, observer);
+        return black_hole_open(loop, self, observer);
     case RECOVERY_ZOOKEEPER:
-        return ha_open_zookeeper(loop, settings, self, observer);
+        return zk_engine_open(loop, settings, self, observer);
     case RECOVERY_FILESYSTEM:
     case RECOVERY_ROCKSDB:
-        return ha_open_embedded(loop, settings, self, observer, error);
+        return embedded_open(loop, settings, self, observer, error);
     }
     g_assert_not_reached();
 }
@@ -23,6 +28,6 @@ GPtrArray *ha_read(struct loop *loop, const struct settings *settings, GError **
         fail_with(error, "nothing is stored, since spark.deploy.recoveryMode is NONE");
         return NULL;
     }
-    return settings->recovery_mode == RECOVERY_ZOOKEEPER ? ha_read_zookeeper(loop, settings, error)
-                                                         : ha_read_embedded(settings, error);
+    return settings->recovery_mode == RECOVERY_ZOOKEEPER ? zk_read_records(loop, settings, error)
+                                                         : embedded_read_records(settings, error);
 }

@@ -68,7 +68,7 @@ struct store_event {
     GPtrArray *candidates; /* STORE_CANDIDATES_CHANGED: a Fs__Candidate for each master, the leader
                               first */
     GPtrArray *ahead;      /* STORE_CANDIDATES_CHANGED: those before this one */
-    bool newcomer;         /* STORE_CANDIDATES_CHANGED: a master has joined, or joined again */
+    bool master_joined;    /* STORE_CANDIDATES_CHANGED: a master has joined, or joined again */
     bool old_leader_missing; /* STORE_CANDIDATES_CHANGED: an earlier leader is neither in line nor
                                 dead */
 };

@@ -1,15 +1,12 @@
-/* The engine for masters that share a host: a file lock elects, and SQLite stores. A commit blocks
- * the loop until it is on disk. After any failure we give up the lead, and with it all that was not
- * committed, so the next leader starts from what is on disk. A lock has no timeout, so a leader
- * that is frozen keeps the lead. */
+#include "ha/embedded/embedded.h"
+
 #include "base/collections.h"
-#include "ha/embedded/ballot.h"
 #include "ha/embedded/database.h"
-#include "ha/ha.h"
+#include "ha/embedded/lock_election.h"
 
 enum {
-    STANDBY_LOOK_MS = 20, /* which is what a failover takes */
-    LEADER_LOOK_MS = 250,
+    STANDBY_POLL_MS = 20, /* which is what a failover takes */
+    LEADER_POLL_MS = 250,
     /* How long we then leave the lead to others. */
     PAUSE_AFTER_STEPPING_DOWN_MS = 500,
     PAUSE_AFTER_FAILURE_MS = 1000,
@@ -18,11 +15,11 @@ enum {
 };
 
 struct embedded {
-    struct ha ha;
-    struct ha_observer observer;
+    struct persistence_engine ha;
+    struct store_observer observer;
     char *database_path;
-    struct ballot *ballot;
-    struct event *look;
+    struct lock_election *election;
+    struct event *poll;
     struct event *turn;
     GQueue requests;
 
@@ -60,7 +57,7 @@ static void withdraw(struct embedded *self, int64_t pause_ms)
         notify(self, (struct store_event){.kind = STORE_DEPOSED});
     g_clear_pointer(&self->loaded, g_ptr_array_unref);
     g_clear_pointer(&self->database, database_close);
-    ballot_withdraw(self->ballot);
+    lock_election_leave(self->election);
     self->resume_ms = clock_now().steady_ms + pause_ms;
 }
 
@@ -75,7 +72,7 @@ static void give_up(struct embedded *self, const GError *failure)
     withdraw(self, PAUSE_AFTER_FAILURE_MS);
 }
 
-static bool take_office(struct embedded *self, GError **error)
+static bool become_leader(struct embedded *self, GError **error)
 {
     g_autoptr(Database) database = database_open(self->database_path, true, error);
     self->epoch = *PB(Epoch, .store = random_id());
@@ -90,12 +87,13 @@ static bool take_office(struct embedded *self, GError **error)
 static bool campaign(struct embedded *self, GError **error)
 {
     bool won;
-    if (!ballot_stand(self->ballot, error))
+    if (!lock_election_join(self->election, error))
         return false;
     if (self->database)
         return database_check_fence(self->database, &self->epoch, error);
     return clock_now().steady_ms < self->resume_ms ||
-           (ballot_try_to_win(self->ballot, &won, error) && (!won || take_office(self, error)));
+           (lock_election_try_to_lead(self->election, &won, error) &&
+            (!won || become_leader(self, error)));
 }
 
 static void serve(struct embedded *self, const struct store_request *request)
@@ -103,7 +101,7 @@ static void serve(struct embedded *self, const struct store_request *request)
     g_autoptr(GError) error = NULL;
     if (request->kind != STORE_COMMIT) {
         withdraw(self, PAUSE_AFTER_STEPPING_DOWN_MS);
-        alarm_in(self->look, 0);
+        alarm_in(self->poll, 0);
     } else if (database_commit(self->database, &self->epoch, request->records, &error)) {
         notify(self, (struct store_event){.kind = STORE_COMMITTED});
     } else {
@@ -111,21 +109,21 @@ static void serve(struct embedded *self, const struct store_request *request)
     }
 }
 
-static void report_line(struct embedded *self)
+static void report_candidates(struct embedded *self)
 {
-    bool newcomer;
-    const struct line *line = ballot_look(self->ballot, &newcomer);
-    if (!line)
+    bool master_joined;
+    const struct candidates *polled = lock_election_poll(self->election, &master_joined);
+    if (!polled)
         return;
     /* The kernel frees a dead leader's lock, so nobody has to be watched. */
     g_autoptr(GPtrArray) nobody = g_ptr_array_new();
     g_autoptr(GPtrArray) candidates = g_ptr_array_new();
-    FOR_EACH_VALUE (struct place, place, line->places)
-        g_ptr_array_add(candidates, place->candidate);
+    FOR_EACH_VALUE (struct election_node, node, polled->nodes)
+        g_ptr_array_add(candidates, node->candidate);
     notify(self, (struct store_event){.kind = STORE_CANDIDATES_CHANGED,
                                       .candidates = candidates,
                                       .ahead = nobody,
-                                      .newcomer = newcomer});
+                                      .master_joined = master_joined});
 }
 
 static void on_requests(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
@@ -139,12 +137,12 @@ static void on_requests(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUS
     }
     if (!self->leaving)
         return;
-    event_del(self->look);
+    event_del(self->poll);
     withdraw(self, 0);
     self->observer.on_left(self->observer.context);
 }
 
-static void on_look(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void on_poll(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
     struct embedded *self = data;
     g_autoptr(GError) error = NULL;
@@ -157,11 +155,11 @@ static void on_look(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, 
     if (records)
         notify(self, (struct store_event){
                          .kind = STORE_ELECTED, .epoch = &self->epoch, .records = records});
-    report_line(self);
-    alarm_in(self->look, self->database ? LEADER_LOOK_MS : STANDBY_LOOK_MS);
+    report_candidates(self);
+    alarm_in(self->poll, self->database ? LEADER_POLL_MS : STANDBY_POLL_MS);
 }
 
-static void submit(struct ha *interface, GQueue *requests)
+static void submit(struct persistence_engine *interface, GQueue *requests)
 {
     struct embedded *self = (struct embedded *)interface;
     while (!g_queue_is_empty(requests)) {
@@ -171,30 +169,30 @@ static void submit(struct ha *interface, GQueue *requests)
     }
 }
 
-static void leave(struct ha *interface)
+static void leave(struct persistence_engine *interface)
 {
     struct embedded *self = (struct embedded *)interface;
     self->leaving = true;
     alarm_in(self->turn, 0);
 }
 
-static void embedded_free(struct ha *interface)
+static void embedded_free(struct persistence_engine *interface)
 {
     struct embedded *self = (struct embedded *)interface;
     g_clear_pointer(&self->database, database_close);
     g_clear_pointer(&self->loaded, g_ptr_array_unref);
-    ballot_free(self->ballot);
+    lock_election_free(self->election);
     g_queue_clear_full(&self->requests, (GDestroyNotify)store_request_free);
-    event_free(self->look);
+    event_free(self->poll);
     event_free(self->turn);
     g_free(self->last_failure);
     g_free(self->database_path);
     g_free(self);
 }
 
-struct ha *ha_open_embedded(struct loop *loop, const struct settings *settings,
-                            const Fs__Candidate *candidate, struct ha_observer observer,
-                            GError **error)
+struct persistence_engine *embedded_open(struct loop *loop, const struct settings *settings,
+                                         const Fs__Candidate *candidate,
+                                         struct store_observer observer, GError **error)
 {
     g_autofree char *folder = own_path(settings, NULL);
     struct embedded *self = g_new(struct embedded, 1);
@@ -202,9 +200,9 @@ struct ha *ha_open_embedded(struct loop *loop, const struct settings *settings,
         .ha = {submit, leave, embedded_free},
         .observer = observer,
         .database_path = own_path(settings, "store.db"),
-        .ballot = ballot_new(folder, candidate),
+        .election = lock_election_new(folder, candidate),
         .turn = evtimer_new(loop_base(loop), on_requests, self),
-        .look = evtimer_new(loop_base(loop), on_look, self),
+        .poll = evtimer_new(loop_base(loop), on_poll, self),
     };
     /* A store that cannot be used is better met now, by whoever starts us. */
     if (!campaign(self, error)) {
@@ -212,11 +210,11 @@ struct ha *ha_open_embedded(struct loop *loop, const struct settings *settings,
         return NULL;
     }
     g_info("standing for election in %s", folder);
-    alarm_in(self->look, 0);
+    alarm_in(self->poll, 0);
     return &self->ha;
 }
 
-GPtrArray *ha_read_embedded(const struct settings *settings, GError **error)
+GPtrArray *embedded_read_records(const struct settings *settings, GError **error)
 {
     g_autofree char *path = own_path(settings, "store.db");
     g_autoptr(Database) database = database_open(path, false, error);

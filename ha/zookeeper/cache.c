@@ -3,7 +3,7 @@
 #include "ha/zookeeper/parts.h"
 
 enum {
-    LOOK_MS = 500,
+    POLL_MS = 500,
     /* An election waits for the step in flight. */
     READS_PER_STEP = 64,
 };
@@ -102,7 +102,7 @@ void cache_step(struct engine *engine)
     }
     if (engine->in_flight > 0 || engine->now_ms < cache->due_ms)
         return;
-    cache->due_ms = engine->now_ms + LOOK_MS;
+    cache->due_ms = engine->now_ms + POLL_MS;
     engine_read(engine, CALL_GET, engine_path(engine, "%s/" IDS_RECORD_ID, folder_name(FOLDER_IDS)),
                 on_ids_read);
 }

@@ -13,7 +13,7 @@ enum {
 enum zk_op_kind {
     OP_CHECK,
     OP_CREATE,
-    OP_CREATE_IN_LINE, /* ephemeral and sequential */
+    OP_CREATE_EPHEMERAL_SEQUENTIAL, /* ephemeral and sequential */
     OP_SET,
     OP_DELETE,
 };

@@ -103,7 +103,7 @@ static void on_record_refused(struct engine *engine, unsigned index, enum zk_res
         return;
     }
     engine->election.needs_folders = result == RESULT_NO_NODE;
-    engine->doubts_server = result == RESULT_NO_NODE || result == RESULT_NODE_EXISTS;
+    engine->suspects_server = result == RESULT_NO_NODE || result == RESULT_NODE_EXISTS;
     engine_back_off(engine, "write", op->path, result);
     engine_start_over(engine, "the store is not as we left it");
 }

@@ -69,12 +69,12 @@ void engine_notify(struct engine *engine, const struct store_event *event)
 void engine_start_over(struct engine *engine, const char *why)
 {
     bool led = engine->role == ROLE_LEADING;
-    if (engine->role != ROLE_OUTSIDE)
+    if (engine->role != ROLE_NONE)
         g_info("giving up %s: %s", led ? "the lead" : "our place in line", why);
     engine->attempt++;
-    engine->role = ROLE_OUTSIDE;
+    engine->role = ROLE_NONE;
     engine->stepping_down = false;
-    engine->election.line_is_stale = true;
+    engine->election.needs_listing = true;
     loader_clear(&engine->loader);
     committer_clear(&engine->committer);
     if (led)
@@ -105,7 +105,7 @@ static void advance(struct engine *engine)
 
     if (!may_step(engine) || election_step(engine))
         return;
-    if (engine->role == ROLE_IN_LINE && !engine->has_left)
+    if (engine->role == ROLE_STANDBY && !engine->has_left)
         cache_step(engine);
     if (engine->role == ROLE_LOADING)
         loader_step(engine);
@@ -113,20 +113,20 @@ static void advance(struct engine *engine)
         committer_step(engine);
 }
 
-void engine_on_session(struct engine *engine, int64_t now_ms, enum session_news news,
+void engine_on_session(struct engine *engine, int64_t now_ms, enum session_event event,
                        int64_t timeout_ms)
 {
     engine->now_ms = now_ms;
-    engine->election.line_is_stale = true;
-    if (news != SESSION_WATCH_FIRED) {
-        engine->connected = news == SESSION_CONNECTED;
+    engine->election.needs_listing = true;
+    if (event != SESSION_WATCH_FIRED) {
+        engine->connected = event == SESSION_CONNECTED;
         engine_notify(engine,
                       &(struct store_event){.kind = engine->connected ? STORE_CONNECTED
                                                                       : STORE_DISCONNECTED});
     }
-    if (news == SESSION_CONNECTED)
+    if (event == SESSION_CONNECTED)
         engine->session_timeout_ms = timeout_ms;
-    if (news == SESSION_ENDED)
+    if (event == SESSION_ENDED)
         engine_start_over(engine, "the ZooKeeper session has ended");
     advance(engine);
 }
@@ -148,7 +148,7 @@ void engine_on_request(struct engine *engine, int64_t now_ms, const struct store
 {
     engine->now_ms = now_ms;
     if (request->kind == STORE_EVICT)
-        line_condemn(&engine->election.line, request->process_id);
+        candidates_mark_dead(&engine->election.candidates, request->process_id);
     else if (engine->role == ROLE_LEADING && request->kind == STORE_STEP_DOWN)
         engine->stepping_down = true;
     else if (engine->role == ROLE_LEADING)
@@ -165,7 +165,7 @@ void engine_on_time(struct engine *engine, int64_t now_ms)
 int64_t engine_deadline_ms(const struct engine *engine)
 {
     int64_t deadline_ms = engine->resume_ms != 0 ? engine->resume_ms : NEVER;
-    if (engine->role == ROLE_IN_LINE && may_step(engine))
+    if (engine->role == ROLE_STANDBY && may_step(engine))
         return engine->cache.due_ms;
     if (engine->role != ROLE_LEADING)
         return deadline_ms;
@@ -173,11 +173,11 @@ int64_t engine_deadline_ms(const struct engine *engine)
                may_step(engine) ? committer_due_ms(engine) : committer_expiry_ms(engine));
 }
 
-bool engine_take_doubt(struct engine *engine)
+bool engine_take_server_suspicion(struct engine *engine)
 {
-    bool doubted = engine->doubts_server;
-    engine->doubts_server = false;
-    return doubted;
+    bool suspected = engine->suspects_server;
+    engine->suspects_server = false;
+    return suspected;
 }
 
 void engine_leave(struct engine *engine, int64_t now_ms)

@@ -21,7 +21,7 @@ struct engine_config {
     void *context;
 };
 
-enum session_news {
+enum session_event {
     SESSION_CONNECTED,
     SESSION_DISCONNECTED, /* calls in flight still get their replies */
     SESSION_ENDED,        /* expired or given up; the next connection starts a new one */
@@ -33,7 +33,7 @@ struct engine *engine_new(const struct engine_config *config, GQueue *calls);
 void engine_free(struct engine *engine);
 
 /* @timeout_ms is the session's, and is read for SESSION_CONNECTED only. */
-void engine_on_session(struct engine *engine, int64_t now_ms, enum session_news news,
+void engine_on_session(struct engine *engine, int64_t now_ms, enum session_event event,
                        int64_t timeout_ms);
 
 /* Frees @call. */
@@ -48,7 +48,7 @@ int64_t engine_deadline_ms(const struct engine *engine);
 
 /* True once for each write that contradicts what we had read. Reads come from our own server, which
  * may have missed a write for good (docs/guarantees.md), so the caller should try another. */
-bool engine_take_doubt(struct engine *engine);
+bool engine_take_server_suspicion(struct engine *engine);
 
 /* Finishes the multi in flight, steps down, and takes our node out of the line. */
 void engine_leave(struct engine *engine, int64_t now_ms);

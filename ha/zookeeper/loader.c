@@ -60,7 +60,7 @@ static void request_more(struct engine *engine)
     }
 }
 
-static void take_office(struct engine *engine)
+static void become_leader(struct engine *engine)
 {
     g_autoptr(GPtrArray) records = g_steal_pointer(&engine->loader.records);
     loader_clear(&engine->loader);
@@ -70,7 +70,7 @@ static void take_office(struct engine *engine)
     engine_notify(engine, &(struct store_event){.kind = STORE_ELECTED,
                                                 .epoch = &engine->election.epoch,
                                                 .records = records});
-    election_report_line(engine, false);
+    election_report_candidates(engine, false);
 }
 
 void loader_step(struct engine *engine)
@@ -86,5 +86,5 @@ void loader_step(struct engine *engine)
     }
     request_more(engine);
     if (engine->in_flight == 0)
-        take_office(engine);
+        become_leader(engine);
 }

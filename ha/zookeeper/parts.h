@@ -10,22 +10,22 @@
 
 #include "base/collections.h"
 #include "base/instant.h"
-#include "ha/line.h"
+#include "ha/common/candidates.h"
 #include "ha/zookeeper/engine.h"
 
 enum role {
-    ROLE_OUTSIDE, /* this attempt has no node yet */
-    ROLE_IN_LINE,
+    ROLE_NONE, /* this attempt has no node yet */
+    ROLE_STANDBY,
     ROLE_LOADING, /* the epoch is ours */
     ROLE_LEADING,
 };
 
 struct election {
-    struct line line;
-    bool line_is_stale;
+    struct candidates candidates;
+    bool needs_listing;
     bool needs_folders;
-    bool has_looked;   /* at the line, since this process started */
-    GPtrArray *strays; /* of Fs__Candidate */
+    bool has_listed;            /* at the line, since this process started */
+    GPtrArray *missing_leaders; /* of Fs__Candidate */
     Fs__Epoch epoch;
 };
 
@@ -62,7 +62,7 @@ struct engine {
     int64_t session_timeout_ms;
     int64_t resume_ms; /* no step is taken before this; 0 once it has passed */
     bool connected;
-    bool doubts_server;
+    bool suspects_server;
     unsigned in_flight;
 
     uint32_t attempt;
@@ -99,7 +99,7 @@ void engine_notify(struct engine *engine, const struct store_event *event);
 void election_init(struct election *election);
 void election_clear(struct election *election);
 bool election_step(struct engine *engine);
-void election_report_line(struct engine *engine, bool newcomer);
+void election_report_candidates(struct engine *engine, bool master_joined);
 
 /* Adds the checks that make a multi fail unless we lead. */
 enum {

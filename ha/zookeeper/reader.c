@@ -1,10 +1,11 @@
-/* Reads every record without standing for election, for a program that is no master. */
+#include "ha/zookeeper/reader.h"
+
 #include "base/error.h"
-#include "ha/ha.h"
 #include "ha/zookeeper/session.h"
+#include "proto/store.h"
 
 enum {
-    PATIENCE_MS = 10 * 1000
+    TIMEOUT_MS = 10 * 1000
 };
 
 struct reader {
@@ -12,7 +13,7 @@ struct reader {
     GPtrArray *records;
     GQueue calls;
     unsigned unanswered;
-    struct event *patience;
+    struct event *timeout;
     bool connected;
     GError *error;
 };
@@ -25,17 +26,18 @@ static void ask(struct reader *reader, enum zk_call_kind kind, char *path, enum 
     reader->unanswered++;
 }
 
-static void on_news(void *context, enum session_news news, int64_t timeout_ms G_GNUC_UNUSED)
+static void on_session_event(void *context, enum session_event event,
+                             int64_t timeout_ms G_GNUC_UNUSED)
 {
     struct reader *reader = context;
-    reader->connected |= news == SESSION_CONNECTED;
+    reader->connected |= event == SESSION_CONNECTED;
 }
 
 static void on_reply(void *context, struct zk_call *call, const struct zk_reply *reply)
 {
     struct reader *reader = context;
     reader->unanswered--;
-    alarm_in(reader->patience, PATIENCE_MS);
+    alarm_in(reader->timeout, TIMEOUT_MS);
     const char *id = strrchr(call->path, '/') + 1;
     bool just_removed = call->kind == CALL_GET && reply->result == RESULT_NO_NODE;
     if (call->kind == CALL_GET && reply->result == RESULT_DENIED) {
@@ -55,7 +57,7 @@ static void on_reply(void *context, struct zk_call *call, const struct zk_reply 
     zk_call_free(call);
 }
 
-static void lose_patience(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void on_timeout(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
 {
     struct reader *reader = context;
     if (!reader->error)
@@ -63,7 +65,7 @@ static void lose_patience(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UN
                   reader->settings->zookeeper_url);
 }
 
-GPtrArray *ha_read_zookeeper(struct loop *loop, const struct settings *settings, GError **error)
+GPtrArray *zk_read_records(struct loop *loop, const struct settings *settings, GError **error)
 {
     g_autoptr(GPtrArray) records = records_new();
     struct reader reader = {.settings = settings, .records = records};
@@ -72,11 +74,11 @@ GPtrArray *ha_read_zookeeper(struct loop *loop, const struct settings *settings,
             g_strdup_printf("%s/firesteel/%s", settings->zookeeper_dir, folder_name(folder)),
             folder);
 
-    g_autoptr(Event) patience = evtimer_new(loop_base(loop), lose_patience, &reader);
-    reader.patience = patience;
-    alarm_in(patience, PATIENCE_MS);
-    struct zk_session *session =
-        zk_session_new(loop, settings, (struct zk_session_observer){on_news, on_reply, &reader});
+    g_autoptr(Event) timeout = evtimer_new(loop_base(loop), on_timeout, &reader);
+    reader.timeout = timeout;
+    alarm_in(timeout, TIMEOUT_MS);
+    struct zk_session *session = zk_session_new(
+        loop, settings, (struct zk_session_observer){on_session_event, on_reply, &reader});
     while (reader.unanswered > 0 && !reader.error) {
         if (reader.connected)
             zk_session_call(session, &reader.calls);

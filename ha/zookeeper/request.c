@@ -81,7 +81,7 @@ static void translate_op(const struct zk_op *op, const struct ACL_vector *acl, z
         zoo_check_op_init(to, op->path, op->version);
         break;
     case OP_CREATE:
-    case OP_CREATE_IN_LINE:
+    case OP_CREATE_EPHEMERAL_SEQUENTIAL:
         zoo_create_op_init(to, op->path, data, (int)size, acl,
                            op->kind == OP_CREATE ? ZOO_PERSISTENT : ZOO_EPHEMERAL_SEQUENTIAL, NULL,
                            0);

@@ -7,8 +7,8 @@
 #include "auth/secret.h"
 #include "base/address.h"
 #include "base/collections.h"
+#include "ha/zookeeper/acl.h"
 #include "ha/zookeeper/request.h"
-#include "ha/zookeeper/seal.h"
 
 enum {
     DEFAULT_PORT = 2181,
@@ -29,8 +29,8 @@ struct zk_session {
     GPtrArray *lookups;  /* of struct server_lookup, in progress */
     zhandle_t *handle;
     bool connected;
-    bool complained;
-    bool sealed;           /* on this connection */
+    bool warned;
+    bool acl_checked;      /* on this connection */
     struct event *ready;   /* what the client waits for */
     struct event *renewal; /* set while we are out of touch */
 };
@@ -41,9 +41,9 @@ struct server_lookup {
     struct lookup *lookup;
 };
 
-static void tell(struct zk_session *session, enum session_news news)
+static void notify(struct zk_session *session, enum session_event event)
 {
-    session->observer.on_news(session->observer.context, news, session->timeout_ms);
+    session->observer.on_session_event(session->observer.context, event, session->timeout_ms);
 }
 
 /* The client does not announce every change of state, so we look after each call into it. */
@@ -58,8 +58,8 @@ static void notice_state(struct zk_session *session)
     session->connected = connected;
     if (connected) {
         session->timeout_ms = zoo_recv_timeout(session->handle);
-        session->complained = false;
-        session->sealed = false;
+        session->warned = false;
+        session->acl_checked = false;
         evtimer_del(session->renewal);
         g_info("connected to ZooKeeper at %s, with a session timeout of %" G_GINT64_FORMAT " ms",
                zoo_get_current_server(session->handle), session->timeout_ms);
@@ -68,7 +68,7 @@ static void notice_state(struct zk_session *session)
         if (!evtimer_pending(session->renewal, NULL))
             alarm_in(session->renewal, session->timeout_ms);
     }
-    tell(session, connected ? SESSION_CONNECTED : SESSION_DISCONNECTED);
+    notify(session, connected ? SESSION_CONNECTED : SESSION_DISCONNECTED);
 }
 
 static void on_ready(evutil_socket_t fd, short what, void *data);
@@ -121,7 +121,7 @@ static void on_watch(zhandle_t *handle G_GNUC_UNUSED, int type, int state G_GNUC
                      const char *path G_GNUC_UNUSED, void *session)
 {
     if (type != ZOO_SESSION_EVENT)
-        tell(session, SESSION_WATCH_FIRED);
+        notify(session, SESSION_WATCH_FIRED);
 }
 
 /* It logs each failed try to connect. We say what matters ourselves. */
@@ -155,7 +155,7 @@ static void on_resolved(void *context, char **addresses)
 {
     struct server_lookup *done = context;
     struct zk_session *session = done->session;
-    if (!*addresses && !session->complained)
+    if (!*addresses && !session->warned)
         g_warning("cannot resolve the ZooKeeper server %s", done->server->host);
     for (char **address = addresses; *address; address++)
         g_ptr_array_add(session->resolved, g_strdup_printf("%s:%u", *address, done->server->port));
@@ -201,13 +201,13 @@ static void renew(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, vo
         open_handle(session);
         return;
     }
-    if (!session->complained)
+    if (!session->warned)
         g_warning("no session with ZooKeeper at %s; trying for a new one", session->url);
-    session->complained = true;
+    session->warned = true;
     alarm_in(session->renewal, session->timeout_ms);
     if (resolving)
         return;
-    tell(session, SESSION_ENDED);
+    notify(session, SESSION_ENDED);
     close_handle(session);
     begin_session(session);
 }
@@ -256,7 +256,7 @@ void zk_session_move(struct zk_session *session)
         return;
     g_warning("ZooKeeper at %s may differ from the other servers; starting a new session",
               zoo_get_current_server(session->handle));
-    session->complained = true;
+    session->warned = true;
     alarm_in(session->renewal, 0);
 }
 
@@ -267,9 +267,9 @@ void zk_session_call(struct zk_session *session, GQueue *calls)
     struct zk_call *call;
     while ((call = g_queue_pop_head(calls))) {
         /* One who only reads leaves the store as it is. */
-        if (call->kind == CALL_MULTI && session->connected && !session->sealed) {
-            session->sealed = true;
-            zk_seal(session->handle, session->root, session->credentials != NULL);
+        if (call->kind == CALL_MULTI && session->connected && !session->acl_checked) {
+            session->acl_checked = true;
+            zk_acl_restrict(session->handle, session->root, session->credentials != NULL);
         }
         zk_request_send(session->handle,
                         session->credentials ? &ZOO_CREATOR_ALL_ACL : &ZOO_OPEN_ACL_UNSAFE, call,

@@ -13,7 +13,7 @@ struct zk_session;
 
 /* These may be called from inside the client library, and must not call the session. */
 struct zk_session_observer {
-    void (*on_news)(void *context, enum session_news news, int64_t timeout_ms);
+    void (*on_session_event)(void *context, enum session_event event, int64_t timeout_ms);
     void (*on_reply)(void *context, struct zk_call *call, const struct zk_reply *reply);
     void *context;
 };

@@ -1,6 +1,7 @@
 /* Joins the engine, which decides, to the session, which calls. Both call back from deep inside
  * themselves, so what each wants of the other waits for a turn of its own on the loop. */
-#include "ha/ha.h"
+#include "ha/zookeeper/zookeeper.h"
+
 #include "ha/zookeeper/session.h"
 
 enum {
@@ -11,8 +12,8 @@ enum {
 };
 
 struct zookeeper {
-    struct ha ha;
-    struct ha_observer observer;
+    struct persistence_engine ha;
+    struct store_observer observer;
     struct engine *engine;
     struct zk_session *session;
     GQueue requests; /* for the engine */
@@ -46,18 +47,18 @@ static void take_turn(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED
     if (!g_queue_is_empty(&zookeeper->requests))
         take_turn_soon(zookeeper);
     zk_session_call(zookeeper->session, &zookeeper->calls);
-    if (engine_take_doubt(zookeeper->engine))
+    if (engine_take_server_suspicion(zookeeper->engine))
         zk_session_move(zookeeper->session);
     if (engine_has_left(zookeeper->engine))
         zookeeper->observer.on_left(zookeeper->observer.context);
 }
 
-static void on_news(void *context, enum session_news news, int64_t timeout_ms)
+static void on_session_event(void *context, enum session_event event, int64_t timeout_ms)
 {
     struct zookeeper *zookeeper = context;
     if (zookeeper->closing)
         return;
-    engine_on_session(zookeeper->engine, clock_now().steady_ms, news, timeout_ms);
+    engine_on_session(zookeeper->engine, clock_now().steady_ms, event, timeout_ms);
     take_turn_soon(zookeeper);
 }
 
@@ -72,7 +73,7 @@ static void on_reply(void *context, struct zk_call *call, const struct zk_reply 
     take_turn_soon(zookeeper);
 }
 
-static void submit(struct ha *self, GQueue *requests)
+static void submit(struct persistence_engine *self, GQueue *requests)
 {
     struct zookeeper *zookeeper = (struct zookeeper *)self;
     while (!g_queue_is_empty(requests)) {
@@ -81,14 +82,14 @@ static void submit(struct ha *self, GQueue *requests)
     }
 }
 
-static void leave(struct ha *self)
+static void leave(struct persistence_engine *self)
 {
     struct zookeeper *zookeeper = (struct zookeeper *)self;
     zookeeper->asked_to_leave = true;
     take_turn_soon(zookeeper);
 }
 
-static void zookeeper_free(struct ha *self)
+static void zookeeper_free(struct persistence_engine *self)
 {
     struct zookeeper *zookeeper = (struct zookeeper *)self;
     zookeeper->closing = true;
@@ -99,8 +100,8 @@ static void zookeeper_free(struct ha *self)
     g_free(zookeeper);
 }
 
-struct ha *ha_open_zookeeper(struct loop *loop, const struct settings *settings,
-                             const Fs__Candidate *self, struct ha_observer observer)
+struct persistence_engine *zk_engine_open(struct loop *loop, const struct settings *settings,
+                                          const Fs__Candidate *self, struct store_observer observer)
 {
     struct zookeeper *zookeeper = g_new(struct zookeeper, 1);
     *zookeeper = (struct zookeeper){
@@ -118,7 +119,7 @@ struct ha *ha_open_zookeeper(struct loop *loop, const struct settings *settings,
         .context = observer.context,
     };
     zookeeper->engine = engine_new(&config, &zookeeper->calls);
-    zookeeper->session =
-        zk_session_new(loop, settings, (struct zk_session_observer){on_news, on_reply, zookeeper});
+    zookeeper->session = zk_session_new(
+        loop, settings, (struct zk_session_observer){on_session_event, on_reply, zookeeper});
     return &zookeeper->ha;
 }

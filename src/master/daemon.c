@@ -45,7 +45,7 @@ struct master_daemon {
     struct http_server *rest;
     struct http_server *https_notice; /* on the master's own port, if REST is behind HTTPS */
     struct relay *relay;
-    struct ha *ha;
+    struct persistence_engine *ha;
 };
 
 static void carry_out(struct master_daemon *daemon)
@@ -184,7 +184,7 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
     daemon->ha = ha_open(daemon->loop, settings,
                          PB(Candidate, .process_id = daemon->identity.process_id,
                             .address = daemon->address, .web_ui_url = daemon->web_ui_url),
-                         (struct ha_observer){on_store, on_left, daemon}, error);
+                         (struct store_observer){on_store, on_left, daemon}, error);
     if (!daemon->ha)
         return false;
     daemon->master = master_new(settings, &daemon->identity, &daemon->effects, RESTORING_STRIDE);

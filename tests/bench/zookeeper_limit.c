@@ -12,9 +12,10 @@ struct probe {
     bool ready; /* connected, and no call is in flight */
 };
 
-static void on_news(void *probe, enum session_news news, int64_t timeout_ms G_GNUC_UNUSED)
+static void on_session_event(void *probe, enum session_event event,
+                             int64_t timeout_ms G_GNUC_UNUSED)
 {
-    ((struct probe *)probe)->ready |= news == SESSION_CONNECTED;
+    ((struct probe *)probe)->ready |= event == SESSION_CONNECTED;
 }
 
 static void on_reply(void *probe, struct zk_call *call, const struct zk_reply *reply)
@@ -66,8 +67,8 @@ int main(int argc, char **argv)
     settings->zookeeper_url = g_strdup(argv[1]);
     g_autoptr(Loop) loop = loop_new(NULL);
     struct probe probe = {.loop = loop};
-    probe.session =
-        zk_session_new(loop, settings, (struct zk_session_observer){on_news, on_reply, &probe});
+    probe.session = zk_session_new(
+        loop, settings, (struct zk_session_observer){on_session_event, on_reply, &probe});
     wait_until_ready(&probe);
 
     g_autofree double *times_s = g_new0(double, multis);

@@ -234,7 +234,7 @@ static void change_candidates(struct harness *harness, unsigned bits)
     notify(harness, (struct store_event){.kind = STORE_CANDIDATES_CHANGED,
                                          .candidates = candidates,
                                          .ahead = ahead,
-                                         .newcomer = bits & 2,
+                                         .master_joined = bits & 2,
                                          .old_leader_missing = bits & 4});
 }
 

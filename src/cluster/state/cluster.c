@@ -173,7 +173,7 @@ void cluster_on_candidates_changed(struct cluster *cluster, const struct store_e
     if (event->old_leader_missing != cluster->old_leader_missing)
         cluster_remind_later(cluster);
     cluster->old_leader_missing = event->old_leader_missing;
-    if (event->newcomer)
+    if (event->master_joined)
         remind_spark_peers(cluster);
 }
 

@@ -106,10 +106,10 @@ static void take_turn(void *owner)
         exit_in_order(host);
 }
 
-static void on_news(struct node *node, enum session_news news)
+static void on_session_event(struct node *node, enum session_event event)
 {
     struct master_host *host = (struct master_host *)node;
-    engine_on_session(host->engine, node_now(node).steady_ms, news,
+    engine_on_session(host->engine, node_now(node).steady_ms, event,
                       node->world->shape.master_settings->session_timeout_ms);
     alarm_set_in(&host->turn, 0);
 }
@@ -178,7 +178,8 @@ void master_host_start(struct machine *machine)
         .context = host,
     };
     host->engine = engine_new(&config, &host->calls);
-    host->zk_client = zk_client_new(&host->node, (struct zk_client_observer){on_news, on_reply});
+    host->zk_client =
+        zk_client_new(&host->node, (struct zk_client_observer){on_session_event, on_reply});
 }
 
 Fs__MasterState master_host_state(const struct node *node)

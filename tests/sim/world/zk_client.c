@@ -57,7 +57,7 @@ static void on_reply(void *owner, void *item)
         client->observer.on_reply(client->node, g_queue_pop_head(&client->in_flight),
                                   &answer->reply);
     else
-        client->observer.on_news(client->node, SESSION_WATCH_FIRED);
+        client->observer.on_session_event(client->node, SESSION_WATCH_FIRED);
     zk_answer_free(answer);
 }
 
@@ -157,7 +157,7 @@ static void notice_loss(void *owner)
     client->connected = client->broken = false;
     if (dice_one_in(&world->dice, 2))
         fail_calls(client);
-    client->observer.on_news(client->node, SESSION_DISCONNECTED);
+    client->observer.on_session_event(client->node, SESSION_DISCONNECTED);
     fail_calls(client);
     alarm_set_in(&client->renewal, client->timeout_ms);
     alarm_set_in(&client->connect, dice_magnitude(&world->dice, client->timeout_ms / 8));
@@ -169,7 +169,7 @@ static void renew(void *owner)
 {
     struct zk_client *client = owner;
     client->session = NULL;
-    client->observer.on_news(client->node, SESSION_ENDED);
+    client->observer.on_session_event(client->node, SESSION_ENDED);
     alarm_set_in(&client->renewal, client->timeout_ms);
     alarm_set_in(&client->connect, latency_ms(client));
 }
@@ -191,7 +191,7 @@ static void try_to_connect(void *owner)
     zk_session_attach(client->session, &client->connection);
     client->connected = true;
     alarm_cancel(&client->renewal);
-    client->observer.on_news(client->node, SESSION_CONNECTED);
+    client->observer.on_session_event(client->node, SESSION_CONNECTED);
 }
 
 struct zk_client *zk_client_new(struct node *node, struct zk_client_observer observer)

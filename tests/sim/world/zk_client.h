@@ -10,7 +10,7 @@
 struct zk_client;
 
 struct zk_client_observer {
-    void (*on_news)(struct node *node, enum session_news news);
+    void (*on_session_event)(struct node *node, enum session_event event);
     void (*on_reply)(struct node *node, struct zk_call *call, const struct zk_reply *reply);
 };
 

@@ -72,7 +72,7 @@ static void detach(struct znodes *znodes, struct znode *znode)
 enum zk_result znodes_try(const struct znodes *znodes, const struct zk_op *op)
 {
     const struct znode *znode = znodes_find(znodes, op->path);
-    if (op->kind == OP_CREATE || op->kind == OP_CREATE_IN_LINE) {
+    if (op->kind == OP_CREATE || op->kind == OP_CREATE_EPHEMERAL_SEQUENTIAL) {
         if (znode)
             return RESULT_NODE_EXISTS;
         return find_parent(znodes, op->path) ? RESULT_OK : RESULT_NO_NODE;
@@ -87,7 +87,7 @@ enum zk_result znodes_try(const struct znodes *znodes, const struct zk_op *op)
 static struct znode *create(struct znodes *znodes, const struct zk_op *op, const void *session)
 {
     struct znode *parent = find_parent(znodes, op->path);
-    bool in_line = op->kind == OP_CREATE_IN_LINE;
+    bool in_line = op->kind == OP_CREATE_EPHEMERAL_SEQUENTIAL;
     char *path =
         in_line ? g_strdup_printf("%s%010u", op->path, parent->child_changes) : g_strdup(op->path);
     struct znode *znode = znode_new(parent, path, data_of(op));
@@ -98,7 +98,7 @@ static struct znode *create(struct znodes *znodes, const struct zk_op *op, const
 
 static struct undo apply(struct znodes *znodes, const struct zk_op *op, const void *session)
 {
-    if (op->kind == OP_CREATE || op->kind == OP_CREATE_IN_LINE)
+    if (op->kind == OP_CREATE || op->kind == OP_CREATE_EPHEMERAL_SEQUENTIAL)
         return (struct undo){OP_CREATE, create(znodes, op, session), NULL};
     struct undo undo = {op->kind, znodes_find(znodes, op->path), NULL};
     if (op->kind == OP_DELETE) {

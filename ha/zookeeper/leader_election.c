@@ -2,39 +2,40 @@
 #include "ha/zookeeper/parts.h"
 
 enum {
-    MAX_STRAYS = 8
+    MAX_MISSING_LEADERS = 8
 };
 
 void election_init(struct election *election)
 {
-    *election = (struct election){.strays = g_ptr_array_new_with_free_func(pb_free)};
-    line_init(&election->line);
+    *election = (struct election){.missing_leaders = g_ptr_array_new_with_free_func(pb_free)};
+    candidates_init(&election->candidates);
 }
 
 void election_clear(struct election *election)
 {
-    g_ptr_array_unref(election->strays);
-    line_clear(&election->line);
+    g_ptr_array_unref(election->missing_leaders);
+    candidates_clear(&election->candidates);
 }
 
-static const struct place *own_place(const struct engine *engine)
+static const struct election_node *own_node(const struct engine *engine)
 {
-    return line_find(&engine->election.line, engine->config.self->process_id, engine->attempt);
+    return candidates_find(&engine->election.candidates, engine->config.self->process_id,
+                           engine->attempt);
 }
 
-static char *place_path(const struct engine *engine, const struct place *place)
+static char *node_path(const struct engine *engine, const struct election_node *node)
 {
-    return engine_path(engine, "election/%s", place->name);
+    return engine_path(engine, "election/%s", node->name);
 }
 
-static void check_own_place(const struct engine *engine, GPtrArray *ops)
+static void check_own_node(const struct engine *engine, GPtrArray *ops)
 {
-    zk_ops_add(ops, OP_CHECK, place_path(engine, own_place(engine)), ANY_VERSION, NULL);
+    zk_ops_add(ops, OP_CHECK, node_path(engine, own_node(engine)), ANY_VERSION, NULL);
 }
 
 void election_add_fence(const struct engine *engine, GPtrArray *ops)
 {
-    check_own_place(engine, ops);
+    check_own_node(engine, ops);
     zk_ops_add(ops, OP_CHECK, engine_path(engine, "epoch"), (int32_t)engine->election.epoch.counter,
                NULL);
 }
@@ -44,7 +45,7 @@ static bool failed(struct engine *engine, const struct zk_call *call, const stru
 {
     if (reply->result == RESULT_OK)
         return false;
-    engine->election.line_is_stale = true;
+    engine->election.needs_listing = true;
     if (reply->result == RESULT_DENIED || reply->result == RESULT_NOT_EMPTY) {
         const struct zk_op *op = call->ops ? call->ops->pdata[reply->failed_op] : NULL;
         engine_back_off(engine, op ? "write" : "read", op ? op->path : call->path, reply->result);
@@ -93,119 +94,121 @@ static void make_folders(struct engine *engine)
 
 /* ---- Standing ---- */
 
-static void on_stood(struct engine *engine, const struct zk_call *call,
-                     const struct zk_reply *reply)
+static void on_joined(struct engine *engine, const struct zk_call *call,
+                      const struct zk_reply *reply)
 {
-    engine->election.line_is_stale = true;
+    engine->election.needs_listing = true;
     if (!failed(engine, call, reply)) {
-        engine->role = ROLE_IN_LINE;
+        engine->role = ROLE_STANDBY;
         return;
     }
     engine->election.needs_folders = reply->result == RESULT_NO_NODE;
     engine_start_over(engine, zk_result_text(reply->result));
 }
 
-static void stand(struct engine *engine)
+static void join(struct engine *engine)
 {
-    g_autofree char *prefix = line_node_prefix(engine->config.self, engine->attempt);
+    g_autofree char *prefix = candidates_node_prefix(engine->config.self, engine->attempt);
     GPtrArray *ops = zk_ops_new();
-    zk_ops_add(ops, OP_CREATE_IN_LINE, engine_path(engine, "election/%s", prefix), ANY_VERSION,
-               NULL);
-    engine_write(engine, ops, on_stood);
+    zk_ops_add(ops, OP_CREATE_EPHEMERAL_SEQUENTIAL, engine_path(engine, "election/%s", prefix),
+               ANY_VERSION, NULL);
+    engine_write(engine, ops, on_joined);
 }
 
 /* ---- Watching the line ---- */
 
-static void forget_accounted_strays(struct election *election)
+static void prune_missing_leaders(struct election *election)
 {
-    for (unsigned i = election->strays->len; i-- > 0;) {
-        if (i + MAX_STRAYS < election->strays->len ||
-            line_accounts_for(&election->line, election->strays->pdata[i]))
-            g_ptr_array_remove_index(election->strays, i);
+    for (unsigned i = election->missing_leaders->len; i-- > 0;) {
+        if (i + MAX_MISSING_LEADERS < election->missing_leaders->len ||
+            candidates_is_present_or_dead(&election->candidates,
+                                          election->missing_leaders->pdata[i]))
+            g_ptr_array_remove_index(election->missing_leaders, i);
     }
 }
 
-void election_report_line(struct engine *engine, bool newcomer)
+void election_report_candidates(struct engine *engine, bool master_joined)
 {
     struct election *election = &engine->election;
-    const struct place *own = own_place(engine);
+    const struct election_node *own = own_node(engine);
     g_autoptr(GPtrArray) ahead = g_ptr_array_new();
-    g_autoptr(GPtrArray) line = g_ptr_array_new();
-    FOR_EACH_VALUE (struct place, place, election->line.places) {
-        if (place != own && place->candidate->process_id == engine->config.self->process_id)
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    FOR_EACH_VALUE (struct election_node, node, election->candidates.nodes) {
+        if (node != own && node->candidate->process_id == engine->config.self->process_id)
             continue;
-        if (place == own)
-            g_ptr_array_extend(ahead, line, NULL, NULL);
-        g_ptr_array_add(line, place->candidate);
+        if (node == own)
+            g_ptr_array_extend(ahead, all, NULL, NULL);
+        g_ptr_array_add(all, node->candidate);
     }
-    forget_accounted_strays(election);
-    engine_notify(engine, &(struct store_event){.kind = STORE_CANDIDATES_CHANGED,
-                                                .candidates = line,
-                                                .ahead = ahead,
-                                                .newcomer = newcomer,
-                                                .old_leader_missing = election->strays->len > 0});
+    prune_missing_leaders(election);
+    engine_notify(engine,
+                  &(struct store_event){.kind = STORE_CANDIDATES_CHANGED,
+                                        .candidates = all,
+                                        .ahead = ahead,
+                                        .master_joined = master_joined,
+                                        .old_leader_missing = election->missing_leaders->len > 0});
 }
 
 /* We listen on our address, so whoever stood under it before us is dead. */
-static void condemn_predecessors(struct engine *engine)
+static void mark_predecessors_dead(struct engine *engine)
 {
     const Fs__Candidate *self = engine->config.self;
-    FOR_EACH_VALUE (struct place, place, engine->election.line.places) {
-        if (place->candidate->process_id != self->process_id &&
-            g_str_equal(place->candidate->address, self->address))
-            line_condemn(&engine->election.line, place->candidate->process_id);
+    FOR_EACH_VALUE (struct election_node, node, engine->election.candidates.nodes) {
+        if (node->candidate->process_id != self->process_id &&
+            g_str_equal(node->candidate->address, self->address))
+            candidates_mark_dead(&engine->election.candidates, node->candidate->process_id);
     }
 }
 
-static void on_line_listed(struct engine *engine, const struct zk_call *call,
-                           const struct zk_reply *reply)
+static void on_candidates_listed(struct engine *engine, const struct zk_call *call,
+                                 const struct zk_reply *reply)
 {
     struct election *election = &engine->election;
     if (reply->result != RESULT_NO_NODE && failed(engine, call, reply))
         return;
-    bool newcomer = line_update(&election->line, reply->children, reply->n_children,
-                                engine->config.self->process_id);
-    if (engine->role == ROLE_OUTSIDE)
+    bool master_joined = candidates_update(&election->candidates, reply->children,
+                                           reply->n_children, engine->config.self->process_id);
+    if (engine->role == ROLE_NONE)
         return;
-    if (!own_place(engine)) {
+    if (!own_node(engine)) {
         engine_start_over(engine, "our node has been removed");
         return;
     }
-    if (!election->has_looked) {
-        g_info("standing for election as number %u in line", election->line.places->len);
-        condemn_predecessors(engine);
+    if (!election->has_listed) {
+        g_info("standing for election as number %u in line", election->candidates.nodes->len);
+        mark_predecessors_dead(engine);
     }
-    election->has_looked = true;
-    election_report_line(engine, newcomer);
+    election->has_listed = true;
+    election_report_candidates(engine, master_joined);
 }
 
-static void on_line_cleared(struct engine *engine, const struct zk_call *call,
-                            const struct zk_reply *reply)
+static void on_nodes_removed(struct engine *engine, const struct zk_call *call,
+                             const struct zk_reply *reply)
 {
-    engine->election.line_is_stale = true;
+    engine->election.needs_listing = true;
     failed(engine, call, reply);
 }
 
 /* Removes the nodes of our earlier attempts and, while our own stands, those of the dead. */
-static bool clear_line(struct engine *engine)
+static bool remove_dead_nodes(struct engine *engine)
 {
-    const struct line *line = &engine->election.line;
-    const struct place *own = own_place(engine);
+    const struct candidates *candidates = &engine->election.candidates;
+    const struct election_node *own = own_node(engine);
     g_autoptr(GPtrArray) ops = zk_ops_new();
     if (own)
-        check_own_place(engine, ops);
+        check_own_node(engine, ops);
     unsigned checks = ops->len;
-    FOR_EACH_VALUE (struct place, place, line->places) {
-        bool ours = place->candidate->process_id == engine->config.self->process_id;
-        if (ours ? place == own : !own || !line_is_condemned(line, place))
+    FOR_EACH_VALUE (struct election_node, node, candidates->nodes) {
+        bool ours = node->candidate->process_id == engine->config.self->process_id;
+        if (ours ? node == own : !own || !candidates_is_dead(candidates, node))
             continue;
         if (!ours)
-            g_info("evicting the master at %s", place->candidate->address);
-        zk_ops_add(ops, OP_DELETE, place_path(engine, place), ANY_VERSION, NULL);
+            g_info("evicting the master at %s", node->candidate->address);
+        zk_ops_add(ops, OP_DELETE, node_path(engine, node), ANY_VERSION, NULL);
     }
     if (ops->len == checks)
         return false;
-    engine_write(engine, g_steal_pointer(&ops), on_line_cleared);
+    engine_write(engine, g_steal_pointer(&ops), on_nodes_removed);
     return true;
 }
 
@@ -220,20 +223,20 @@ static void on_claimed(struct engine *engine, const struct zk_call *call,
     engine->election.needs_folders = reply->result == RESULT_NO_NODE;
 }
 
-static void inherit(struct engine *engine, GBytes *stored)
+static void read_last_epoch(struct engine *engine, GBytes *stored)
 {
     struct election *election = &engine->election;
     g_autoptr(Fs__EpochRecord) last = RECORD_OPEN(EpochRecord, stored, NULL);
     /* A store without an id is new, and gets one that no other has had. */
     election->epoch =
         *PB(Epoch, .store = last ? last->store : engine->config.self->process_id + engine->attempt);
-    g_ptr_array_set_size(election->strays, 0);
+    g_ptr_array_set_size(election->missing_leaders, 0);
     if (!last)
         return;
     for (size_t i = 0; i < last->n_strays; i++)
-        g_ptr_array_add(election->strays, pb_copy(last->strays[i]));
-    g_ptr_array_add(election->strays, pb_copy(last->leader));
-    forget_accounted_strays(election);
+        g_ptr_array_add(election->missing_leaders, pb_copy(last->strays[i]));
+    g_ptr_array_add(election->missing_leaders, pb_copy(last->leader));
+    prune_missing_leaders(election);
 }
 
 static void on_epoch_read(struct engine *engine, const struct zk_call *call,
@@ -243,13 +246,13 @@ static void on_epoch_read(struct engine *engine, const struct zk_call *call,
     election->needs_folders = reply->result == RESULT_NO_NODE;
     if (failed(engine, call, reply))
         return;
-    inherit(engine, reply->data);
+    read_last_epoch(engine, reply->data);
     election->epoch.counter = (uint32_t)reply->version + 1;
     g_autoptr(GBytes) record = pb_pack(RECORD(EpochRecord, .store = election->epoch.store,
                                               .leader = (Fs__Candidate *)engine->config.self,
-                                              PB_ARRAY(strays, election->strays)));
+                                              PB_ARRAY(strays, election->missing_leaders)));
     GPtrArray *ops = zk_ops_new();
-    check_own_place(engine, ops);
+    check_own_node(engine, ops);
     zk_ops_add(ops, OP_SET, engine_path(engine, "epoch"), reply->version, record);
     /* Made anew, so that its 32-bit version has to last one term only. */
     zk_ops_add(ops, OP_DELETE, engine_path(engine, "commit"), ANY_VERSION, NULL);
@@ -262,17 +265,17 @@ bool election_step(struct engine *engine)
     struct election *election = &engine->election;
     if (election->needs_folders && !engine->leaving) {
         make_folders(engine);
-    } else if (engine->role == ROLE_OUTSIDE && !engine->leaving) {
-        stand(engine);
-    } else if (election->line_is_stale) {
-        election->line_is_stale = false;
-        engine_read(engine, CALL_WATCH, engine_path(engine, "election"), on_line_listed);
-    } else if (clear_line(engine)) {
+    } else if (engine->role == ROLE_NONE && !engine->leaving) {
+        join(engine);
+    } else if (election->needs_listing) {
+        election->needs_listing = false;
+        engine_read(engine, CALL_WATCH, engine_path(engine, "election"), on_candidates_listed);
+    } else if (remove_dead_nodes(engine)) {
         return true;
     } else if (engine->leaving) {
         engine->has_left = true;
-    } else if (engine->role == ROLE_IN_LINE &&
-               election->line.places->pdata[0] == own_place(engine)) {
+    } else if (engine->role == ROLE_STANDBY &&
+               election->candidates.nodes->pdata[0] == own_node(engine)) {
         engine_read(engine, CALL_GET, engine_path(engine, "epoch"), on_epoch_read);
     } else {
         return false;

@@ -6,4 +6,4 @@
 
 /* Works in the background, and gives up if the connection breaks. @root is closed last, so the
  * next try picks the work up. Without @has_secret it changes nothing. */
-void zk_seal(zhandle_t *handle, const char *root, bool has_secret);
+void zk_acl_restrict(zhandle_t *handle, const char *root, bool has_secret);
