@@ -1,6 +1,4 @@
-/* A standby reads ahead the records that never change, which are most of a large store. Ids are
- * never reused, so within one store a copy is right for as long as its key is listed. */
-#include "ha/zookeeper/parts.h"
+#include "ha/zookeeper/cache.h"
 
 enum {
     POLL_MS = 500,

@@ -52,6 +52,13 @@ enum zk_call_kind {
     CALL_MULTI,
 };
 
+enum session_event {
+    SESSION_CONNECTED,
+    SESSION_DISCONNECTED, /* calls in flight still get their replies */
+    SESSION_ENDED,        /* expired or given up; the next connection starts a new one */
+    SESSION_WATCH_FIRED,
+};
+
 struct engine;
 struct zk_call;
 typedef void zk_reply_fn(struct engine *engine, const struct zk_call *call,

@@ -1,11 +1,6 @@
-/* Writes each commit as one or more multis, one at a time:
- *
- *     check our node; check the epoch; set `commit` at its version; the records
- *
- * The checks fence out a deposed leader. The version makes each multi apply once at most, so one
- * whose reply was lost is sent again as it is: if it then fails at the version, and so has passed
- * the fence, nobody but our first try can have moved that version on. */
-#include "ha/zookeeper/parts.h"
+#include "ha/zookeeper/committer.h"
+
+#include "ha/zookeeper/leader_election.h"
 
 enum {
     VERSION_OP = FENCE_OPS,
@@ -105,7 +100,7 @@ static void on_record_refused(struct engine *engine, unsigned index, enum zk_res
     engine->election.needs_folders = result == RESULT_NO_NODE;
     engine->suspects_server = result == RESULT_NO_NODE || result == RESULT_NODE_EXISTS;
     engine_back_off(engine, "write", op->path, result);
-    engine_start_over(engine, "the store is not as we left it");
+    engine->failure = "the store is not as we left it";
 }
 
 static void on_batch_reply(struct engine *engine, const struct zk_call *call G_GNUC_UNUSED,
@@ -121,7 +116,7 @@ static void on_batch_reply(struct engine *engine, const struct zk_call *call G_G
     else if (reply->failed_op > VERSION_OP)
         on_record_refused(engine, reply->failed_op, reply->result);
     else
-        engine_start_over(engine, "a write was fenced out");
+        engine->failure = "a write was fenced out";
 }
 
 void committer_step(struct engine *engine)

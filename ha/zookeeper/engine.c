@@ -1,9 +1,13 @@
-#include "ha/zookeeper/parts.h"
+#include "ha/zookeeper/engine.h"
+
+#include "ha/zookeeper/cache.h"
+#include "ha/zookeeper/committer.h"
+#include "ha/zookeeper/leader_election.h"
+#include "ha/zookeeper/loader.h"
 
 enum {
     /* Lets the news of a broken connection arrive before the next try. */
     PAUSE_AFTER_LOSS_MS = 5,
-    PAUSE_AFTER_FAILURE_MS = 1000,
 };
 
 struct engine *engine_new(const struct engine_config *config, GQueue *calls)
@@ -31,47 +35,14 @@ void engine_free(struct engine *engine)
     g_free(engine);
 }
 
-char *engine_path(const struct engine *engine, const char *format, ...)
-{
-    GString *path = g_string_append_c(g_string_new(engine->root), '/');
-    va_list arguments;
-    va_start(arguments, format);
-    g_string_append_vprintf(path, format, arguments);
-    va_end(arguments);
-    return g_string_free(path, FALSE);
-}
-
-static struct zk_call *queue_call(struct engine *engine, struct zk_call call)
-{
-    call.attempt = engine->attempt;
-    engine->in_flight++;
-    g_queue_push_tail(engine->calls, g_memdup2(&call, sizeof call));
-    return g_queue_peek_tail(engine->calls);
-}
-
-struct zk_call *engine_read(struct engine *engine, enum zk_call_kind kind, char *path,
-                            zk_reply_fn *on_reply)
-{
-    return queue_call(engine, (struct zk_call){.kind = kind, .path = path, .on_reply = on_reply});
-}
-
-struct zk_call *engine_write(struct engine *engine, GPtrArray *ops, zk_reply_fn *on_reply)
-{
-    return queue_call(engine,
-                      (struct zk_call){.kind = CALL_MULTI, .ops = ops, .on_reply = on_reply});
-}
-
-void engine_notify(struct engine *engine, const struct store_event *event)
-{
-    engine->config.on_event(engine->config.context, event);
-}
-
-void engine_start_over(struct engine *engine, const char *why)
+/* Ends this attempt, and our term if we lead. The next step joins the election again. */
+static void start_over(struct engine *engine, const char *why)
 {
     bool led = engine->role == ROLE_LEADING;
     if (engine->role != ROLE_NONE)
         g_info("giving up %s: %s", led ? "the lead" : "our place in line", why);
     engine->attempt++;
+    engine->failure = NULL;
     engine->role = ROLE_NONE;
     engine->stepping_down = false;
     engine->election.needs_listing = true;
@@ -81,11 +52,17 @@ void engine_start_over(struct engine *engine, const char *why)
         engine_notify(engine, &(struct store_event){.kind = STORE_DEPOSED});
 }
 
-void engine_back_off(struct engine *engine, const char *action, const char *path,
-                     enum zk_result result)
+/* Takes over @records, which are all that is stored. */
+static void become_leader(struct engine *engine, GPtrArray *records)
 {
-    g_warning("cannot %s %s: %s", action, path, zk_result_text(result));
-    engine->resume_ms = engine->now_ms + PAUSE_AFTER_FAILURE_MS;
+    cache_clear(&engine->cache);
+    engine->role = ROLE_LEADING;
+    committer_begin(engine, records);
+    engine_notify(engine, &(struct store_event){.kind = STORE_ELECTED,
+                                                .epoch = &engine->election.epoch,
+                                                .records = records});
+    election_report_candidates(engine, false);
+    g_ptr_array_unref(records);
 }
 
 static bool may_step(const struct engine *engine)
@@ -96,19 +73,21 @@ static bool may_step(const struct engine *engine)
 
 static void advance(struct engine *engine)
 {
+    if (engine->failure)
+        start_over(engine, engine->failure);
     if (engine->now_ms >= engine->resume_ms)
         engine->resume_ms = 0;
     if (engine->role == ROLE_LEADING && engine->now_ms >= committer_expiry_ms(engine))
-        engine_start_over(engine, "ZooKeeper has not answered for a whole session timeout");
+        start_over(engine, "ZooKeeper has not answered for a whole session timeout");
     if (engine->stepping_down && engine->in_flight == 0)
-        engine_start_over(engine, engine->leaving ? "shutting down" : "asked to step down");
+        start_over(engine, engine->leaving ? "shutting down" : "asked to step down");
 
     if (!may_step(engine) || election_step(engine))
         return;
     if (engine->role == ROLE_STANDBY && !engine->has_left)
         cache_step(engine);
-    if (engine->role == ROLE_LOADING)
-        loader_step(engine);
+    if (engine->role == ROLE_LOADING && loader_step(engine))
+        become_leader(engine, loader_take_records(&engine->loader));
     if (engine->role == ROLE_LEADING)
         committer_step(engine);
 }
@@ -127,7 +106,7 @@ void engine_on_session(struct engine *engine, int64_t now_ms, enum session_event
     if (event == SESSION_CONNECTED)
         engine->session_timeout_ms = timeout_ms;
     if (event == SESSION_ENDED)
-        engine_start_over(engine, "the ZooKeeper session has ended");
+        start_over(engine, "the ZooKeeper session has ended");
     advance(engine);
 }
 

@@ -9,24 +9,7 @@
  * queue of calls. The caller makes those calls in order, and hands each back with its reply. */
 #pragma once
 
-#include "ha/zookeeper/call.h"
-#include "proto/store.h"
-
-struct engine_config {
-    const char *dir; /* spark.deploy.zookeeper.dir */
-    const Fs__Candidate *self;
-    size_t batch_size; /* a multi takes no more records once it holds this many bytes */
-    size_t cache_from; /* a standby reads ahead the folders that hold this many records */
-    void (*on_event)(void *context, const struct store_event *event);
-    void *context;
-};
-
-enum session_event {
-    SESSION_CONNECTED,
-    SESSION_DISCONNECTED, /* calls in flight still get their replies */
-    SESSION_ENDED,        /* expired or given up; the next connection starts a new one */
-    SESSION_WATCH_FIRED,
-};
+#include "ha/zookeeper/state.h"
 
 /* @calls must outlive the engine. */
 struct engine *engine_new(const struct engine_config *config, GQueue *calls);

@@ -1,5 +1,4 @@
-/* Stands in line, clears it of the dead, and claims the epoch when our node comes first. */
-#include "ha/zookeeper/parts.h"
+#include "ha/zookeeper/leader_election.h"
 
 enum {
     MAX_MISSING_LEADERS = 8
@@ -103,7 +102,7 @@ static void on_joined(struct engine *engine, const struct zk_call *call,
         return;
     }
     engine->election.needs_folders = reply->result == RESULT_NO_NODE;
-    engine_start_over(engine, zk_result_text(reply->result));
+    engine->failure = zk_result_text(reply->result);
 }
 
 static void join(struct engine *engine)
@@ -171,7 +170,7 @@ static void on_candidates_listed(struct engine *engine, const struct zk_call *ca
     if (engine->role == ROLE_NONE)
         return;
     if (!own_node(engine)) {
-        engine_start_over(engine, "our node has been removed");
+        engine->failure = "our node has been removed";
         return;
     }
     if (!election->has_listed) {

@@ -1,6 +1,6 @@
-/* Reads every record that is not in the cache. The claim was a write, so these reads see all that
- * came before it, and no one else can write after it. */
-#include "ha/zookeeper/parts.h"
+#include "ha/zookeeper/loader.h"
+
+#include "ha/zookeeper/cache.h"
 
 enum {
     WINDOW = 512
@@ -17,7 +17,7 @@ static void give_up(struct engine *engine, const struct zk_call *call, enum zk_r
     engine->election.needs_folders = result == RESULT_NO_NODE;
     if (result == RESULT_DENIED)
         engine_back_off(engine, "read", call->path, result);
-    engine_start_over(engine, "the store could not be loaded");
+    engine->failure = "the store could not be loaded";
 }
 
 static void on_listed(struct engine *engine, const struct zk_call *call,
@@ -60,20 +60,13 @@ static void request_more(struct engine *engine)
     }
 }
 
-static void become_leader(struct engine *engine)
+GPtrArray *loader_take_records(struct loader *loader)
 {
-    g_autoptr(GPtrArray) records = g_steal_pointer(&engine->loader.records);
-    loader_clear(&engine->loader);
-    cache_clear(&engine->cache);
-    engine->role = ROLE_LEADING;
-    committer_begin(engine, records);
-    engine_notify(engine, &(struct store_event){.kind = STORE_ELECTED,
-                                                .epoch = &engine->election.epoch,
-                                                .records = records});
-    election_report_candidates(engine, false);
+    loader->requested = 0;
+    return g_steal_pointer(&loader->records);
 }
 
-void loader_step(struct engine *engine)
+bool loader_step(struct engine *engine)
 {
     struct loader *loader = &engine->loader;
     if (!loader->records) {
@@ -82,9 +75,8 @@ void loader_step(struct engine *engine)
             char *path = engine_path(engine, "%s", folder_name(folder));
             engine_read(engine, CALL_LIST, path, on_listed)->detail = folder;
         }
-        return;
+        return false;
     }
     request_more(engine);
-    if (engine->in_flight == 0)
-        become_leader(engine);
+    return engine->in_flight == 0;
 }

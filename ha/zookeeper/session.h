@@ -5,7 +5,7 @@
  * With a secret, each znode that it makes is closed to all who lack that. */
 #pragma once
 
-#include "ha/zookeeper/engine.h"
+#include "ha/zookeeper/call.h"
 #include "loop/loop.h"
 #include "settings/settings.h"
 

@@ -2,6 +2,7 @@
  * themselves, so what each wants of the other waits for a turn of its own on the loop. */
 #include "ha/zookeeper/zookeeper.h"
 
+#include "ha/zookeeper/engine.h"
 #include "ha/zookeeper/session.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Spoils each description of an app that a standby has read ahead. The linker sends the loader's
  * calls here. Only a run in which a warm standby takes over can notice. */
-#include "ha/zookeeper/parts.h"
+#include "ha/zookeeper/cache.h"
 
 GBytes *real_find(struct engine *engine, enum folder folder,
                   const char *id) __asm__("__real_cache_find");

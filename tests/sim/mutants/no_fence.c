@@ -1,5 +1,5 @@
 /* Takes the fence out of every commit. The linker sends the committer's calls here. */
-#include "ha/zookeeper/parts.h"
+#include "ha/zookeeper/leader_election.h"
 
 void add_no_fence(const struct engine *engine, GPtrArray *ops) __asm__("__wrap_election_add_fence");
 

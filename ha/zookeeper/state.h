@@ -1,0 +1,105 @@
+/* state.h - the state that the engine's parts share, and how they queue calls to ZooKeeper. The
+ * parts are the leader election, the cache, the loader and the committer; engine.c runs them.
+ *
+ * A step is one call, or several that are sent together. One step is in flight at a time. When none
+ * is and we are connected, the first part that has something to do takes the next. A reply only
+ * updates this state, so after a lost reply the same step is simply taken again.
+ *
+ * An attempt lasts from joining the election to leaving it, and has its own election node. After
+ * any failure a new attempt begins: replies to the old one are dropped, and its node is removed. */
+#pragma once
+
+#include "base/collections.h"
+#include "base/instant.h"
+#include "ha/common/candidates.h"
+#include "ha/zookeeper/call.h"
+#include "proto/store.h"
+
+struct engine_config {
+    const char *dir; /* spark.deploy.zookeeper.dir */
+    const Fs__Candidate *self;
+    size_t batch_size; /* a multi takes no more records once it holds this many bytes */
+    size_t cache_from; /* a standby reads ahead the folders that hold this many records */
+    void (*on_event)(void *context, const struct store_event *event);
+    void *context;
+};
+
+enum role {
+    ROLE_NONE, /* this attempt has no election node yet */
+    ROLE_STANDBY,
+    ROLE_LOADING, /* we have claimed the epoch, and are reading the records */
+    ROLE_LEADING,
+};
+
+struct election {
+    struct candidates candidates;
+    bool needs_listing; /* the election nodes may have changed since we listed them */
+    bool needs_folders; /* a znode that every store has was found missing */
+    bool has_listed;    /* the election nodes, at least once since this process started */
+    GPtrArray
+        *missing_leaders; /* of Fs__Candidate: earlier leaders that may think they still lead */
+    Fs__Epoch epoch;
+};
+
+struct cache {
+    uint64_t store;                   /* the id of the store that it was read from */
+    GHashTable *values[FOLDER_COUNT]; /* by id; each may be NULL */
+    GQueue missing[FOLDER_COUNT];     /* ids yet to be read */
+    GBytes *ids; /* the record of next ids, as it was when the folders were last listed */
+    int64_t due_ms;
+};
+
+struct loader {
+    GPtrArray *records; /* NULL before the folders are listed */
+    unsigned requested; /* how many of them are cached, or have been asked for */
+};
+
+struct committer {
+    GHashTable *stored[FOLDER_COUNT]; /* the ids that have a znode, once the batch is applied */
+    int32_t version;                  /* of the commit znode */
+    GPtrArray *records;               /* of the commit being written, if any */
+    unsigned batched;                 /* how many of those have gone into a batch */
+    GPtrArray *batch;                 /* the ops that wait for a definite outcome, if any */
+    bool ends_commit;                 /* the batch holds the last of the records */
+    bool in_doubt;                    /* an earlier try of the batch may have been applied */
+    int64_t confirmed_ms;             /* when a write last showed that we lead */
+};
+
+struct engine {
+    struct engine_config config;
+    char *root;
+    GQueue *calls;
+
+    int64_t now_ms;
+    int64_t session_timeout_ms;
+    int64_t resume_ms; /* no step is taken before this; 0 once it has passed */
+    bool connected;
+    bool suspects_server;
+    unsigned in_flight;
+
+    uint32_t attempt;
+    enum role role;
+    const char *failure; /* why this attempt must end, or NULL; the next step acts on it */
+    bool stepping_down;
+    bool leaving;
+    bool has_left;
+
+    struct election election;
+    struct cache cache;
+    struct loader loader;
+    struct committer committer;
+};
+
+/* Returns the path of a znode below the root. */
+char *engine_path(const struct engine *engine, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* These queue a call, and take over @path and @ops. */
+struct zk_call *engine_read(struct engine *engine, enum zk_call_kind kind, char *path,
+                            zk_reply_fn *on_reply);
+struct zk_call *engine_write(struct engine *engine, GPtrArray *ops, zk_reply_fn *on_reply);
+
+/* Logs a failure that an immediate retry would not cure, and takes no step for a while. */
+void engine_back_off(struct engine *engine, const char *action, const char *path,
+                     enum zk_result result);
+
+void engine_notify(struct engine *engine, const struct store_event *event);
