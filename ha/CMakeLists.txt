@@ -4,7 +4,8 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.35)
 # The protocol has no I/O, and links without the client that carries it out.
 firesteel_module(fs_ha_protocol
   SOURCES common/candidates.c zookeeper/cache.c zookeeper/call.c zookeeper/committer.c
-          zookeeper/engine.c zookeeper/leader_election.c zookeeper/loader.c zookeeper/state.c
+          zookeeper/engine.c zookeeper/glue.c zookeeper/leader_election.c zookeeper/loader.c
+          zookeeper/state.c
   USES fs_base fs_proto)
 
 firesteel_module(fs_ha

@@ -36,7 +36,7 @@ struct zk_call *engine_write(struct engine *engine, GPtrArray *ops, zk_reply_fn 
 
 void engine_notify(struct engine *engine, const struct store_event *event)
 {
-    engine->config.on_event(engine->config.context, event);
+    engine->config.observer.on_event(engine->config.observer.context, event);
 }
 
 void engine_back_off(struct engine *engine, const char *action, const char *path,

@@ -12,16 +12,15 @@
 #include "base/collections.h"
 #include "base/instant.h"
 #include "ha/common/candidates.h"
+#include "ha/common/persistence_engine.h"
 #include "ha/zookeeper/call.h"
-#include "proto/store.h"
 
 struct engine_config {
     const char *dir; /* spark.deploy.zookeeper.dir */
     const Fs__Candidate *self;
     size_t batch_size; /* a multi takes no more records once it holds this many bytes */
     size_t cache_from; /* a standby reads ahead the folders that hold this many records */
-    void (*on_event)(void *context, const struct store_event *event);
-    void *context;
+    struct store_observer observer;
 };
 
 enum role {

@@ -5,8 +5,8 @@
 #include "base/address.h"
 #include "base/error.h"
 #include "base/readiness.h"
-#include "cluster/master.h"
 #include "ha/ha.h"
+#include "master/glue.h"
 #include "master/heap_trim.h"
 #include "master/pages/page_renderer.h"
 #include "master/pages/pages.h"
@@ -20,10 +20,8 @@
 #include "web/https.h"
 
 enum {
-    /* A store that takes longer than this to let us go will let our session expire instead. */
-    LEAVING_MS = 2000,
-    /* So many records take a few milliseconds. */
-    RESTORING_STRIDE = 256,
+    /* Stored records that a new leader loads in one step, which then takes a few milliseconds. */
+    LOAD_STRIDE = 256,
 };
 
 struct master_daemon {
@@ -35,8 +33,7 @@ struct master_daemon {
     struct protocols *protocols;
     struct master_site site;
 
-    struct master *master;
-    struct master_effects effects;
+    struct master_glue glue;
     struct stopwatch stopwatch;
     struct heap_trim heap_trim;
     struct event *alarm;
@@ -45,69 +42,60 @@ struct master_daemon {
     struct http_server *rest;
     struct http_server *https_notice; /* on the master's own port, if REST is behind HTTPS */
     struct relay *relay;
-    struct persistence_engine *ha;
 };
 
-static void carry_out(struct master_daemon *daemon)
+static struct instant begin_step(void *owner, const struct store_event *event)
 {
-    stopwatch_end_step(&daemon->stopwatch, daemon->master, &daemon->effects);
-    core_requests_carry_out(daemon->site.core_requests, &daemon->effects.traffic);
-    switchboard_carry_out(daemon->switchboard, &daemon->effects.traffic);
-    daemon->ha->submit(daemon->ha, &daemon->effects.store);
-    alarm_at(daemon->alarm, master_deadline_ms(daemon->master));
+    struct master_daemon *daemon = owner;
+    stopwatch_begin_step(&daemon->stopwatch, event);
+    return clock_now();
+}
+
+static void end_step(void *owner, struct traffic *traffic)
+{
+    struct master_daemon *daemon = owner;
+    stopwatch_end_step(&daemon->stopwatch, daemon->glue.master, &daemon->glue.effects);
+    core_requests_carry_out(daemon->site.core_requests, traffic);
+    switchboard_carry_out(daemon->switchboard, traffic);
     heap_trim_on_step(&daemon->heap_trim);
 }
 
-static void on_link(void *context, const struct link_event *event)
+static void wake_at(void *owner, int64_t steady_ms)
 {
-    struct master_daemon *daemon = context;
-    stopwatch_begin_step(&daemon->stopwatch, NULL);
-    master_on_link(daemon->master, clock_now(), event);
-    carry_out(daemon);
+    alarm_at(((struct master_daemon *)owner)->alarm, steady_ms);
 }
 
-static void on_store(void *context, const struct store_event *event)
+static void exit_in(void *owner, int64_t delay_ms)
 {
-    struct master_daemon *daemon = context;
-    stopwatch_begin_step(&daemon->stopwatch, event);
-    master_on_store(daemon->master, clock_now(), event);
-    carry_out(daemon);
+    const struct master_daemon *daemon = owner;
+    if (delay_ms == 0)
+        switchboard_flush(daemon->switchboard);
+    event_base_loopexit(loop_base(daemon->loop),
+                        &(struct timeval){delay_ms / 1000, delay_ms % 1000 * 1000});
 }
 
-static void on_alarm(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void on_alarm(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *glue)
 {
-    struct master_daemon *daemon = context;
-    stopwatch_begin_step(&daemon->stopwatch, NULL);
-    master_on_time(daemon->master, clock_now());
-    carry_out(daemon);
+    master_glue_on_timer(glue);
 }
 
-static void on_left(void *context)
+static void on_stop_signal(evutil_socket_t number, short what G_GNUC_UNUSED, void *glue)
 {
-    const struct master_daemon *daemon = context;
-    switchboard_flush(daemon->switchboard);
-    event_base_loopexit(loop_base(daemon->loop), &(struct timeval){0});
-}
-
-static void on_stop_signal(evutil_socket_t number, short what G_GNUC_UNUSED, void *context)
-{
-    struct master_daemon *daemon = context;
     g_info("stopping on SIG%s", sigabbrev_np(number));
-    daemon->ha->leave(daemon->ha);
-    event_base_loopexit(loop_base(daemon->loop), &(struct timeval){.tv_sec = LEAVING_MS / 1000});
+    master_glue_stop(glue);
 }
 
 static Fs__MasterStateResponse *take_snapshot(void *context, const Fs__RequestMasterState *scope)
 {
     const struct master_daemon *daemon = context;
-    return master_snapshot(daemon->master, scope);
+    return master_snapshot(daemon->glue.master, scope);
 }
 
 static bool share_own_port(struct master_daemon *daemon, const struct settings *settings,
                            GError **error)
 {
     struct evconnlistener *listener;
-    /* Twice the server's limit, so that it is the server that chooses who gives way. */
+    /* Twice the HTTP server's limit, so that the server is the one to choose what to close. */
     daemon->relay = relay_new(daemon->loop, 2 * http_connections_limit(), TOO_MANY_CONNECTIONS,
                               &listener, error);
     if (!daemon->relay)
@@ -138,7 +126,8 @@ static bool open_rest(struct master_daemon *daemon, const struct settings *setti
                daemon->https_notice ? "" : ", and on the master's own port");
         return true;
     }
-    /* Several masters can then start on one host, as they could while Spark left REST off. */
+    /* REST is off by default in Spark 3 and on here. A busy default port is therefore no error, or
+     * a second master on one host would no longer start. */
     if (listener_was_busy(failure) && settings_is_default(settings, "spark.master.rest.port")) {
         g_warning("%s; REST is %s", failure->message,
                   daemon->https_notice ? "off" : "on the master's own port only");
@@ -147,7 +136,8 @@ static bool open_rest(struct master_daemon *daemon, const struct settings *setti
     return fail_with(error, "the REST port: %s", failure->message);
 }
 
-/* We listen before we stand, so that a refusal at our address can be taken as our death. */
+/* This comes before joining the election. Once we are a candidate, the other masters take a refused
+ * connection at our address as proof that we are dead. */
 static bool open_ports(struct master_daemon *daemon, const struct settings *settings,
                        GError **error)
 {
@@ -156,8 +146,9 @@ static bool open_ports(struct master_daemon *daemon, const struct settings *sett
     if (!listener)
         return false;
     daemon->protocols = daemon_protocols_new(settings, "Master", port, error);
-    daemon->switchboard = switchboard_new(daemon->loop, daemon->protocols,
-                                          (struct switchboard_owner){on_link, daemon});
+    daemon->switchboard =
+        switchboard_new(daemon->loop, daemon->protocols,
+                        (struct switchboard_owner){master_glue_on_link, &daemon->glue});
     switchboard_listen(daemon->switchboard, listener, settings);
     if (!daemon->protocols)
         return false;
@@ -181,37 +172,39 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
     g_info("master " FIRESTEEL_VERSION " is at %s, with its web port at %s", daemon->url,
            daemon->web_ui_url);
     daemon->identity = (struct master_identity){random_id(), daemon->url, daemon->web_ui_url};
-    daemon->ha = ha_open(daemon->loop, settings,
-                         PB(Candidate, .process_id = daemon->identity.process_id,
-                            .address = daemon->address, .web_ui_url = daemon->web_ui_url),
-                         (struct store_observer){on_store, on_left, daemon}, error);
-    if (!daemon->ha)
+    struct master_glue *glue = &daemon->glue;
+    glue->store = ha_open(daemon->loop, settings,
+                          PB(Candidate, .process_id = daemon->identity.process_id,
+                             .address = daemon->address, .web_ui_url = daemon->web_ui_url),
+                          master_glue_store_observer(glue), error);
+    if (!glue->store)
         return false;
-    daemon->master = master_new(settings, &daemon->identity, &daemon->effects, RESTORING_STRIDE);
-    daemon->alarm = evtimer_new(loop_base(daemon->loop), on_alarm, daemon);
+    glue->master = master_new(settings, &daemon->identity, &glue->effects, LOAD_STRIDE);
+    daemon->alarm = evtimer_new(loop_base(daemon->loop), on_alarm, glue);
     heap_trim_init(&daemon->heap_trim, daemon->loop);
-    daemon->site.core_requests = core_requests_new(daemon->loop, on_link, daemon);
+    daemon->site.core_requests = core_requests_new(daemon->loop, master_glue_on_link, glue);
     daemon->site.page_renderer = page_renderer_new(daemon->loop, &daemon->site);
     struct ui *ui = ui_new(daemon->loop, daemon->pages, &daemon->site);
 
-    g_autoptr(Event) term = loop_on_signal(daemon->loop, SIGTERM, on_stop_signal, daemon);
-    g_autoptr(Event) interrupt = loop_on_signal(daemon->loop, SIGINT, on_stop_signal, daemon);
+    g_autoptr(Event) term = loop_on_signal(daemon->loop, SIGTERM, on_stop_signal, glue);
+    g_autoptr(Event) interrupt = loop_on_signal(daemon->loop, SIGINT, on_stop_signal, glue);
     readiness_announce();
     event_base_dispatch(loop_base(daemon->loop));
 
     page_renderer_free(daemon->site.page_renderer);
     core_requests_free(daemon->site.core_requests);
     ui_free(ui);
-    daemon->ha->free(daemon->ha);
+    glue->store->free(glue->store);
     heap_trim_clear(&daemon->heap_trim);
     event_free(daemon->alarm);
-    master_free(daemon->master);
+    master_free(glue->master);
     return true;
 }
 
 bool master_run(const struct settings *settings, GError **error)
 {
-    struct master_daemon daemon = {.loop = loop_new(error)};
+    static const struct master_glue_io io = {begin_step, end_step, wake_at, exit_in};
+    struct master_daemon daemon = {.loop = loop_new(error), .glue = {.io = &io, .owner = &daemon}};
     daemon.site = (struct master_site){.settings = settings,
                                        .meters = &daemon.stopwatch.meters,
                                        .snapshot = take_snapshot,

@@ -7,7 +7,7 @@ add_library(simulation OBJECT
   world/clock.c world/network.c world/node.c world/pipe.c world/shape.c world/trace.c
   world/trouble.c world/world.c world/zk_client.c world/znodes.c world/zookeeper.c)
 target_include_directories(simulation PRIVATE .)
-target_link_libraries(simulation PUBLIC fs_cluster fs_ha_protocol fs_agent fs_client_protocol)
+target_link_libraries(simulation PUBLIC fs_master_glue fs_ha_protocol fs_agent fs_client_protocol)
 
 add_executable(sim)
 target_link_libraries(sim PRIVATE simulation)

@@ -2,33 +2,41 @@
 
 #include "base/address.h"
 #include "base/error.h"
-#include "cluster/master.h"
+#include "ha/zookeeper/glue.h"
 #include "invariants/promises.h"
+#include "master/glue.h"
 #include "world/network.h"
 #include "world/zookeeper.h"
-
-enum {
-    LEAVING_MS = 2000
-};
 
 struct master_host {
     struct node node;
     struct master_identity identity;
-    struct master *master;
-    struct master_effects effects;
-
-    struct engine *engine;
-    GQueue calls;
-    struct zk_client *zk_client;
-    struct alarm turn; /* the engine's */
+    struct master_glue glue;
     struct alarm exit;
     bool orderly;
-    uint64_t restoring_epoch; /* of an election whose books are not whole yet, else 0 */
+    uint64_t restoring_epoch; /* of an election whose records are still being loaded, else 0 */
+
+    struct zk_glue zk_glue;
+    struct zk_client *zk_client;
+    struct alarm zk_timer;
 };
 
-/* ---- The master ---- */
+/* ---- What the master's glue runs on ---- */
 
-static void check_new_books(struct master_host *host)
+static struct instant begin_step(void *owner, const struct store_event *event)
+{
+    struct master_host *host = owner;
+    struct world *world = host->node.world;
+    if (event && event->kind == STORE_ELECTED) {
+        world->tally->failovers += world->ledger->elections++ > 0;
+        host->restoring_epoch = event->epoch->counter;
+    } else if (event && event->kind == STORE_DEPOSED) {
+        host->restoring_epoch = 0;
+    }
+    return node_now(&host->node);
+}
+
+static void check_loaded_state(struct master_host *host)
 {
     struct world *world = host->node.world;
     if (host->restoring_epoch == ledger_term(world)->epoch) {
@@ -38,49 +46,85 @@ static void check_new_books(struct master_host *host)
     host->restoring_epoch = 0;
 }
 
-static void carry_out(struct master_host *host)
+static void end_step(void *owner, struct traffic *traffic)
 {
-    if (host->restoring_epoch && master_state(host->master) != FS__MASTER_STATE__MASTER_STANDBY)
-        check_new_books(host);
-    network_carry_out(&host->node, &host->effects.traffic);
-    if (host->effects.store.length > 0)
-        alarm_set_in(&host->turn, 0);
-    int64_t deadline_ms = master_deadline_ms(host->master);
-    /* Restoring the books takes time, in which anything can happen. */
-    if (host->restoring_epoch)
-        deadline_ms = node_now(&host->node).steady_ms + host->node.world->shape.stride_ms;
-    node_wake_at(&host->node, deadline_ms);
+    struct master_host *host = owner;
+    if (host->restoring_epoch && master_host_state(&host->node) != FS__MASTER_STATE__MASTER_STANDBY)
+        check_loaded_state(host);
+    network_carry_out(&host->node, traffic);
 }
+
+static void wake_at(void *owner, int64_t steady_ms)
+{
+    struct master_host *host = owner;
+    /* Each step of loading takes some time, so that faults can strike between the steps. */
+    if (host->restoring_epoch)
+        steady_ms = node_now(&host->node).steady_ms + host->node.world->shape.stride_ms;
+    node_wake_at(&host->node, steady_ms);
+}
+
+static void exit_in(void *owner, int64_t delay_ms)
+{
+    struct master_host *host = owner;
+    if (delay_ms == 0 || !alarm_is_set(&host->exit))
+        alarm_set_in(&host->exit, delay_ms);
+}
+
+/* ---- What the ZooKeeper engine's glue runs on ---- */
+
+static int64_t zk_now_ms(void *owner)
+{
+    return node_now(owner).steady_ms;
+}
+
+static void zk_wake_at(void *owner, int64_t steady_ms)
+{
+    struct master_host *host = owner;
+    alarm_set_at(&host->zk_timer, node_world_ms(&host->node, steady_ms));
+}
+
+static void zk_make_calls(void *owner, GQueue *calls)
+{
+    zk_client_call(master_host_zk_client(owner), calls);
+}
+
+static void zk_move_session(void *owner)
+{
+    zk_client_expire(master_host_zk_client(owner));
+}
+
+/* ---- Events ---- */
 
 static void on_link(struct node *node, const struct link_event *event)
 {
-    struct master_host *host = (struct master_host *)node;
-    master_on_link(host->master, node_now(node), event);
-    carry_out(host);
+    master_glue_on_link(&((struct master_host *)node)->glue, event);
 }
 
 static void on_time(struct node *node)
 {
-    struct master_host *host = (struct master_host *)node;
-    master_on_time(host->master, node_now(node));
-    carry_out(host);
+    master_glue_on_timer(&((struct master_host *)node)->glue);
 }
 
-static void on_store(void *context, const struct store_event *event)
+static void on_sigterm(struct node *node)
 {
-    struct master_host *host = context;
-    struct world *world = host->node.world;
-    master_on_store(host->master, node_now(&host->node), event);
-    if (event->kind == STORE_ELECTED) {
-        world->tally->failovers += world->ledger->elections++ > 0;
-        host->restoring_epoch = event->epoch->counter;
-    } else if (event->kind == STORE_DEPOSED) {
-        host->restoring_epoch = 0;
-    }
-    carry_out(host);
+    master_glue_stop(&((struct master_host *)node)->glue);
 }
 
-/* ---- The engine ---- */
+static void on_zk_timer(void *zk_glue)
+{
+    zk_glue_on_timer(zk_glue);
+}
+
+static void on_session_event(struct node *node, enum session_event event)
+{
+    zk_glue_on_session_event(&((struct master_host *)node)->zk_glue, event,
+                             node->world->shape.master_settings->session_timeout_ms);
+}
+
+static void on_reply(struct node *node, struct zk_call *call, const struct zk_reply *reply)
+{
+    zk_glue_on_reply(&((struct master_host *)node)->zk_glue, call, reply);
+}
 
 static void exit_in_order(void *owner)
 {
@@ -89,57 +133,14 @@ static void exit_in_order(void *owner)
     node_end(&host->node, "it has stopped");
 }
 
-static void take_turn(void *owner)
-{
-    struct master_host *host = owner;
-    int64_t now_ms = node_now(&host->node).steady_ms;
-    struct store_request *request;
-    while ((request = g_queue_pop_head(&host->effects.store))) {
-        engine_on_request(host->engine, now_ms, request);
-        store_request_free(request);
-    }
-    engine_on_time(host->engine, now_ms);
-    if (host->effects.store.length == 0)
-        alarm_set_at(&host->turn, node_world_ms(&host->node, engine_deadline_ms(host->engine)));
-    zk_client_call(host->zk_client, &host->calls);
-    if (engine_has_left(host->engine))
-        exit_in_order(host);
-}
-
-static void on_session_event(struct node *node, enum session_event event)
-{
-    struct master_host *host = (struct master_host *)node;
-    engine_on_session(host->engine, node_now(node).steady_ms, event,
-                      node->world->shape.master_settings->session_timeout_ms);
-    alarm_set_in(&host->turn, 0);
-}
-
-static void on_reply(struct node *node, struct zk_call *call, const struct zk_reply *reply)
-{
-    struct master_host *host = (struct master_host *)node;
-    engine_on_reply(host->engine, node_now(node).steady_ms, call, reply);
-    alarm_set_in(&host->turn, 0);
-}
-
-/* ---- The process ---- */
-
-static void on_sigterm(struct node *node)
-{
-    struct master_host *host = (struct master_host *)node;
-    engine_leave(host->engine, node_now(node).steady_ms);
-    alarm_set_in(&host->turn, 0);
-    if (!alarm_is_set(&host->exit))
-        alarm_set_in(&host->exit, LEAVING_MS);
-}
-
 static void on_end(struct node *node)
 {
     struct master_host *host = (struct master_host *)node;
-    alarm_cancel(&host->turn);
+    alarm_cancel(&host->zk_timer);
     alarm_cancel(&host->exit);
+    zk_glue_clear(&host->zk_glue);
     zk_client_end(host->zk_client, host->orderly);
-    engine_free(host->engine);
-    master_free(host->master);
+    master_free(host->glue.master);
 }
 
 static bool is_settled(const struct node *node, const struct node *leader, GError **error)
@@ -155,10 +156,12 @@ void master_host_start(struct machine *machine)
 {
     static const struct node_class class = {on_link, on_time, on_sigterm, on_end,
                                             .is_settled = is_settled};
+    static const struct master_glue_io io = {begin_step, end_step, wake_at, exit_in};
+    static const struct zk_glue_io zk_io = {zk_now_ms, zk_wake_at, zk_make_calls, zk_move_session};
     struct world *world = machine->world;
     struct master_host *host = WORLD_NEW(world, struct master_host);
     node_start(&host->node, &class, machine, MASTER_PORT);
-    host->turn = world_alarm(world, &host->node, take_turn, host);
+    host->zk_timer = world_alarm(world, &host->node, on_zk_timer, &host->zk_glue);
     host->exit = world_alarm(world, &host->node, exit_in_order, host);
 
     g_autofree char *address = address_format(machine->name, MASTER_PORT);
@@ -167,24 +170,24 @@ void master_host_start(struct machine *machine)
         .url = world_keep(world, g_strconcat("spark://", address, NULL), g_free),
         .web_ui_url = "",
     };
-    host->master = master_new(world->shape.master_settings, &host->identity, &host->effects,
-                              world->shape.stride);
+    host->glue = (struct master_glue){.io = &io, .owner = host, .store = &host->zk_glue.interface};
+    host->glue.master = master_new(world->shape.master_settings, &host->identity,
+                                   &host->glue.effects, world->shape.stride);
     struct engine_config config = {
         .dir = STORE_DIR,
         .self = PB(Candidate, .process_id = host->identity.process_id, .address = address),
         .batch_size = world->shape.batch_size,
         .cache_from = world->shape.cache_from,
-        .on_event = on_store,
-        .context = host,
+        .observer = master_glue_store_observer(&host->glue),
     };
-    host->engine = engine_new(&config, &host->calls);
+    zk_glue_init(&host->zk_glue, &zk_io, host, &config);
     host->zk_client =
         zk_client_new(&host->node, (struct zk_client_observer){on_session_event, on_reply});
 }
 
 Fs__MasterState master_host_state(const struct node *node)
 {
-    return master_state(((const struct master_host *)node)->master);
+    return master_state(((const struct master_host *)node)->glue.master);
 }
 
 bool master_host_is_restoring(const struct node *node)
@@ -194,7 +197,7 @@ bool master_host_is_restoring(const struct node *node)
 
 Fs__MasterStateResponse *master_host_books(const struct node *node)
 {
-    return master_snapshot(((const struct master_host *)node)->master, PB(RequestMasterState));
+    return master_snapshot(((const struct master_host *)node)->glue.master, PB(RequestMasterState));
 }
 
 struct zk_client *master_host_zk_client(const struct node *node)

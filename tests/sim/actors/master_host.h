@@ -1,4 +1,5 @@
-/* master_host.h - the real master and the real engine, joined as the daemon joins them. */
+/* master_host.h - a simulated master process. It runs the real master and the real ZooKeeper
+ * engine through the daemon's own glue, on simulated time, links and ZooKeeper. */
 #pragma once
 
 #include "proto/codec.h"

@@ -1,0 +1,50 @@
+#include "master/glue.h"
+
+enum {
+    /* If the store has not answered by then, we exit anyway, and our session expires later. */
+    LEAVE_TIMEOUT_MS = 2000
+};
+
+static void carry_out(struct master_glue *glue)
+{
+    glue->io->end_step(glue->owner, &glue->effects.traffic);
+    glue->store->submit(glue->store, &glue->effects.store);
+    glue->io->wake_at(glue->owner, master_deadline_ms(glue->master));
+}
+
+void master_glue_on_link(void *context, const struct link_event *event)
+{
+    struct master_glue *glue = context;
+    master_on_link(glue->master, glue->io->begin_step(glue->owner, NULL), event);
+    carry_out(glue);
+}
+
+void master_glue_on_timer(struct master_glue *glue)
+{
+    master_on_time(glue->master, glue->io->begin_step(glue->owner, NULL));
+    carry_out(glue);
+}
+
+static void on_store(void *context, const struct store_event *event)
+{
+    struct master_glue *glue = context;
+    master_on_store(glue->master, glue->io->begin_step(glue->owner, event), event);
+    carry_out(glue);
+}
+
+static void on_left(void *context)
+{
+    const struct master_glue *glue = context;
+    glue->io->exit_in(glue->owner, 0);
+}
+
+struct store_observer master_glue_store_observer(struct master_glue *glue)
+{
+    return (struct store_observer){on_store, on_left, glue};
+}
+
+void master_glue_stop(struct master_glue *glue)
+{
+    glue->store->leave(glue->store);
+    glue->io->exit_in(glue->owner, LEAVE_TIMEOUT_MS);
+}
