@@ -37,6 +37,7 @@ class Relay:
         self.target_port = target_port
         self.requests = Direction()
         self.replies = Direction()
+        self.accepted = 0
         self._sockets = set()
         self._listener = None
         self.heal()
@@ -90,6 +91,7 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 near, _ = listener.accept()
+                self.accepted += 1
                 self._sockets.add(near)
                 in_background(self._serve, near)
 
