@@ -11,6 +11,7 @@ pytest.register_assert_rewrite(
 from cluster import Cluster  # noqa: E402
 from faults import Rig  # noqa: E402
 from processes import Ports  # noqa: E402
+from stores import EmbeddedRig, ZooKeeperRig  # noqa: E402
 from zookeeper import Ensemble  # noqa: E402
 
 
@@ -65,6 +66,15 @@ def rig_with_own_zookeeper(tmp_path):
         rig.stop()
     finally:
         rig.zookeeper.stop()
+
+
+@pytest.fixture(params=["embedded", "zookeeper"])
+def store(request, tmp_path):
+    """A rig on each engine in turn. Nothing runs in it yet."""
+    rig = (EmbeddedRig(tmp_path) if request.param == "embedded" else
+           ZooKeeperRig(tmp_path, request.getfixturevalue("shared_zookeeper")))
+    yield rig
+    rig.stop()
 
 
 @pytest.fixture(scope="session")

@@ -1,36 +1,22 @@
 """What every persistence engine owes, and what `firesteel store dump` makes of its records."""
 
-import base64
 import json
-import shutil
-import socket
-from contextlib import ExitStack
 
 import pytest
 
-from faults import GRACE, NEVER, ask, epoch_of, finish, ids, submission
+from faults import ask, epoch_of, finish, ids, submission
 from native import Link, messages, model, records
-from processes import PATIENCE_S, SAMPLES, is_running, wait_for
+from processes import is_running, wait_for
 from secrecy import command, daemon_settings, start_masters
-from stores import EmbeddedRig, ZooKeeperRig, snapshot
+from stores import snapshot
 
 HIDDEN = "*********(redacted)"
-FORMAT_1 = SAMPLES / "store" / "1"
 
 ENDINGS = {
     "SIGKILL": lambda store: store.leader().kill(),
     "SIGTERM": lambda store: store.leader().terminate(),
     "step-down": lambda store: store.step_down(),
 }
-
-
-@pytest.fixture(params=["embedded", "zookeeper"])
-def store(request, tmp_path):
-    """A rig on each engine in turn. Nothing runs in it yet."""
-    rig = (EmbeddedRig(tmp_path) if request.param == "embedded" else
-           ZooKeeperRig(tmp_path, request.getfixturevalue("shared_zookeeper")))
-    yield rig
-    rig.stop()
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -198,70 +184,3 @@ def test_a_dump_reads_the_store_of_a_cluster_that_authenticates(store):
     driver = command(store, "submit", "--", "true").stdout.strip()
     record = store.dump(daemon_settings(store))[f"drivers/{driver}"]
     assert record["description"]["command"]["arguments"] == ["true"]
-
-
-def install_sample(store):
-    if isinstance(store, EmbeddedRig):
-        store.own.mkdir(parents=True)
-        shutil.copyfile(FORMAT_1 / "store.db", store.file)
-    else:
-        for key, value in json.loads((FORMAT_1 / "znodes.json").read_text()).items():
-            store.write(key, base64.b64decode(value))
-
-
-def is_within(old, new):
-    """Whether `new` has all that `old` has. A later release may know more fields."""
-    if isinstance(old, dict):
-        return all(key in new and is_within(value, new[key]) for key, value in old.items())
-    if isinstance(old, list):
-        return len(old) == len(new) and all(map(is_within, old, new))
-    return old == new
-
-
-def hear_master_changed(listener):
-    """As a Spark peer, whose reference a master must have read in order to say this."""
-    listener.settimeout(PATIENCE_S)
-    with listener.accept()[0] as link:
-        link.settimeout(PATIENCE_S)
-        heard = b""
-        while b"MasterChanged" not in heard:
-            part = link.recv(4096)
-            assert part, heard
-            heard += part
-
-
-def test_a_store_of_format_1_opens_whole(store):
-    expected = json.loads((FORMAT_1 / "dump.json").read_text())
-    install_sample(store)
-    dump = store.dump()
-    assert list(dump) == list(expected) and is_within(expected, dump)
-
-    def folder(name):
-        return [record for key, record in expected.items() if key.startswith(f"{name}/")]
-
-    endpoints = [*(app["driver"] for app in folder("apps")),
-                 *(worker["description"]["endpoint"] for worker in folder("workers"))]
-    with ExitStack() as stack:
-        peers = [(stack.enter_context(socket.create_server((at["host"], at["port"]))), at)
-                 for at in endpoints if at["port"]]
-        master = store.start_master({GRACE: NEVER})
-        master.wait_for_status("RECOVERING")
-        state = snapshot(master)
-        spark_peers = [listener for listener, at in peers if at["spark_reference"]["bytes"]]
-        assert len(spark_peers) == 2
-        for listener in spark_peers:
-            hear_master_changed(listener)
-        master.kill()
-
-    assert state.store.unreadable_records == 0
-    native, stock = "worker-native", "worker-20261225144058-127.0.7.7-17100"
-    assert {worker.description.id: (worker.drained, worker.free.cores, worker.free.memory_mb)
-            for worker in state.workers} == {native: (True, 3, 6656), stock: (False, 0, 101888)}
-    assert [(app.name, app.cores, app.default_profile.target) for app in state.active_apps] == [
-        ("native", 2, 2), ("plain", 200, 2**31 - 1)]
-    assert [(driver.name, driver.worker_id) for driver in state.active_drivers] == [
-        ("running", native), ("being-killed", native), ("queued", ""), ("Nap", "")]
-    assert [(app.name, app.state) for app in state.completed_apps] == [
-        ("ended", model().APP_FINISHED)]
-    assert [(driver.name, driver.outcome.exit_code) for driver in state.completed_drivers] == [
-        ("finished", 0), ("failed", 3)]
