@@ -47,7 +47,7 @@ static int invoke(const struct command *command, char **argv, GError **error)
 }
 
 /* Further on, -h is a daemon's --host. */
-static int hand_over(const struct command *command, char **argv, GError **error)
+static int run_own_main(const struct command *command, char **argv, GError **error)
 {
     bool wants_help =
         g_strcmp0(argv[1], "-h") == 0 || g_strv_contains((const char **)argv, "--help");
@@ -70,7 +70,7 @@ static int dispatch(char **argv)
     fill_standard_descriptors();
     allow_all_descriptors();
     g_autoptr(GError) error = NULL;
-    int status = (command->main ? hand_over : invoke)(command, argv, &error);
+    int status = (command->main ? run_own_main : invoke)(command, argv, &error);
     if (error)
         print_note("%s", error->message);
     if (status == STATUS_OK && ferror(stdout)) {

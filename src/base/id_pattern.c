@@ -43,7 +43,8 @@ char *id_pattern_format(const char *pattern, const char *const *words, uint64_t 
     return numbered ? g_string_free(g_steal_pointer(&id), FALSE) : NULL;
 }
 
-static char *tidy(const char *text, const char *const *words, const char *parts, GError **error)
+static char *normalize(const char *text, const char *const *words, const char *parts,
+                       GError **error)
 {
     g_autofree char *longest = id_pattern_format(text, words, UINT64_MAX);
     if (!longest)
@@ -51,13 +52,13 @@ static char *tidy(const char *text, const char *const *words, const char *parts,
     return longest && id_check(longest, error) ? g_strdup(text) : NULL;
 }
 
-char *tidy_id_pattern(const char *text, GError **error)
+char *normalize_id_pattern(const char *text, GError **error)
 {
-    return tidy(text, (const char *[]){"20000101000000", NULL}, "%s and then %d", error);
+    return normalize(text, (const char *[]){"20000101000000", NULL}, "%s and then %d", error);
 }
 
-char *tidy_worker_id_pattern(const char *text, GError **error)
+char *normalize_worker_id_pattern(const char *text, GError **error)
 {
-    return tidy(text, (const char *[]){"20000101000000", "host", NULL}, "%s, %s and then %d",
-                error);
+    return normalize(text, (const char *[]){"20000101000000", "host", NULL}, "%s, %s and then %d",
+                     error);
 }

@@ -14,5 +14,5 @@ bool id_check(const char *id, GError **error);
 char *id_pattern_format(const char *pattern, const char *const *words, uint64_t number);
 
 /* These check a setting and return a copy: a pattern of the time, or of the time and the host. */
-char *tidy_id_pattern(const char *text, GError **error);
-char *tidy_worker_id_pattern(const char *text, GError **error);
+char *normalize_id_pattern(const char *text, GError **error);
+char *normalize_worker_id_pattern(const char *text, GError **error);

@@ -4,7 +4,7 @@
 
 #include "base/address.h"
 #include "base/error.h"
-#include "cli/survey.h"
+#include "cli/master_poll.h"
 #include "client/inputs.h"
 
 enum {
@@ -51,9 +51,9 @@ void invocation_clear(struct invocation *invocation)
 
 static char *describe_outage(struct firesteel *client)
 {
-    g_autoptr(GPtrArray) survey = survey_masters(client);
-    g_autofree char *answers = survey_describe(survey);
-    const struct respondent *leader = survey_leader(survey);
+    g_autoptr(GPtrArray) poll = master_poll_run(client);
+    g_autofree char *answers = master_poll_describe(poll);
+    const struct polled_master *leader = master_poll_leader(poll);
     const char *verdict = !leader           ? "no master leads"
                           : !leader->listed ? "no master leads of those in the URL"
                                             : "the leader has not answered";
@@ -77,7 +77,7 @@ bool invocation_wait(struct invocation *invocation, client_condition *done, void
     if (client_run_until(client, done, context, MIN(invocation->timeout_ms, SILENT_WAIT_MS)))
         return true;
     const struct follower *follower = session_follower(client->session);
-    if (follower_is_barred(follower)) {
+    if (follower_is_rejected_by_all(follower)) {
         g_autofree char *masters = follower_describe(follower);
         invocation->leaderless = true;
         return fail_with(error, "no master lets us in (see --secret-file): %s", masters);
@@ -126,8 +126,8 @@ Fs__Message *invocation_ask(struct invocation *invocation, const void *body,
     return take_reply(invocation->client, request, expected, error);
 }
 
-Fs__Message *invocation_ask_patiently(struct invocation *invocation, const void *body,
-                                      Fs__Message__BodyCase expected, GError **error)
+Fs__Message *invocation_ask_without_timeout(struct invocation *invocation, const void *body,
+                                            Fs__Message__BodyCase expected, GError **error)
 {
     struct firesteel *client = invocation->client;
     firesteel_request request = client_ask(client, body);
@@ -183,10 +183,10 @@ Fs__DetailsResponse *invocation_watch(struct invocation *invocation, const char 
                                       void *context, GError **error)
 {
     for (unsigned polls = 0;; polls++) {
-        g_autoptr(Fs__DetailsResponse) details =
-            found_in(invocation_ask_patiently(invocation, PB(RequestDetails, .id = (char *)id),
-                                              FS__MESSAGE__BODY_DETAILS_RESPONSE, error),
-                     NULL);
+        g_autoptr(Fs__DetailsResponse) details = found_in(
+            invocation_ask_without_timeout(invocation, PB(RequestDetails, .id = (char *)id),
+                                           FS__MESSAGE__BODY_DETAILS_RESPONSE, error),
+            NULL);
         if (g_strcmp0(details ? details_id(details) : NULL, id) != 0) {
             if (!*error)
                 fail_with(error, "the leader no longer knows %s", id);

@@ -41,8 +41,8 @@ Fs__Message *invocation_ask(struct invocation *invocation, const void *body,
                             Fs__Message__BodyCase expected, GError **error);
 
 /* The same with no timeout, for a command that follows something. */
-Fs__Message *invocation_ask_patiently(struct invocation *invocation, const void *body,
-                                      Fs__Message__BodyCase expected, GError **error);
+Fs__Message *invocation_ask_without_timeout(struct invocation *invocation, const void *body,
+                                            Fs__Message__BodyCase expected, GError **error);
 
 /* Finds what a user means by @id, which must be one of the kinds that the command takes. */
 Fs__DetailsResponse *invocation_find(struct invocation *invocation, const char *id, GError **error);

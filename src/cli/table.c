@@ -140,75 +140,75 @@ static char *cell_text(const struct column *column, const json_t *row)
 
 static enum colour cell_colour(const struct column *column, const char *text)
 {
-    static const char *const well[] = {"ALIVE", "RUNNING", NULL};
-    static const char *const ill[] = {"DEAD", "ERROR", "FAILED", "LOST", "UNREACHABLE", NULL};
-    static const char *const at_rest[] = {"EXITED", "FINISHED", "KILLED", "STANDBY", NULL};
-    if (column->cell != CELL_STATE || g_strv_contains(at_rest, text))
+    static const char *const healthy[] = {"ALIVE", "RUNNING", NULL};
+    static const char *const failed[] = {"DEAD", "ERROR", "FAILED", "LOST", "UNREACHABLE", NULL};
+    static const char *const neutral[] = {"EXITED", "FINISHED", "KILLED", "STANDBY", NULL};
+    if (column->cell != CELL_STATE || g_strv_contains(neutral, text))
         return COLOUR_NONE;
-    if (g_strv_contains(well, text))
+    if (g_strv_contains(healthy, text))
         return COLOUR_GREEN;
-    return g_strv_contains(ill, text) ? COLOUR_RED : COLOUR_YELLOW;
+    return g_strv_contains(failed, text) ? COLOUR_RED : COLOUR_YELLOW;
 }
 
 /* ---- Layout ---- */
 
 /* A column that some row fills. */
-struct strip {
+struct filled_column {
     const struct column *column;
     GPtrArray *cells; /* the title, then one for each row */
     int width;
 };
 
-static void strip_clear(void *data)
+static void filled_column_clear(void *data)
 {
-    const struct strip *strip = data;
-    g_ptr_array_unref(strip->cells);
+    const struct filled_column *filled = data;
+    g_ptr_array_unref(filled->cells);
 }
 
-static void add_cell(struct strip *strip, char *text)
+static void add_cell(struct filled_column *filled, char *text)
 {
-    strip->width = MAX(strip->width, text_width(text));
-    g_ptr_array_add(strip->cells, text);
+    filled->width = MAX(filled->width, text_width(text));
+    g_ptr_array_add(filled->cells, text);
 }
 
-static GArray *fill_strips(const struct column *columns, const json_t *rows)
+static GArray *fill_columns(const struct column *columns, const json_t *rows)
 {
-    GArray *strips = g_array_new(FALSE, FALSE, sizeof(struct strip));
-    g_array_set_clear_func(strips, strip_clear);
+    GArray *layout = g_array_new(FALSE, FALSE, sizeof(struct filled_column));
+    g_array_set_clear_func(layout, filled_column_clear);
     for (const struct column *column = columns; column->title; column++) {
-        struct strip strip = {column, g_ptr_array_new_with_free_func(g_free), 0};
-        bool filled = false;
-        add_cell(&strip, g_ascii_strup(column->title, -1));
+        struct filled_column filled = {column, g_ptr_array_new_with_free_func(g_free), 0};
+        bool has_text = false;
+        add_cell(&filled, g_ascii_strup(column->title, -1));
         for (size_t i = 0; i < json_array_size(rows); i++) {
             char *text = cell_text(column, json_array_get(rows, i));
-            filled |= text != NULL;
-            add_cell(&strip, text ? text : g_strdup(EMPTY));
+            has_text |= text != NULL;
+            add_cell(&filled, text ? text : g_strdup(EMPTY));
         }
-        if (filled)
-            g_array_append_val(strips, strip);
+        if (has_text)
+            g_array_append_val(layout, filled);
         else
-            strip_clear(&strip);
+            filled_column_clear(&filled);
     }
-    return strips;
+    return layout;
 }
 
-static int line_width(const struct strip *strips, unsigned count)
+static int line_width(const struct filled_column *layout, unsigned count)
 {
     int width = -GAP;
     for (unsigned i = 0; i < count; i++)
-        width += GAP + strips[i].width;
+        width += GAP + layout[i].width;
     return width;
 }
 
 /* Narrows the widest names first. */
-static void squeeze(struct strip *strips, unsigned count, int width)
+static void shorten_names(struct filled_column *layout, unsigned count, int width)
 {
-    while (line_width(strips, count) > width) {
-        struct strip *widest = NULL;
-        for (struct strip *strip = strips; strip < strips + count; strip++) {
-            if (strip->column->cell == CELL_NAME &&
-                strip->width > (widest ? widest->width : SHORTEST_NAME))
-                widest = strip;
+    while (line_width(layout, count) > width) {
+        struct filled_column *widest = NULL;
+        for (struct filled_column *filled = layout; filled < layout + count; filled++) {
+            if (filled->column->cell == CELL_NAME &&
+                filled->width > (widest ? widest->width : SHORTEST_NAME))
+                widest = filled;
         }
         if (!widest)
             return;
@@ -216,14 +216,14 @@ static void squeeze(struct strip *strips, unsigned count, int width)
     }
 }
 
-static void append_cell(GString *text, const struct strip *strip, size_t line, bool last,
+static void append_cell(GString *text, const struct filled_column *filled, size_t line, bool last,
                         struct screen screen)
 {
-    bool to_the_right = strip->column->cell >= CELL_NUMBER;
-    g_autofree char *shown = text_shorten(strip->cells->pdata[line], strip->width);
-    int padding = strip->width - text_width(shown);
+    bool to_the_right = filled->column->cell >= CELL_NUMBER;
+    g_autofree char *shown = text_shorten(filled->cells->pdata[line], filled->width);
+    int padding = filled->width - text_width(shown);
     g_string_append_printf(text, "%*s", to_the_right ? padding : 0, "");
-    append_coloured(text, screen, line ? cell_colour(strip->column, shown) : COLOUR_BOLD, shown);
+    append_coloured(text, screen, line ? cell_colour(filled->column, shown) : COLOUR_BOLD, shown);
     if (last)
         g_string_append_c(text, '\n');
     else
@@ -242,20 +242,20 @@ static void append_remark(GString *text, const char *remark, struct screen scree
 
 char *table_text(const struct column *columns, const json_t *rows, struct screen screen)
 {
-    g_autoptr(GArray) array = fill_strips(columns, rows);
-    struct strip *strips = (struct strip *)array->data;
+    g_autoptr(GArray) array = fill_columns(columns, rows);
+    struct filled_column *layout = (struct filled_column *)array->data;
     unsigned count = array->len;
-    const struct strip *remarks = NULL;
-    if (screen.width > 0 && count > 1 && line_width(strips, count) > screen.width) {
-        if (strips[count - 1].column->cell == CELL_REMARK)
-            remarks = &strips[--count];
-        squeeze(strips, count, screen.width);
+    const struct filled_column *remarks = NULL;
+    if (screen.width > 0 && count > 1 && line_width(layout, count) > screen.width) {
+        if (layout[count - 1].column->cell == CELL_REMARK)
+            remarks = &layout[--count];
+        shorten_names(layout, count, screen.width);
     }
 
     GString *text = g_string_new(NULL);
     for (size_t line = 0; line <= json_array_size(rows); line++) {
         for (unsigned i = 0; i < count; i++)
-            append_cell(text, &strips[i], line, i + 1 == count, screen);
+            append_cell(text, &layout[i], line, i + 1 == count, screen);
         if (remarks && line > 0)
             append_remark(text, remarks->cells->pdata[line], screen);
     }

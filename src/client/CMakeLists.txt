@@ -3,7 +3,7 @@ firesteel_module(fs_client_protocol
   SOURCES follower.c session.c
   USES fs_base fs_proto)
 
-set(sources client.c details.c doorbell.c errand.c events.c inputs.c requests.c)
+set(sources client.c details.c loop_fd.c operations.c events.c inputs.c requests.c)
 firesteel_module(fs_client
   SOURCES ${sources}
   USES fs_client_protocol fs_net)

@@ -5,9 +5,9 @@
 #include "base/address.h"
 #include "base/collections.h"
 #include "base/error.h"
-#include "client/doorbell.h"
-#include "client/errand.h"
 #include "client/inputs.h"
+#include "client/loop_fd.h"
+#include "client/operations.h"
 #include "settings/secrets.h"
 
 const char *firesteel_version(void)
@@ -19,8 +19,8 @@ void client_carry_out(struct firesteel *client)
 {
     switchboard_carry_out(client->switchboard, &client->traffic);
     alarm_at(client->alarm, session_deadline_ms(client->session));
-    if (client->doorbell)
-        doorbell_ring(client->doorbell);
+    if (client->loop_fd)
+        loop_fd_wake(client->loop_fd);
 }
 
 char *client_new_token(void)
@@ -43,8 +43,8 @@ static void on_link(void *context, const struct link_event *event)
     session_on_link(client->session, clock_now().steady_ms, event);
     for (Fs__Message *message; (message = session_take(client->session));) {
         /* A later leader would say that the app is gone, and so let a failover show. */
-        bool is_stale_news = message->request_id == 0 && client->unregistered;
-        if (is_stale_news || errands_hear(client, message))
+        bool is_stale = message->request_id == 0 && client->unregistered;
+        if (is_stale || operations_on_message(client, message))
             pb_free(message);
         else
             g_queue_push_tail(&client->inbox, message);
@@ -82,7 +82,7 @@ static struct firesteel *client_new(const char *master_url, const struct fireste
     *client = (struct firesteel){
         .masters = g_steal_pointer(&masters),
         .user = g_utf8_make_valid(options.user ? options.user : g_get_user_name(), -1),
-        .errands = errands_new(),
+        .operations = operations_new(),
         .loop = loop,
         .alarm = evtimer_new(loop_base(loop), on_alarm, client),
     };
@@ -108,8 +108,8 @@ void firesteel_close(struct firesteel *client)
 {
     if (!client)
         return;
-    g_clear_pointer(&client->doorbell, doorbell_free);
-    g_hash_table_unref(client->errands);
+    g_clear_pointer(&client->loop_fd, loop_fd_free);
+    g_hash_table_unref(client->operations);
     event_free(client->alarm);
     switchboard_free(client->switchboard);
     tls_keys_free(client->protocols.keys);
@@ -208,7 +208,7 @@ Fs__Message *client_take(struct firesteel *client, firesteel_request request)
 
 int firesteel_fd(struct firesteel *client)
 {
-    if (!client->doorbell)
-        client->doorbell = doorbell_new(client_error(client));
-    return client->doorbell ? doorbell_fd(client->doorbell) : -1;
+    if (!client->loop_fd)
+        client->loop_fd = loop_fd_new(client_error(client));
+    return client->loop_fd ? loop_fd_number(client->loop_fd) : -1;
 }

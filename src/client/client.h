@@ -13,8 +13,8 @@ struct firesteel {
     char *secret; /* NULL if the cluster has none */
     struct session *session;
     struct traffic traffic;
-    GHashTable *errands; /* by the id of the request that each waits for */
-    GQueue inbox;        /* of Fs__Message, each to become one event */
+    GHashTable *operations; /* by the id of the request that each waits for */
+    GQueue inbox;           /* of Fs__Message, each to become one event */
     bool has_app;
     bool unregistered;
 
@@ -22,7 +22,7 @@ struct firesteel {
     struct protocols protocols;
     struct switchboard *switchboard;
     struct event *alarm;
-    struct doorbell *doorbell; /* NULL until the caller asks for its descriptor */
+    struct loop_fd *loop_fd; /* NULL until the caller asks for its descriptor */
 
     GError *error;
     Fs__Message *message; /* that the last event was made from, and borrows its text from */

@@ -1,7 +1,7 @@
 /* Turns the client's inbox into the public events. */
 #include "client/client.h"
 #include "client/details.h"
-#include "client/doorbell.h"
+#include "client/loop_fd.h"
 
 static void describe_status(struct firesteel_event *event, const Fs__ProcessStatus *status)
 {
@@ -97,8 +97,8 @@ static const struct firesteel_event *next_event(struct firesteel *client, firest
                                                 int timeout_ms)
 {
     if (!client_run_until(client, client_has_message, &request, timeout_ms)) {
-        if (client->doorbell && g_queue_is_empty(&client->inbox))
-            doorbell_watch(client->doorbell, loop_base(client->loop));
+        if (client->loop_fd && g_queue_is_empty(&client->inbox))
+            loop_fd_watch(client->loop_fd, loop_base(client->loop));
         return NULL;
     }
     pb_free(client->message);

@@ -8,18 +8,18 @@ enum {
     FIRST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 250,
     /* Both sides log each refusal, and only a restart can end them. */
-    LONGEST_PAUSE_IF_BARRED_MS = 5000,
+    LONGEST_PAUSE_IF_REJECTED_MS = 5000,
 };
 
 /* Our link to one master. */
-struct contact {
+struct master_link {
     struct follower *follower;
     const struct address *address;
     char *name; /* the same, as text */
     link_id link;
     Fs__Message *claim; /* its MasterChanged on this link, if it has sent one */
-    const char *news;   /* how it stands, for a message */
-    char *objection;    /* why its last link was broken off, until it greets us */
+    const char *status; /* how it stands, for a message */
+    char *rejection;    /* why its last link was broken off, until it greets us */
     unsigned failed_dials;
     struct timer redial;
 };
@@ -27,47 +27,48 @@ struct contact {
 struct follower {
     struct traffic *traffic;
     struct agenda agenda;
-    GPtrArray *contacts;
-    struct contact *leader;
+    GPtrArray *links;
+    struct master_link *leader;
     Fs__Epoch highest;
 };
 
 static void dial(void *owner)
 {
-    struct contact *contact = owner;
-    struct traffic *traffic = contact->follower->traffic;
-    contact->link = traffic_dial(traffic, contact->address->host, contact->address->port, NULL);
-    traffic_send(traffic, contact->link, message_pack(PB(Hello), 0, NULL));
+    struct master_link *master = owner;
+    struct traffic *traffic = master->follower->traffic;
+    master->link = traffic_dial(traffic, master->address->host, master->address->port, NULL);
+    traffic_send(traffic, master->link, message_pack(PB(Hello), 0, NULL));
 }
 
-static void contact_free(void *data)
+static void master_link_free(void *data)
 {
-    struct contact *contact = data;
-    g_free(contact->name);
-    pb_free(contact->claim);
-    g_free(contact->objection);
-    g_free(contact);
+    struct master_link *master = data;
+    g_free(master->name);
+    pb_free(master->claim);
+    g_free(master->rejection);
+    g_free(master);
 }
 
 struct follower *follower_new(GPtrArray *masters, struct traffic *traffic)
 {
     struct follower *follower = g_new0(struct follower, 1);
     follower->traffic = traffic;
-    follower->contacts = g_ptr_array_new_with_free_func(contact_free);
+    follower->links = g_ptr_array_new_with_free_func(master_link_free);
     agenda_init(&follower->agenda);
     FOR_EACH_VALUE (struct address, address, masters) {
-        struct contact *contact = g_new(struct contact, 1);
-        *contact = (struct contact){follower, address, address_format(address->host, address->port),
-                                    .news = "does not answer"};
-        g_ptr_array_add(follower->contacts, contact);
-        dial(contact);
+        struct master_link *master = g_new(struct master_link, 1);
+        *master =
+            (struct master_link){follower, address, address_format(address->host, address->port),
+                                 .status = "does not answer"};
+        g_ptr_array_add(follower->links, master);
+        dial(master);
     }
     return follower;
 }
 
 void follower_free(struct follower *follower)
 {
-    g_ptr_array_unref(follower->contacts);
+    g_ptr_array_unref(follower->links);
     agenda_clear(&follower->agenda);
     g_free(follower);
 }
@@ -88,31 +89,31 @@ static bool beats_leader(const struct follower *follower, const Fs__Epoch *epoch
 /* Returns a copy of the new leader's claim, if there is a new leader. */
 static Fs__Message *choose_leader(struct follower *follower)
 {
-    const struct contact *before = follower->leader;
-    FOR_EACH_VALUE (struct contact, contact, follower->contacts) {
-        if (contact->claim && beats_leader(follower, contact->claim->epoch)) {
-            const Fs__Epoch *epoch = contact->claim->epoch;
-            follower->leader = contact;
+    const struct master_link *before = follower->leader;
+    FOR_EACH_VALUE (struct master_link, master, follower->links) {
+        if (master->claim && beats_leader(follower, master->claim->epoch)) {
+            const Fs__Epoch *epoch = master->claim->epoch;
+            follower->leader = master;
             follower->highest = *PB(Epoch, .store = epoch->store, .counter = epoch->counter);
         }
     }
     return follower->leader != before ? pb_copy(follower->leader->claim) : NULL;
 }
 
-static Fs__Message *lose(struct contact *contact, int64_t now_ms, const char *news,
-                         const char *objection)
+static Fs__Message *on_link_lost(struct master_link *master, int64_t now_ms, const char *status,
+                                 const char *rejection)
 {
-    struct follower *follower = contact->follower;
-    contact->link = NO_LINK;
-    contact->news = news;
-    g_free(contact->objection);
-    contact->objection = g_strdup(objection);
-    int64_t longest_ms = objection ? LONGEST_PAUSE_IF_BARRED_MS : LONGEST_PAUSE_MS;
-    g_clear_pointer(&contact->claim, pb_free);
-    timer_set(&contact->redial, &follower->agenda,
-              now_ms + backoff_ms(contact->failed_dials++, FIRST_PAUSE_MS, longest_ms), dial,
-              contact);
-    if (follower->leader == contact)
+    struct follower *follower = master->follower;
+    master->link = NO_LINK;
+    master->status = status;
+    g_free(master->rejection);
+    master->rejection = g_strdup(rejection);
+    int64_t longest_ms = rejection ? LONGEST_PAUSE_IF_REJECTED_MS : LONGEST_PAUSE_MS;
+    g_clear_pointer(&master->claim, pb_free);
+    timer_set(&master->redial, &follower->agenda,
+              now_ms + backoff_ms(master->failed_dials++, FIRST_PAUSE_MS, longest_ms), dial,
+              master);
+    if (follower->leader == master)
         follower->leader = NULL;
     return choose_leader(follower);
 }
@@ -123,35 +124,35 @@ bool message_is_refusal(const Fs__Message *message)
            message->epoch->counter == 0;
 }
 
-static Fs__Message *hear(struct contact *contact, int64_t now_ms, GBytes *bytes)
+static Fs__Message *on_message(struct master_link *master, int64_t now_ms, GBytes *bytes)
 {
-    struct follower *follower = contact->follower;
+    struct follower *follower = master->follower;
     g_autoptr(Fs__Message) message = PB_UNPACK(Message, bytes, NULL);
     if (!message) {
-        traffic_close(follower->traffic, contact->link);
-        return lose(contact, now_ms, "sent a malformed frame", NULL);
+        traffic_close(follower->traffic, master->link);
+        return on_link_lost(master, now_ms, "sent a malformed frame", NULL);
     }
     if (message_is_refusal(message)) {
-        g_warning("the master at %s turns us away: %s", contact->name, message->answer->message);
-        traffic_close(follower->traffic, contact->link);
-        return lose(contact, now_ms, "does not answer", message->answer->message);
+        g_warning("the master at %s turns us away: %s", master->name, message->answer->message);
+        traffic_close(follower->traffic, master->link);
+        return on_link_lost(master, now_ms, "does not answer", message->answer->message);
     }
     if (message->body_case == FS__MESSAGE__BODY_HELLO) {
-        contact->failed_dials = 0;
-        g_clear_pointer(&contact->objection, g_free);
-        contact->news = "stands by";
+        master->failed_dials = 0;
+        g_clear_pointer(&master->rejection, g_free);
+        master->status = "stands by";
         return NULL;
     }
-    if (message->body_case == FS__MESSAGE__BODY_MASTER_CHANGED && !contact->claim) {
-        contact->claim = g_steal_pointer(&message);
-        contact->news = "leads";
-        if (is_outdated(follower, contact->claim->epoch) && !follower->leader) {
-            contact->news = "leads in an older epoch than we have seen: was the store restored?";
-            g_warning("the master at %s %s", contact->name, contact->news);
+    if (message->body_case == FS__MESSAGE__BODY_MASTER_CHANGED && !master->claim) {
+        master->claim = g_steal_pointer(&message);
+        master->status = "leads";
+        if (is_outdated(follower, master->claim->epoch) && !follower->leader) {
+            master->status = "leads in an older epoch than we have seen: was the store restored?";
+            g_warning("the master at %s %s", master->name, master->status);
         }
         return choose_leader(follower);
     }
-    bool obeyed = contact == follower->leader && message->epoch->store == follower->highest.store &&
+    bool obeyed = master == follower->leader && message->epoch->store == follower->highest.store &&
                   message->epoch->counter == follower->highest.counter &&
                   message->body_case != FS__MESSAGE__BODY_MASTER_CHANGED;
     return obeyed ? g_steal_pointer(&message) : NULL;
@@ -160,18 +161,18 @@ static Fs__Message *hear(struct contact *contact, int64_t now_ms, GBytes *bytes)
 Fs__Message *follower_on_link(struct follower *follower, int64_t now_ms,
                               const struct link_event *event)
 {
-    FOR_EACH_VALUE (struct contact, contact, follower->contacts) {
-        if (contact->link != event->link)
+    FOR_EACH_VALUE (struct master_link, master, follower->links) {
+        if (master->link != event->link)
             continue;
         switch (event->kind) {
         case LINK_OPENED:
             return NULL;
         case LINK_MESSAGE:
-            return hear(contact, now_ms, event->message);
+            return on_message(master, now_ms, event->message);
         case LINK_CLOSED:
-            return lose(contact, now_ms, "does not answer", event->failure);
+            return on_link_lost(master, now_ms, "does not answer", event->failure);
         case LINK_REFUSED:
-            return lose(contact, now_ms, "refuses connections", NULL);
+            return on_link_lost(master, now_ms, "refuses connections", NULL);
         }
     }
     return NULL;
@@ -192,10 +193,10 @@ const Fs__Message *follower_leader(const struct follower *follower)
     return follower->leader ? follower->leader->claim : NULL;
 }
 
-bool follower_is_barred(const struct follower *follower)
+bool follower_is_rejected_by_all(const struct follower *follower)
 {
-    FOR_EACH_VALUE (struct contact, contact, follower->contacts) {
-        if (!contact->objection || contact->failed_dials < 2)
+    FOR_EACH_VALUE (struct master_link, master, follower->links) {
+        if (!master->rejection || master->failed_dials < 2)
             return false;
     }
     return true;
@@ -217,10 +218,10 @@ void follower_send_packed(struct follower *follower, GBytes *message)
 char *follower_describe(const struct follower *follower)
 {
     GString *text = g_string_new(NULL);
-    FOR_EACH_VALUE (struct contact, contact, follower->contacts) {
-        g_string_append_printf(text, "%s%s %s%s", text->len ? ", " : "", contact->name,
-                               contact->objection ? OBJECTION_PREFIX : "",
-                               contact->objection ? contact->objection : contact->news);
+    FOR_EACH_VALUE (struct master_link, master, follower->links) {
+        g_string_append_printf(text, "%s%s %s%s", text->len ? ", " : "", master->name,
+                               master->rejection ? REJECTION_PREFIX : "",
+                               master->rejection ? master->rejection : master->status);
     }
     return g_string_free(text, FALSE);
 }

@@ -9,7 +9,7 @@
 #include "proto/codec.h"
 
 /* Between a master's address and the reason why there can be no link with it. */
-#define OBJECTION_PREFIX "cannot be used: "
+#define REJECTION_PREFIX "cannot be used: "
 
 struct follower;
 
@@ -32,7 +32,7 @@ int64_t follower_deadline_ms(const struct follower *follower);
 const Fs__Message *follower_leader(const struct follower *follower);
 
 /* Whether every master keeps turning us away, as they do if our secret is not theirs. */
-bool follower_is_barred(const struct follower *follower);
+bool follower_is_rejected_by_all(const struct follower *follower);
 
 /* Sends to the leader, if we have one. */
 void follower_send(struct follower *follower, const void *body, uint64_t request_id);

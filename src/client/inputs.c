@@ -16,8 +16,8 @@ bool check_text(const char *what, const char *text, GError **error)
 }
 
 /* Copies @given over the defaults in @ours. Both start with their size. */
-static bool adopt(void *ours, const void *given, size_t first_size, const char *initializer,
-                  GError **error)
+static bool copy_versioned_struct(void *ours, const void *given, size_t first_size,
+                                  const char *initializer, GError **error)
 {
     size_t our_size = *(size_t *)ours;
     size_t size = given ? *(const size_t *)given : 0;
@@ -36,14 +36,15 @@ bool options_read(const struct firesteel_options *given, struct firesteel_option
                   GError **error)
 {
     *options = (struct firesteel_options)FIRESTEEL_OPTIONS_INIT;
-    return !given || (adopt(options, given, FIRST_OPTIONS_SIZE, "FIRESTEEL_OPTIONS_INIT", error) &&
+    return !given || (copy_versioned_struct(options, given, FIRST_OPTIONS_SIZE,
+                                            "FIRESTEEL_OPTIONS_INIT", error) &&
                       check_text("the user's name", options->user, error));
 }
 
 static bool read_job(const struct firesteel_job *given, struct firesteel_job *job, GError **error)
 {
     *job = (struct firesteel_job)FIRESTEEL_JOB_INIT;
-    if (!adopt(job, given, FIRST_JOB_SIZE, "FIRESTEEL_JOB_INIT", error))
+    if (!copy_versioned_struct(job, given, FIRST_JOB_SIZE, "FIRESTEEL_JOB_INIT", error))
         return false;
     if (!job->command || !job->command[0])
         return fail_with(error, "the job has no command");

@@ -1,7 +1,7 @@
 /* Turns the public calls into messages. */
 #include "base/error.h"
-#include "client/errand.h"
 #include "client/inputs.h"
+#include "client/operations.h"
 
 bool firesteel_register(struct firesteel *client, const struct firesteel_job *job)
 {
@@ -64,26 +64,27 @@ firesteel_request firesteel_submit(struct firesteel *client, const struct firest
     return description ? client_submit(client, description) : 0;
 }
 
-static firesteel_request ask_about(struct firesteel *client, const char *id, enum errand_kind kind)
+static firesteel_request ask_about(struct firesteel *client, const char *id,
+                                   enum operation_kind kind)
 {
     if (!id) {
         fail_with(client_error(client), "no id is given");
         return 0;
     }
-    return check_text("the id", id, client_error(client)) ? errand_start(client, kind, id) : 0;
+    return check_text("the id", id, client_error(client)) ? operation_start(client, kind, id) : 0;
 }
 
 firesteel_request firesteel_status(struct firesteel *client, const char *id)
 {
-    return ask_about(client, id, ERRAND_STATUS);
+    return ask_about(client, id, OPERATION_STATUS);
 }
 
 firesteel_request firesteel_result(struct firesteel *client, const char *id)
 {
-    return ask_about(client, id, ERRAND_RESULT);
+    return ask_about(client, id, OPERATION_RESULT);
 }
 
 firesteel_request firesteel_kill(struct firesteel *client, const char *id)
 {
-    return ask_about(client, id, ERRAND_KILL);
+    return ask_about(client, id, OPERATION_KILL);
 }

@@ -2,23 +2,23 @@
 
 #include "base/collections.h"
 
-struct question {
+struct pending_request {
     uint64_t id;
     GBytes *message; /* packed once, so that every copy has the same token */
 };
 
 /* What the inbox has been told of an executor. */
 enum progress {
-    UNHEARD_OF,
+    NOT_REPORTED,
     ADDED,
     STARTED,
-    RETIRING,
+    DECOMMISSIONED,
     ENDED,
 };
 
 struct session {
     struct follower *follower;
-    GQueue questions; /* unanswered, oldest first */
+    GQueue pending; /* unanswered, oldest first */
     uint64_t last_request_id;
     GQueue inbox;
 
@@ -35,11 +35,11 @@ struct session *session_new(GPtrArray *masters, struct traffic *traffic)
     return session;
 }
 
-static void question_free(void *data)
+static void pending_request_free(void *data)
 {
-    struct question *question = data;
-    g_bytes_unref(question->message);
-    g_free(question);
+    struct pending_request *request = data;
+    g_bytes_unref(request->message);
+    g_free(request);
 }
 
 void session_free(struct session *session)
@@ -48,22 +48,22 @@ void session_free(struct session *session)
     g_free(session->app_id);
     pb_free(session->registration);
     g_queue_clear_full(&session->inbox, pb_free);
-    g_queue_clear_full(&session->questions, question_free);
+    g_queue_clear_full(&session->pending, pending_request_free);
     follower_free(session->follower);
     g_free(session);
 }
 
 uint64_t session_ask(struct session *session, const void *body, const char *token)
 {
-    struct question *question = g_new(struct question, 1);
-    question->id = ++session->last_request_id;
-    question->message = request_pack(body, question->id, request_needs_token(body) ? token : NULL);
-    g_queue_push_tail(&session->questions, question);
-    follower_send_packed(session->follower, question->message);
-    return question->id;
+    struct pending_request *request = g_new(struct pending_request, 1);
+    request->id = ++session->last_request_id;
+    request->message = request_pack(body, request->id, request_needs_token(body) ? token : NULL);
+    g_queue_push_tail(&session->pending, request);
+    follower_send_packed(session->follower, request->message);
+    return request->id;
 }
 
-static void introduce_app(struct session *session)
+static void send_registration(struct session *session)
 {
     if (!session->registration)
         return;
@@ -75,7 +75,7 @@ static void introduce_app(struct session *session)
 void session_register(struct session *session, const Fs__RegisterApplication *registration)
 {
     session->registration = pb_copy(registration);
-    introduce_app(session);
+    send_registration(session);
 }
 
 const char *session_app_id(const struct session *session)
@@ -95,12 +95,12 @@ Fs__Message *session_take(struct session *session)
 
 /* The functions from here on return whether a message is news to the inbox. */
 
-static bool settle_question(struct session *session, uint64_t id)
+static bool complete_request(struct session *session, uint64_t id)
 {
-    FOR_EACH (struct question, question, &session->questions) {
-        if (question->id == id) {
-            g_queue_remove(&session->questions, question);
-            question_free(question);
+    FOR_EACH (struct pending_request, request, &session->pending) {
+        if (request->id == id) {
+            g_queue_remove(&session->pending, request);
+            pending_request_free(request);
             return true;
         }
     }
@@ -119,15 +119,15 @@ static bool advance(struct session *session, uint32_t executor_id, enum progress
 static bool on_executor_updated(struct session *session, const Fs__ExecutorUpdated *update)
 {
     if (!process_has_ended(update->status)) {
-        bool retiring = update->status->state == FS__PROCESS_STATE__PROCESS_DECOMMISSIONED;
-        return advance(session, update->id, retiring ? RETIRING : STARTED);
+        bool decommissioned = update->status->state == FS__PROCESS_STATE__PROCESS_DECOMMISSIONED;
+        return advance(session, update->id, decommissioned ? DECOMMISSIONED : STARTED);
     }
     Fs__ProcessId *id = PB(ProcessId, .owner = session->app_id, .number = update->id);
     follower_send(session->follower, PB(EndAcknowledged, .id = id), 0);
     return advance(session, update->id, ENDED);
 }
 
-static bool on_app_news(struct session *session, const Fs__Message *message)
+static bool on_app_message(struct session *session, const Fs__Message *message)
 {
     switch (message->body_case) {
     case FS__MESSAGE__BODY_REGISTERED_APPLICATION:
@@ -150,14 +150,14 @@ static bool on_app_news(struct session *session, const Fs__Message *message)
 static bool on_message(struct session *session, const Fs__Message *message)
 {
     if (message->body_case == FS__MESSAGE__BODY_MASTER_CHANGED) {
-        introduce_app(session);
-        FOR_EACH (struct question, question, &session->questions)
-            follower_send_packed(session->follower, question->message);
+        send_registration(session);
+        FOR_EACH (struct pending_request, request, &session->pending)
+            follower_send_packed(session->follower, request->message);
         return false;
     }
     if (message->request_id != 0)
-        return settle_question(session, message->request_id);
-    return session->registration && on_app_news(session, message);
+        return complete_request(session, message->request_id);
+    return session->registration && on_app_message(session, message);
 }
 
 void session_on_link(struct session *session, int64_t now_ms, const struct link_event *event)

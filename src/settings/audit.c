@@ -75,7 +75,7 @@ static bool refuse_protections(GTree *inputs, enum daemon daemon, GError **error
         if (input && (protections[i].daemons & daemon) && !is_off(input->value)) {
             fail_with(error, "Firesteel does not support %s; remove this setting to run without",
                       protections[i].name);
-            return input_blame(input, error);
+            return input_prefix_error(input, error);
         }
     }
     return true;
@@ -87,7 +87,7 @@ static bool refuse_cipher(GTree *inputs, GError **error)
     if (!cipher || !*cipher->value || g_ascii_strcasecmp(cipher->value, CIPHER) == 0)
         return true;
     fail_with(error, "Firesteel does not support any cipher but " CIPHER);
-    return input_blame(cipher, error);
+    return input_prefix_error(cipher, error);
 }
 
 static bool is_meant_for(enum daemon daemon, const char *key)
@@ -98,7 +98,7 @@ static bool is_meant_for(enum daemon daemon, const char *key)
     return false;
 }
 
-static const char *why_idle(const char *key)
+static const char *why_no_effect(const char *key)
 {
     g_autofree char *valid_key = g_utf8_make_valid(key, -1); /* GLib's patterns need UTF-8 */
     for (size_t i = 0; i < G_N_ELEMENTS(explanations); i++)
@@ -115,7 +115,7 @@ bool inputs_audit(GTree *inputs, enum daemon daemon, GError **error)
         const struct input *input = g_tree_node_value(node);
         if (is_meant_for(daemon, input->name) && !setting_find(input->name))
             g_warning("%s: %s has no effect: %s", input->source, input->name,
-                      why_idle(input->name));
+                      why_no_effect(input->name));
     }
     return true;
 }

@@ -132,7 +132,7 @@ static void read_variables(GTree *inputs, enum daemon daemon, char **environment
 }
 
 /* A secret that was pasted onto a line of its own reads as a key, and must not be logged. */
-static bool may_be_stray_secret(const struct property *property)
+static bool may_be_pasted_secret(const struct property *property)
 {
     return !g_str_has_prefix(property->key, "SPARK_") &&
            (!strchr(property->key, '.') || !*property->value || property->problem);
@@ -151,7 +151,7 @@ bool inputs_read_file(GTree *inputs, const char *path, GError **error)
             input->problem = property->problem;
         } else {
             g_warning("%s: %s is ignored: keys start with \"" KEY_PREFIX "\"", source,
-                      may_be_stray_secret(property) ? "this line" : property->key);
+                      may_be_pasted_secret(property) ? "this line" : property->key);
         }
     }
     return true;
@@ -269,7 +269,7 @@ bool input_check(const struct input *input, GError **error)
     return true;
 }
 
-bool input_blame(const struct input *input, GError **error)
+bool input_prefix_error(const struct input *input, GError **error)
 {
     g_prefix_error(error, "%s: ", input->name);
     if (input->source)

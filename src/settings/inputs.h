@@ -37,4 +37,4 @@ bool input_check(const struct input *input, GError **error);
 const struct input *inputs_choose(GTree *inputs, const struct setting *row);
 
 /* Puts the input's source and name in front of @error, and returns false. */
-bool input_blame(const struct input *input, GError **error);
+bool input_prefix_error(const struct input *input, GError **error);

@@ -39,11 +39,11 @@ bool secret_from_inputs(GTree *inputs, char **secret, GError **error)
         return true;
     if (given && file) {
         fail_with(error, "%s is set too: give the secret in one way", given->name);
-        return input_blame(file, error);
+        return input_prefix_error(file, error);
     }
     bool found = input_check(input, error) && (file ? read_secret_file(file->value, secret, error)
                                                     : keep(given->value, secret, error));
-    return found || input_blame(input, error);
+    return found || input_prefix_error(input, error);
 }
 
 static bool read_environment(char **secret, GError **error)

@@ -54,19 +54,19 @@ static bool apply_input(const struct setting *row, const struct input *input,
                         struct settings *settings, GError **error)
 {
     g_autofree char *member = row->type == SETTING_FAMILY ? family_member(row, input->name) : NULL;
-    bool passed_on = member && !row->tidy;
+    bool passed_on = member && !row->normalize;
     /* Keys such as spark.hadoop.* are only passed on, and most of them are meant for jobs. */
     if (passed_on && input->problem) {
         g_warning("%s: %s is ignored: %s", input->source, input->name, input->problem);
         return true;
     }
     if (!passed_on && !input_check(input, error))
-        return input_blame(input, error);
+        return input_prefix_error(input, error);
     if (member ? setting_parse_member(row, member, input->value, settings, error)
                : setting_parse(row, input->value, settings, error))
         return true;
     /* An operand's errors name it already. */
-    return row->operand ? false : input_blame(input, error);
+    return row->operand ? false : input_prefix_error(input, error);
 }
 
 static bool apply_row(const struct setting *row, struct settings *settings, GError **error)
@@ -98,7 +98,7 @@ static bool apply_inputs(struct settings *settings, GError **error)
 
 /* ---- Settings that depend on each other ---- */
 
-static char *tidy_zookeeper_servers(const char *text, GError **error)
+static char *normalize_zookeeper_servers(const char *text, GError **error)
 {
     g_autoptr(GPtrArray) servers = address_parse_list(text, ZOOKEEPER_PORT, error);
     if (!servers)
@@ -119,18 +119,18 @@ static bool split_zookeeper_url(const char *url, struct settings *settings, GErr
     const char *slash = strchrnul(url, '/');
     if (strchr(slash, ','))
         return fail_with(error, "\"%s\": write the chroot once, after the last server", url);
-    g_autofree char *chroot = tidy_znode_path(slash, error);
+    g_autofree char *chroot = normalize_znode_path(slash, error);
     if (!chroot)
         return false;
     g_autofree char *servers = g_strndup(url, slash - url);
     g_autofree char *dir = settings->zookeeper_dir;
     settings->zookeeper_dir = g_strconcat(chroot, dir, NULL);
     g_free(settings->zookeeper_url);
-    settings->zookeeper_url = tidy_zookeeper_servers(servers, error);
+    settings->zookeeper_url = normalize_zookeeper_servers(servers, error);
     return settings->zookeeper_url != NULL;
 }
 
-static bool settle_zookeeper(GTree *inputs, struct settings *settings, GError **error)
+static bool resolve_zookeeper(GTree *inputs, struct settings *settings, GError **error)
 {
     const struct input *url = g_tree_lookup(inputs, ZOOKEEPER_URL_KEY);
     if (settings->recovery_mode != RECOVERY_ZOOKEEPER) {
@@ -142,12 +142,12 @@ static bool settle_zookeeper(GTree *inputs, struct settings *settings, GError **
     }
     if (!url) {
         fail_with(error, "ZOOKEEPER needs " ZOOKEEPER_URL_KEY ", such as zk1:2181,zk2:2181");
-        return input_blame(g_tree_lookup(inputs, RECOVERY_MODE_KEY), error);
+        return input_prefix_error(g_tree_lookup(inputs, RECOVERY_MODE_KEY), error);
     }
-    return split_zookeeper_url(url->value, settings, error) || input_blame(url, error);
+    return split_zookeeper_url(url->value, settings, error) || input_prefix_error(url, error);
 }
 
-static bool settle_embedded(GTree *inputs, const struct settings *settings, GError **error)
+static bool resolve_embedded(GTree *inputs, const struct settings *settings, GError **error)
 {
     const struct input *directory = g_tree_lookup(inputs, RECOVERY_DIRECTORY_KEY);
     bool embedded = settings->recovery_mode == RECOVERY_FILESYSTEM ||
@@ -158,7 +158,7 @@ static bool settle_embedded(GTree *inputs, const struct settings *settings, GErr
     if (!embedded || settings->recovery_directory)
         return true;
     fail_with(error, "%s needs " RECOVERY_DIRECTORY_KEY, recovery_modes[settings->recovery_mode]);
-    return input_blame(g_tree_lookup(inputs, RECOVERY_MODE_KEY), error);
+    return input_prefix_error(g_tree_lookup(inputs, RECOVERY_MODE_KEY), error);
 }
 
 static void warn_of_secret(GTree *inputs, const struct settings *settings)
@@ -172,13 +172,13 @@ static void warn_of_secret(GTree *inputs, const struct settings *settings)
                   " is true");
 }
 
-static bool settle_secret(GTree *inputs, struct settings *settings, GError **error)
+static bool resolve_secret(GTree *inputs, struct settings *settings, GError **error)
 {
     warn_of_secret(inputs, settings);
     g_clear_pointer(&settings->secret, g_free);
     if (settings->encrypt && !settings->authenticate) {
         fail_with(error, "nothing is encrypted unless " AUTHENTICATE_KEY " is true");
-        return input_blame(g_tree_lookup(inputs, ENCRYPT_KEY), error);
+        return input_prefix_error(g_tree_lookup(inputs, ENCRYPT_KEY), error);
     }
     if (!settings->authenticate)
         return true;
@@ -187,7 +187,7 @@ static bool settle_secret(GTree *inputs, struct settings *settings, GError **err
     if (settings->secret)
         return true;
     fail_with(error, "it needs " SECRET_KEY " or " SECRET_FILE_KEY);
-    return input_blame(g_tree_lookup(inputs, AUTHENTICATE_KEY), error);
+    return input_prefix_error(g_tree_lookup(inputs, AUTHENTICATE_KEY), error);
 }
 
 /* ---- The interface ---- */
@@ -246,8 +246,8 @@ struct settings *settings_load(enum daemon daemon, char **argv, char **environme
     GTree *inputs = settings->origins->inputs;
     g_autoptr(GError) cause = NULL;
     if (inputs_gather(inputs, daemon, argv, environment, &cause) &&
-        apply_inputs(settings, &cause) && settle_zookeeper(inputs, settings, &cause) &&
-        settle_embedded(inputs, settings, &cause) && settle_secret(inputs, settings, &cause) &&
+        apply_inputs(settings, &cause) && resolve_zookeeper(inputs, settings, &cause) &&
+        resolve_embedded(inputs, settings, &cause) && resolve_secret(inputs, settings, &cause) &&
         inputs_audit(inputs, daemon, &cause))
         return g_steal_pointer(&settings);
 

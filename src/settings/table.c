@@ -14,12 +14,12 @@
 /* Each of these names a field and its type, and does not compile if the two disagree. */
 #define FIELD(name, Type) \
     .offset = _Generic(((struct settings *)0)->name, Type : offsetof(struct settings, name))
-#define TEXT(name, check) FIELD(name, char *), .type = SETTING_TEXT, .tidy = (check)
+#define TEXT(name, check) FIELD(name, char *), .type = SETTING_TEXT, .normalize = (check)
 #define BOOLEAN(name) FIELD(name, bool), .type = SETTING_BOOLEAN
 #define CHOICE(name, names) FIELD(name, unsigned), .type = SETTING_CHOICE, .choices = (names)
 #define MEMORY(name) FIELD(name, int64_t), .type = SETTING_MEMORY
 #define SIZE(name, from) FIELD(name, int64_t), .type = SETTING_SIZE, .least = (from)
-#define FAMILY(name, check) FIELD(name, GTree *), .type = SETTING_FAMILY, .tidy = (check)
+#define FAMILY(name, check) FIELD(name, GTree *), .type = SETTING_FAMILY, .normalize = (check)
 #define INTEGER(name, from, to) \
     FIELD(name, int64_t), .type = SETTING_INTEGER, .least = (from), .most = (to)
 #define DURATION(name, unit_ms, from_ms, to_ms)                                               \
@@ -99,16 +99,16 @@ static char *the_temporary_folder(const struct settings *settings G_GNUC_UNUSED)
 
 const struct setting settings_table[] = {
     /* Addresses */
-    {DAEMON_WORKER, TEXT(master_url, tidy_master_url), .operand = "MASTER_URL",
+    {DAEMON_WORKER, TEXT(master_url, normalize_master_url), .operand = "MASTER_URL",
      .help = "Every master, as spark://HOST:PORT,HOST:PORT"},
-    {DAEMON_MASTER, TEXT(host, tidy_own_host), .flag = "--host", .letter = 'h',
+    {DAEMON_MASTER, TEXT(host, normalize_own_host), .flag = "--host", .letter = 'h',
      .placeholder = "HOST",
      .variables = {"SPARK_MASTER_HOST", "SPARK_LOCAL_HOSTNAME", "SPARK_LOCAL_IP"},
      .preset = "127.0.0.1", .help = "Name or address by which others reach this daemon"},
-    {DAEMON_WORKER, TEXT(host, tidy_own_host), .flag = "--host", .letter = 'h',
+    {DAEMON_WORKER, TEXT(host, normalize_own_host), .flag = "--host", .letter = 'h',
      .placeholder = "HOST", .variables = {"SPARK_LOCAL_HOSTNAME", "SPARK_LOCAL_IP"},
      .preset = "127.0.0.1", .help = "Name or address by which others reach this daemon"},
-    {BOTH_DAEMONS, TEXT(bind_host, tidy_host), .key = "spark.firesteel.bindAddress",
+    {BOTH_DAEMONS, TEXT(bind_host, normalize_host), .key = "spark.firesteel.bindAddress",
      .preset = "the host", .derive = the_host, .help = "Address to listen on; 0.0.0.0 for all"},
     {DAEMON_MASTER, PORT(port), .flag = "--port", .letter = 'p', .variables = {"SPARK_MASTER_PORT"},
      .preset = "7077", .help = "Port for workers and applications; 0 for any free one"},
@@ -120,7 +120,7 @@ const struct setting settings_table[] = {
     {DAEMON_WORKER, PORT(web_port), .flag = "--webui-port",
      .variables = {"SPARK_WORKER_WEBUI_PORT"}, .key = "spark.worker.ui.port", .key_beats_all = true,
      .preset = "8081", .help = "Web port; 0 for any free one"},
-    {BOTH_DAEMONS, TEXT(public_host, tidy_host), .variables = {"SPARK_PUBLIC_DNS"},
+    {BOTH_DAEMONS, TEXT(public_host, normalize_host), .variables = {"SPARK_PUBLIC_DNS"},
      .preset = "the host", .derive = the_host, .help = "Host name in web links"},
     {BOTH_DAEMONS, BOOLEAN(allow_unauthenticated), .key = "spark.firesteel.allowUnauthenticated",
      .preset = "false",
@@ -131,7 +131,7 @@ const struct setting settings_table[] = {
      .help = "Let in only those who hold the secret"},
     {BOTH_DAEMONS, TEXT(secret, NULL), .variables = {"_SPARK_AUTH_SECRET"},
      .key = "spark.authenticate.secret", .help = "The cluster's secret"},
-    {BOTH_DAEMONS, TEXT(secret_file, tidy_path), .key = "spark.authenticate.secret.file",
+    {BOTH_DAEMONS, TEXT(secret_file, normalize_path), .key = "spark.authenticate.secret.file",
      .help = "A file that holds the secret instead"},
     {BOTH_DAEMONS, BOOLEAN(encrypt), .key = "spark.network.crypto.enabled", .preset = "false",
      .help = "Encrypt Spark's RPC"},
@@ -140,9 +140,10 @@ const struct setting settings_table[] = {
      .help = "The version of Spark's encryption, which all peers must share"},
     {BOTH_DAEMONS, BOOLEAN(sasl_fallback), .key = "spark.network.crypto.saslFallback",
      .preset = "true", .help = "Serve Spark's peers that do not encrypt, in clear"},
-    {BOTH_DAEMONS, TEXT(https_certificate, tidy_path), .key = "spark.firesteel.https.certificate",
+    {BOTH_DAEMONS, TEXT(https_certificate, normalize_path),
+     .key = "spark.firesteel.https.certificate",
      .help = "A certificate chain in PEM, which turns on HTTPS"},
-    {BOTH_DAEMONS, TEXT(https_key, tidy_path), .key = "spark.firesteel.https.key",
+    {BOTH_DAEMONS, TEXT(https_key, normalize_path), .key = "spark.firesteel.https.key",
      .help = "The certificate's private key in PEM"},
     {BOTH_DAEMONS, BOOLEAN(public_metrics), .key = "spark.firesteel.metrics.public",
      .preset = "false", .help = "Serve metrics without the token"},
@@ -158,7 +159,7 @@ const struct setting settings_table[] = {
     /* REST and the web port */
     {DAEMON_MASTER, BOOLEAN(rest_enabled), .key = "spark.master.rest.enabled", .preset = "true",
      .help = "Serve REST, on the master's port and on the REST port"},
-    {DAEMON_MASTER, TEXT(rest_host, tidy_host), .key = "spark.master.rest.host",
+    {DAEMON_MASTER, TEXT(rest_host, normalize_host), .key = "spark.master.rest.host",
      .preset = "the bind address", .derive = the_bind_host, .help = "Address of the REST port"},
     {DAEMON_MASTER, PORT(rest_port), .key = "spark.master.rest.port", .preset = "6066",
      .help = "REST port; 0 for any free one"},
@@ -167,7 +168,7 @@ const struct setting settings_table[] = {
     {BOTH_DAEMONS, BOOLEAN(decommission_enabled), .key = "spark.decommission.enabled",
      .preset = "false",
      .help = "Allow workers to be decommissioned, by a signal or through the web port"},
-    {DAEMON_WORKER, TEXT(decommission_signal, tidy_signal),
+    {DAEMON_WORKER, TEXT(decommission_signal, normalize_signal),
      .key = "spark.worker.decommission.signal", .preset = "PWR",
      .help = "The signal that decommissions the worker"},
     {DAEMON_MASTER, CHOICE(decommission_mode, decommission_modes),
@@ -179,11 +180,12 @@ const struct setting settings_table[] = {
      .help = "Spark's history server, which ended applications link to"},
 
     /* Ids */
-    {DAEMON_MASTER, TEXT(app_id_pattern, tidy_id_pattern), .key = "spark.deploy.appIdPattern",
+    {DAEMON_MASTER, TEXT(app_id_pattern, normalize_id_pattern), .key = "spark.deploy.appIdPattern",
      .preset = "app-%s-%04d", .help = "An application's id, from the time and a counter"},
-    {DAEMON_MASTER, TEXT(driver_id_pattern, tidy_id_pattern), .key = "spark.deploy.driverIdPattern",
-     .preset = "driver-%s-%04d", .help = "A driver's id, from the time and a counter"},
-    {DAEMON_WORKER, TEXT(worker_id_pattern, tidy_worker_id_pattern),
+    {DAEMON_MASTER, TEXT(driver_id_pattern, normalize_id_pattern),
+     .key = "spark.deploy.driverIdPattern", .preset = "driver-%s-%04d",
+     .help = "A driver's id, from the time and a counter"},
+    {DAEMON_WORKER, TEXT(worker_id_pattern, normalize_worker_id_pattern),
      .key = "spark.worker.idPattern", .preset = "worker-%s-%s-%d",
      .help = "The worker's id, from the time, its host and its port"},
 
@@ -195,9 +197,10 @@ const struct setting settings_table[] = {
      .preset = "NONE", .help = "Where masters elect a leader and store their state"},
     {DAEMON_MASTER, TEXT(zookeeper_url, NULL), .key = "spark.deploy.zookeeper.url",
      .help = "ZooKeeper's servers, as HOST[:PORT],HOST[:PORT][/CHROOT]"},
-    {DAEMON_MASTER, TEXT(zookeeper_dir, tidy_znode_path), .key = "spark.deploy.zookeeper.dir",
+    {DAEMON_MASTER, TEXT(zookeeper_dir, normalize_znode_path), .key = "spark.deploy.zookeeper.dir",
      .preset = "/spark", .help = "The znode under which this cluster keeps its state"},
-    {DAEMON_MASTER, TEXT(recovery_directory, tidy_path), .key = "spark.deploy.recoveryDirectory",
+    {DAEMON_MASTER, TEXT(recovery_directory, normalize_path),
+     .key = "spark.deploy.recoveryDirectory",
      .help = "The folder of the embedded store, for FILESYSTEM and ROCKSDB"},
     {DAEMON_MASTER, DURATION(session_timeout_ms, 1000, 1, DAY_MS),
      .key = "spark.firesteel.zookeeper.sessionTimeout", .preset = "6s",
@@ -249,26 +252,27 @@ const struct setting settings_table[] = {
     {DAEMON_WORKER, MEMORY(memory_mb), .flag = "--memory", .letter = 'm', .placeholder = "SIZE",
      .variables = {"SPARK_WORKER_MEMORY"}, .preset = "all but 1g, and at least 1g",
      .derive = most_of_the_memory, .help = "Memory to offer, such as 512m or 16g"},
-    {DAEMON_WORKER, FAMILY(resource_amounts, tidy_count), .key = "spark.worker.resource.*.amount",
+    {DAEMON_WORKER, FAMILY(resource_amounts, normalize_count),
+     .key = "spark.worker.resource.*.amount",
      .help = "How many of a resource, such as gpu, the worker must find"},
-    {DAEMON_WORKER, FAMILY(discovery_scripts, tidy_path),
+    {DAEMON_WORKER, FAMILY(discovery_scripts, normalize_path),
      .key = "spark.worker.resource.*.discoveryScript",
      .help = "A program that prints the addresses of that resource"},
-    {DAEMON_WORKER, TEXT(resources_file, tidy_path), .key = "spark.worker.resourcesFile",
+    {DAEMON_WORKER, TEXT(resources_file, normalize_path), .key = "spark.worker.resourcesFile",
      .help = "A JSON file that lists the addresses of resources"},
-    {DAEMON_WORKER, TEXT(spark_home, tidy_path), .variables = {"SPARK_HOME"},
+    {DAEMON_WORKER, TEXT(spark_home, normalize_path), .variables = {"SPARK_HOME"},
      .help = "The Spark installation that runs Spark's executors and drivers"},
-    {DAEMON_WORKER, TEXT(work_dir, tidy_path), .flag = "--work-dir", .letter = 'd',
+    {DAEMON_WORKER, TEXT(work_dir, normalize_path), .flag = "--work-dir", .letter = 'd',
      .placeholder = "DIR", .variables = {"SPARK_WORKER_DIR"},
      .preset = "SPARK_HOME/work, else ./work", .derive = work_in_spark_home,
      .help = "Folder for the files and logs of executors and drivers"},
-    {DAEMON_WORKER, TEXT(local_dirs, tidy_folders), .variables = {"SPARK_LOCAL_DIRS"},
+    {DAEMON_WORKER, TEXT(local_dirs, normalize_folders), .variables = {"SPARK_LOCAL_DIRS"},
      .key = "spark.local.dir", .preset = "TMPDIR, else /tmp", .derive = the_temporary_folder,
      .help = "Scratch folders, separated by commas"},
     {DAEMON_WORKER, DURATION(driver_terminate_timeout_ms, 1, 0, CENTURY_MS),
      .key = "spark.worker.driverTerminateTimeout", .preset = "10s",
      .help = "How long a driver has to exit before it is killed"},
-    {BOTH_DAEMONS, TEXT(redaction_regex, tidy_regex), .key = "spark.redaction.regex",
+    {BOTH_DAEMONS, TEXT(redaction_regex, normalize_regex), .key = "spark.redaction.regex",
      .preset = "(?i)secret|password|token|access[.]?key",
      .help = "Matches the options and variables whose values are hidden"},
 

@@ -37,11 +37,12 @@ struct setting {
     char letter;             /* the flag's short form */
     const char *placeholder; /* the flag's argument, in --help */
 
-    int64_t least, most;                             /* integers, durations and sizes */
-    int64_t bare_ms;                                 /* durations: the unit of a bare number */
-    const char *const *choices;                      /* in the enum's order; ends with NULL */
-    char *(*tidy)(const char *text, GError **error); /* text: checks it, returns what to keep */
-    const struct alias *aliases; /* other words for values; ends with an empty one */
+    int64_t least, most;        /* integers, durations and sizes */
+    int64_t bare_ms;            /* durations: the unit of a bare number */
+    const char *const *choices; /* in the enum's order; ends with NULL */
+    char *(*normalize)(const char *text,
+                       GError **error); /* text: checks it, returns what to keep */
+    const struct alias *aliases;        /* other words for values; ends with an empty one */
 
     /* The default as a user would write it, or NULL for none. If there is a @derive, it works the
      * default out from the rows above, and @preset only describes it. */

@@ -58,7 +58,7 @@ static bool parse_bounded_size(const struct setting *row, const char *text, int6
 static bool parse_text(const struct setting *row, const char *text, char **value, GError **error)
 {
     g_free(*value);
-    *value = row->tidy ? row->tidy(text, error) : g_strdup(text);
+    *value = row->normalize ? row->normalize(text, error) : g_strdup(text);
     return *value != NULL;
 }
 
@@ -139,7 +139,7 @@ void setting_clear(const struct setting *row, struct settings *settings)
         g_clear_pointer(&G_STRUCT_MEMBER(GTree *, settings, row->offset), g_tree_unref);
 }
 
-char *tidy_host(const char *text, GError **error)
+char *normalize_host(const char *text, GError **error)
 {
     bool bracketed = g_str_has_prefix(text, "[") && g_str_has_suffix(text, "]");
     g_autofree char *host = bracketed ? g_strndup(text + 1, strlen(text) - 2) : g_strdup(text);
@@ -150,9 +150,9 @@ char *tidy_host(const char *text, GError **error)
     return g_steal_pointer(&host);
 }
 
-char *tidy_own_host(const char *text, GError **error)
+char *normalize_own_host(const char *text, GError **error)
 {
-    g_autofree char *host = tidy_host(text, error);
+    g_autofree char *host = normalize_host(text, error);
     if (host && !host[strspn(host, "0.:")]) {
         fail_with(error,
                   "peers cannot dial \"%s\": give the name or address by which they reach this "
@@ -163,13 +163,13 @@ char *tidy_own_host(const char *text, GError **error)
     return g_steal_pointer(&host);
 }
 
-char *tidy_master_url(const char *text, GError **error)
+char *normalize_master_url(const char *text, GError **error)
 {
     g_autoptr(GPtrArray) masters = address_parse_masters(text, error);
     return masters ? g_strdup(text) : NULL;
 }
 
-char *tidy_path(const char *text, GError **error)
+char *normalize_path(const char *text, GError **error)
 {
     if (!*text) {
         fail_with(error, "no path is given");
@@ -178,7 +178,7 @@ char *tidy_path(const char *text, GError **error)
     return g_canonicalize_filename(text, NULL);
 }
 
-char *tidy_folders(const char *text, GError **error)
+char *normalize_folders(const char *text, GError **error)
 {
     g_autoptr(GPtrArray) folders = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     g_auto(GStrv) items = g_strsplit(text, ",", -1);
@@ -192,14 +192,14 @@ char *tidy_folders(const char *text, GError **error)
     return g_strjoinv(",", (char **)folders->pdata);
 }
 
-char *tidy_count(const char *text, GError **error)
+char *normalize_count(const char *text, GError **error)
 {
     int64_t count = 0;
     return parse_integer(text, 0, INT32_MAX, &count, error) ? g_strdup_printf("%" PRId64, count)
                                                             : NULL;
 }
 
-char *tidy_signal(const char *text, GError **error)
+char *normalize_signal(const char *text, GError **error)
 {
     static const char *const free_signals[] = {"PWR",  "HUP",  "INT", "QUIT",  "TERM",
                                                "USR1", "USR2", "URG", "WINCH", NULL};
@@ -208,7 +208,7 @@ char *tidy_signal(const char *text, GError **error)
     return parse_choice(free_signals, name, &choice, error) ? g_strdup(free_signals[choice]) : NULL;
 }
 
-char *tidy_regex(const char *text, GError **error)
+char *normalize_regex(const char *text, GError **error)
 {
     g_autoptr(GRegex) regex = g_regex_new(text, 0, 0, error);
     return regex ? g_strdup(text) : NULL;
@@ -227,7 +227,7 @@ static bool is_znode_name(const char *name)
     return true;
 }
 
-char *tidy_znode_path(const char *text, GError **error)
+char *normalize_znode_path(const char *text, GError **error)
 {
     if (*text && *text != '/') {
         fail_with(error, "\"%s\" is not a znode path: it must start with /", text);

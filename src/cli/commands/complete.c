@@ -8,7 +8,7 @@
 #include "settings/listing.h"
 
 enum {
-    PATIENCE_MS = 1000
+    ANSWER_TIMEOUT_MS = 1000
 };
 
 struct line {
@@ -39,7 +39,7 @@ static void offer_daemon_words(const struct line *line, enum daemon daemon)
 static void offer_ids(const struct line *line, struct invocation *invocation)
 {
     struct firesteel *client = invocation->client;
-    if (!firesteel_await(client, client_ask(client, PB(RequestMasterState)), PATIENCE_MS) ||
+    if (!firesteel_await(client, client_ask(client, PB(RequestMasterState)), ANSWER_TIMEOUT_MS) ||
         client->message->body_case != FS__MESSAGE__BODY_MASTER_STATE_RESPONSE)
         return;
     const Fs__MasterStateResponse *state = client->message->master_state_response;

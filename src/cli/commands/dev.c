@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
-#include "cli/sandbox.h"
+#include "cli/dev_cluster.h"
 #include "cli/terminal.h"
 #include "client/client.h"
 #include "runner/child.h"
@@ -19,10 +19,10 @@ enum {
 };
 
 struct dev {
-    struct sandbox *sandbox;
+    struct dev_cluster *cluster;
     struct firesteel *client;
-    const struct member *leader; /* the last that we have named */
-    struct member *stopping;
+    const struct dev_daemon *leader; /* the last that we have named */
+    struct dev_daemon *stopping;
     bool had_secret; /* in the environment */
     bool interrupted;
 };
@@ -33,22 +33,22 @@ static void on_signal(evutil_socket_t number, short what G_GNUC_UNUSED, void *co
     dev->interrupted |= number != SIGCHLD; /* which only has to wake the loop */
 }
 
-static struct member *find_ended(const struct dev *dev)
+static struct dev_daemon *find_ended(const struct dev *dev)
 {
-    for (int i = 0; i < SANDBOX_MEMBERS; i++) {
-        struct member *member = &dev->sandbox->members[i];
-        if (member->pid && child_has_ended(member->pid))
-            return member;
+    for (int i = 0; i < DEV_DAEMONS; i++) {
+        struct dev_daemon *daemon = &dev->cluster->daemons[i];
+        if (daemon->pid && child_has_ended(daemon->pid))
+            return daemon;
     }
     return NULL;
 }
 
 /* NULL unless a master leads that we have not yet named. */
-static const struct member *find_new_leader(const struct dev *dev)
+static const struct dev_daemon *find_new_leader(const struct dev *dev)
 {
     const Fs__Message *claim = client_leader(dev->client);
-    for (int i = 0; claim && i < SANDBOX_MASTERS; i++) {
-        const struct member *master = &dev->sandbox->members[i];
+    for (int i = 0; claim && i < DEV_MASTERS; i++) {
+        const struct dev_daemon *master = &dev->cluster->daemons[i];
         if (master != dev->leader && master->pid &&
             g_str_equal(master->url, claim->master_changed->url))
             return master;
@@ -56,25 +56,25 @@ static const struct member *find_new_leader(const struct dev *dev)
     return NULL;
 }
 
-static bool has_news(struct firesteel *client G_GNUC_UNUSED, void *context)
+static bool has_changed(struct firesteel *client G_GNUC_UNUSED, void *context)
 {
     const struct dev *dev = context;
     return dev->interrupted || find_ended(dev) || find_new_leader(dev);
 }
 
-static void reap(struct member *member)
+static void reap(struct dev_daemon *daemon)
 {
-    child_reap(member->pid);
-    member->pid = 0;
+    child_reap(daemon->pid);
+    daemon->pid = 0;
 }
 
 /* ---- Starting ---- */
 
-static bool is_ready(struct dev *dev, firesteel_request *question)
+static bool is_ready(struct dev *dev, firesteel_request *request)
 {
-    g_autoptr(Fs__Message) answer = client_take(dev->client, *question);
-    if (answer || !*question)
-        *question = client_ask(dev->client, PB(RequestMasterState, .brief = true));
+    g_autoptr(Fs__Message) answer = client_take(dev->client, *request);
+    if (answer || !*request)
+        *request = client_ask(dev->client, PB(RequestMasterState, .brief = true));
     return answer && answer->body_case == FS__MESSAGE__BODY_MASTER_STATE_RESPONSE &&
            answer->master_state_response->totals->alive_workers > 0;
 }
@@ -82,32 +82,32 @@ static bool is_ready(struct dev *dev, firesteel_request *question)
 /* It is no failure to be interrupted. */
 static bool start(struct dev *dev, GError **error)
 {
-    for (int i = 0; i < SANDBOX_MEMBERS; i++) {
-        if (!sandbox_start(dev->sandbox, &dev->sandbox->members[i], error))
+    for (int i = 0; i < DEV_DAEMONS; i++) {
+        if (!dev_cluster_start(dev->cluster, &dev->cluster->daemons[i], error))
             return false;
     }
-    for (firesteel_request question = 0;
-         !dev->interrupted && !(is_ready(dev, &question) && dev->leader);) {
-        client_run_until(dev->client, has_news, dev, POLL_MS);
-        const struct member *leader = find_new_leader(dev);
+    for (firesteel_request request = 0;
+         !dev->interrupted && !(is_ready(dev, &request) && dev->leader);) {
+        client_run_until(dev->client, has_changed, dev, POLL_MS);
+        const struct dev_daemon *leader = find_new_leader(dev);
         dev->leader = leader ? leader : dev->leader;
-        const struct member *ended = find_ended(dev);
+        const struct dev_daemon *ended = find_ended(dev);
         if (ended) {
-            g_autofree char *reason = sandbox_last_words(dev->sandbox, ended);
+            g_autofree char *reason = dev_cluster_last_log_line(dev->cluster, ended);
             return fail_with(error, "%s could not start: %s", ended->name, reason);
         }
     }
     return true;
 }
 
-static void print_welcome(const struct dev *dev)
+static void print_instructions(const struct dev *dev)
 {
-    const struct sandbox *sandbox = dev->sandbox;
+    const struct dev_cluster *cluster = dev->cluster;
     GString *text = g_string_new("Three masters and a worker are running.\n\n");
-    for (int i = 0; i < SANDBOX_MEMBERS; i++) {
-        const struct member *member = &sandbox->members[i];
-        g_string_append_printf(text, "  %-8s  pid %-7d  %s%s\n", member->name, member->pid,
-                               member->web_url, member == dev->leader ? "  leads" : "");
+    for (int i = 0; i < DEV_DAEMONS; i++) {
+        const struct dev_daemon *daemon = &cluster->daemons[i];
+        g_string_append_printf(text, "  %-8s  pid %-7d  %s%s\n", daemon->name, daemon->pid,
+                               daemon->web_url, daemon == dev->leader ? "  leads" : "");
     }
     /* As it was typed, so that these work before it is installed. */
     const char *typed = program_invocation_name;
@@ -123,43 +123,43 @@ static void print_welcome(const struct dev *dev)
                            "  kill -9 %d    # the leader\n"
                            "  %s status\n"
                            "  %s drivers\n\n",
-                           sandbox->url, program, program, dev->leader->pid, program, program);
+                           cluster->url, program, program, dev->leader->pid, program, program);
     const char *spark_home = g_getenv("SPARK_HOME");
     g_string_append(text, spark_home && *spark_home
                               ? "For Spark, use spark-submit --master $FIRESTEEL_MASTER.\n"
                               : "For Spark jobs, set SPARK_HOME and start again.\n");
     g_string_append_printf(text, "The logs are in %s. Ctrl-C stops it all, and deletes that.\n",
-                           sandbox->folder);
+                           cluster->folder);
     print_text(g_string_free(text, FALSE));
 }
 
 /* ---- Running ---- */
 
-static bool any_master_runs(const struct sandbox *sandbox)
+static bool any_master_runs(const struct dev_cluster *cluster)
 {
-    for (int i = 0; i < SANDBOX_MASTERS; i++) {
-        if (sandbox->members[i].pid)
+    for (int i = 0; i < DEV_MASTERS; i++) {
+        if (cluster->daemons[i].pid)
             return true;
     }
     return false;
 }
 
-static bool narrate(struct dev *dev, GError **error)
+static bool report_changes(struct dev *dev, GError **error)
 {
     while (!dev->interrupted) {
-        for (struct member *ended; (ended = find_ended(dev));) {
+        for (struct dev_daemon *ended; (ended = find_ended(dev));) {
             print_text(g_strdup_printf("%s has ended.\n", ended->name));
             reap(ended);
         }
-        if (!any_master_runs(dev->sandbox))
+        if (!any_master_runs(dev->cluster))
             return fail_with(error, "no master is left");
-        const struct member *leader = find_new_leader(dev);
+        const struct dev_daemon *leader = find_new_leader(dev);
         if (leader) {
             dev->leader = leader;
             print_text(g_strdup_printf("%s leads now: pid %d, %s\n", leader->name, leader->pid,
                                        leader->web_url));
         }
-        client_run_until(dev->client, has_news, dev, FOR_EVER);
+        client_run_until(dev->client, has_changed, dev, FOR_EVER);
     }
     return true;
 }
@@ -176,19 +176,19 @@ static bool has_stopped(struct firesteel *client G_GNUC_UNUSED, void *context)
 static void stop(struct dev *dev)
 {
     dev->interrupted = false;
-    for (int i = SANDBOX_WORKER; i >= 0; i--) {
-        struct member *member = dev->stopping = &dev->sandbox->members[i];
-        if (!member->pid)
+    for (int i = DEV_WORKER; i >= 0; i--) {
+        struct dev_daemon *daemon = dev->stopping = &dev->cluster->daemons[i];
+        if (!daemon->pid)
             continue;
-        kill(member->pid, SIGCONT);
-        kill(member->pid, SIGTERM);
+        kill(daemon->pid, SIGCONT);
+        kill(daemon->pid, SIGTERM);
         client_run_until(dev->client, has_stopped, dev, STOPPING_MS);
-        kill(member->pid, SIGKILL);
-        reap(member);
+        kill(daemon->pid, SIGKILL);
+        reap(daemon);
     }
 }
 
-static bool host(struct sandbox *sandbox, GError **error)
+static bool run_cluster(struct dev_cluster *cluster, GError **error)
 {
     /* A secret would be another cluster's, and a client that has one speaks to no master without.
      */
@@ -196,10 +196,10 @@ static bool host(struct sandbox *sandbox, GError **error)
     g_unsetenv(SECRET_VARIABLE);
     g_unsetenv(SECRET_FILE_VARIABLE);
     g_autofree char *refusal = NULL;
-    g_autoptr(Firesteel) client = firesteel_connect(sandbox->url, NULL, &refusal);
+    g_autoptr(Firesteel) client = firesteel_connect(cluster->url, NULL, &refusal);
     if (!client)
         return fail_with(error, "%s", refusal);
-    struct dev dev = {sandbox, client, .had_secret = had_secret};
+    struct dev dev = {cluster, client, .had_secret = had_secret};
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD};
     g_autoptr(GPtrArray) watches = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
@@ -207,8 +207,8 @@ static bool host(struct sandbox *sandbox, GError **error)
 
     bool started = start(&dev, error);
     if (started && !dev.interrupted)
-        print_welcome(&dev);
-    bool served = started && narrate(&dev, error);
+        print_instructions(&dev);
+    bool served = started && report_changes(&dev, error);
     stop(&dev);
     return served;
 }
@@ -220,14 +220,14 @@ static int run_dev(char **argv, GError **error)
         return STATUS_USAGE;
     }
     log_nothing();
-    g_auto(Sandbox) sandbox;
-    if (!sandbox_init(&sandbox, error))
+    g_auto(DevCluster) cluster;
+    if (!dev_cluster_init(&cluster, error))
         return STATUS_FAILED;
-    if (!host(&sandbox, error)) {
-        print_note("the logs stay in %s", sandbox.folder);
+    if (!run_cluster(&cluster, error)) {
+        print_note("the logs stay in %s", cluster.folder);
         return STATUS_FAILED;
     }
-    folder_delete_unclaimed(sandbox.folder);
+    folder_delete_unclaimed(cluster.folder);
     return STATUS_OK;
 }
 

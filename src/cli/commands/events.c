@@ -52,8 +52,9 @@ static int run(struct invocation *invocation, GError **error)
 {
     Fs__RequestEvents *cursor = PB(RequestEvents, .epoch = PB(Epoch));
     do {
-        g_autoptr(Fs__Message) reply = (cursor->wait ? invocation_ask_patiently : invocation_ask)(
-            invocation, cursor, FS__MESSAGE__BODY_EVENTS_RESPONSE, error);
+        g_autoptr(Fs__Message) reply =
+            (cursor->wait ? invocation_ask_without_timeout : invocation_ask)(
+                invocation, cursor, FS__MESSAGE__BODY_EVENTS_RESPONSE, error);
         if (!reply)
             return STATUS_FAILED;
         print_events(invocation, reply->events_response, cursor);

@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/invocation.h"
-#include "cli/tails.h"
+#include "cli/log_tailer.h"
 
 enum {
     EVERY_EXECUTOR = -1
@@ -12,16 +12,16 @@ enum {
 
 struct reader {
     struct invocation *invocation;
-    struct outlet *outlet;
-    struct tails *tails;
+    struct output_queue *output;
+    struct log_tailer *tailer;
     int64_t executor;
     bool follows;
     bool has_found; /* a process that has logs */
 };
 
-static void await_tails(const struct reader *reader)
+static void await_tailer(const struct reader *reader)
 {
-    client_run_until(reader->invocation->client, tails_are_done, reader->tails, -1);
+    client_run_until(reader->invocation->client, log_tailer_is_done, reader->tailer, -1);
 }
 
 static void read_process(struct reader *reader, const Fs__ProcessId *id, const char *site,
@@ -29,11 +29,11 @@ static void read_process(struct reader *reader, const Fs__ProcessId *id, const c
 {
     reader->has_found = true;
     if (reader->follows && !ended)
-        tails_follow(reader->tails, id, site);
+        log_tailer_follow(reader->tailer, id, site);
     else
-        tails_finish(reader->tails, id, site, NULL);
+        log_tailer_finish(reader->tailer, id, site, NULL);
     if (!reader->follows)
-        await_tails(reader);
+        await_tailer(reader);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -73,8 +73,8 @@ static bool read_details(const Fs__DetailsResponse *details, void *context)
     else if (*driver->worker_id)
         read_process(reader, PB(ProcessId, .driver = true, .owner = driver->id),
                      driver->worker_web_ui_url, ended);
-    tails_sweep(reader->tails);
-    return ended || outlet_status(reader->outlet, NULL) != STATUS_OK;
+    log_tailer_finish_unfollowed(reader->tailer);
+    return ended || output_queue_status(reader->output, NULL) != STATUS_OK;
 }
 
 static int read_logs(struct reader *reader, const Fs__DetailsResponse *details, GError **error)
@@ -84,8 +84,8 @@ static int read_logs(struct reader *reader, const Fs__DetailsResponse *details, 
         pb_free(invocation_watch(reader->invocation, id, read_details, reader, error));
     else
         read_details(details, reader);
-    tails_finish_all(reader->tails);
-    await_tails(reader);
+    log_tailer_finish_all(reader->tailer);
+    await_tailer(reader);
 
     if (*error)
         return STATUS_FAILED;
@@ -95,7 +95,8 @@ static int read_logs(struct reader *reader, const Fs__DetailsResponse *details, 
     }
     if (!reader->has_found)
         print_note("there are no logs, as nothing of %s is known to have run", id);
-    return tails_have_failed(reader->tails) ? STATUS_FAILED : outlet_status(reader->outlet, error);
+    return log_tailer_has_failed(reader->tailer) ? STATUS_FAILED
+                                                 : output_queue_status(reader->output, error);
 }
 
 static int run(struct invocation *invocation, GError **error)
@@ -103,7 +104,7 @@ static int run(struct invocation *invocation, GError **error)
     const struct arguments *arguments = &invocation->arguments;
     struct reader reader = {invocation, .executor = EVERY_EXECUTOR,
                             .follows = flag_is_set(arguments, "follow")};
-    struct transcript_style style = {.json = invocation->json, .last_lines = ALL_LINES};
+    struct log_style style = {.json = invocation->json, .last_lines = ALL_LINES};
     g_autofree char *id = g_strdup(*arguments->operands);
     char *slash = strchr(id, '/');
     if (!flag_number(arguments, "tail", 0, &style.last_lines, error))
@@ -124,8 +125,8 @@ static int run(struct invocation *invocation, GError **error)
     style.whole_lines = details_app(details) && !slash;
     style.labelled =
         flag_is_set(arguments, "label") || (style.whole_lines && invocation->screen.width > 0);
-    g_autoptr(Outlet) outlet = reader.outlet = outlet_new(invocation->client->loop);
-    g_autoptr(Tails) tails = reader.tails = tails_new(invocation->client, outlet, style);
+    g_autoptr(OutputQueue) output = reader.output = output_queue_new(invocation->client->loop);
+    g_autoptr(LogTailer) tailer = reader.tailer = log_tailer_new(invocation->client, output, style);
     return read_logs(&reader, details, error);
 }
 

@@ -5,12 +5,12 @@
 #include "cli/commands/commands.h"
 #include "cli/invocation.h"
 #include "cli/job.h"
-#include "cli/tails.h"
+#include "cli/log_tailer.h"
 
 enum {
     GOES_ON = -1, /* in place of an exit status */
     EXPLAIN_EVERY_MS = 2000,
-    PATIENCE_MS = 10 * 1000, /* for answers that we can do without */
+    OPTIONAL_ANSWER_MS = 10 * 1000, /* for answers that we can do without */
 };
 
 struct run {
@@ -18,16 +18,16 @@ struct run {
     uint32_t executors;
     int32_t retries;
 
-    struct outlet *outlet;
-    struct tails *tails; /* NULL if no output is wanted */
-    GHashTable *sites;   /* the web URL of each live executor's worker, by its number */
+    struct output_queue *output;
+    struct log_tailer *tailer; /* NULL if no output is wanted */
+    GHashTable *web_urls;      /* the web URL of each live executor's worker, by its number */
     bool registered;
     int signal_number;
     uint32_t completed;
     int32_t failures;
     int failure_status; /* that of the last executor to fail */
 
-    firesteel_request question; /* why it waits; 0 unless that is unanswered */
+    firesteel_request reason_request; /* why it waits; 0 unless that is unanswered */
     char *reason;
 };
 
@@ -38,29 +38,29 @@ static char *app_id(const struct run *run)
 
 #define EXECUTOR_ID(run, executor) PB(ProcessId, .owner = app_id(run), .number = executor)
 
-static const char *site_of(const struct run *run, uint32_t executor)
+static const char *web_url_of(const struct run *run, uint32_t executor)
 {
-    return run->tails ? g_hash_table_lookup(run->sites, GUINT_TO_POINTER(executor)) : NULL;
+    return run->tailer ? g_hash_table_lookup(run->web_urls, GUINT_TO_POINTER(executor)) : NULL;
 }
 
-static void set_site(struct run *run, uint32_t executor, const char *site)
+static void set_web_url(struct run *run, uint32_t executor, const char *web_url)
 {
-    g_hash_table_insert(run->sites, GUINT_TO_POINTER(executor), g_strdup(site));
+    g_hash_table_insert(run->web_urls, GUINT_TO_POINTER(executor), g_strdup(web_url));
 }
 
 /* For an executor that came and went while we had no leader. It must not use firesteel_await(),
  * which would free the event that the caller holds. */
-static void look_up_site(struct run *run, uint32_t executor)
+static void look_up_web_url(struct run *run, uint32_t executor)
 {
     struct firesteel *client = run->invocation->client;
     firesteel_request request = firesteel_status(client, app_id(run));
-    client_run_until(client, client_has_message, &request, PATIENCE_MS);
+    client_run_until(client, client_has_message, &request, OPTIONAL_ANSWER_MS);
     g_autoptr(Fs__Message) reply = client_take(client, request);
     bool is_details = reply && reply->body_case == FS__MESSAGE__BODY_DETAILS_RESPONSE;
     const Fs__AppSummary *app = is_details ? details_app(reply->details_response) : NULL;
     for (size_t i = 0; app && i < app->n_executors; i++) {
         if (app->executors[i]->process->id->number == executor)
-            set_site(run, executor, app->executors[i]->worker_web_ui_url);
+            set_web_url(run, executor, app->executors[i]->worker_web_ui_url);
     }
 }
 
@@ -72,16 +72,16 @@ static void report_end(struct run *run, const struct firesteel_event *event)
     uint32_t executor = event->executor;
     g_autofree char *note =
         g_strdup_printf("executor %u is %s: %s", executor, event->state, event->message);
-    bool has_output = run->tails && !g_str_equal(event->state, "FAILED");
-    if (has_output && !site_of(run, executor))
-        look_up_site(run, executor);
+    bool has_output = run->tailer && !g_str_equal(event->state, "FAILED");
+    if (has_output && !web_url_of(run, executor))
+        look_up_web_url(run, executor);
     if (!has_output)
-        outlet_note(run->outlet, "%s", note);
-    else if (site_of(run, executor))
-        tails_finish(run->tails, EXECUTOR_ID(run, executor), site_of(run, executor), note);
+        output_queue_note(run->output, "%s", note);
+    else if (web_url_of(run, executor))
+        log_tailer_finish(run->tailer, EXECUTOR_ID(run, executor), web_url_of(run, executor), note);
     else
-        outlet_note(run->outlet, "%s; its output is only on its worker", note);
-    g_hash_table_remove(run->sites, GUINT_TO_POINTER(executor));
+        output_queue_note(run->output, "%s; its output is only on its worker", note);
+    g_hash_table_remove(run->web_urls, GUINT_TO_POINTER(executor));
 }
 
 static int on_executor_ended(struct run *run, const struct firesteel_event *event, GError **error)
@@ -110,13 +110,13 @@ static int on_app_removed(struct run *run, const struct firesteel_event *event, 
 
 static void on_explained(struct run *run, const struct firesteel_event *event)
 {
-    run->question = 0;
+    run->reason_request = 0;
     if (!event->ok || event->ended || g_strcmp0(event->message, run->reason) == 0)
         return;
     g_free(run->reason);
     run->reason = g_strdup(event->message);
     if (*run->reason)
-        outlet_note(run->outlet, "waiting: %s", run->reason);
+        output_queue_note(run->output, "waiting: %s", run->reason);
 }
 
 static int on_event(struct run *run, const struct firesteel_event *event, GError **error)
@@ -128,16 +128,16 @@ static int on_event(struct run *run, const struct firesteel_event *event, GError
         break;
     case FIRESTEEL_APP_REGISTERED:
         run->registered = true;
-        outlet_note(run->outlet, "registered as %s", event->id);
+        output_queue_note(run->output, "registered as %s", event->id);
         break;
     case FIRESTEEL_EXECUTOR_ADDED:
-        set_site(run, event->executor, message->executor_added->worker_web_ui_url);
-        outlet_note(run->outlet, "executor %u is on %s", event->executor, event->worker);
+        set_web_url(run, event->executor, message->executor_added->worker_web_ui_url);
+        output_queue_note(run->output, "executor %u is on %s", event->executor, event->worker);
         break;
     case FIRESTEEL_EXECUTOR_UPDATED:
-        if (site_of(run, event->executor))
-            tails_follow(run->tails, EXECUTOR_ID(run, event->executor),
-                         site_of(run, event->executor));
+        if (web_url_of(run, event->executor))
+            log_tailer_follow(run->tailer, EXECUTOR_ID(run, event->executor),
+                              web_url_of(run, event->executor));
         break;
     case FIRESTEEL_EXECUTOR_ENDED:
         return on_executor_ended(run, event, error);
@@ -149,36 +149,36 @@ static int on_event(struct run *run, const struct firesteel_event *event, GError
 
 /* ---- The app's life ---- */
 
-static bool has_news(struct firesteel *client, void *context)
+static bool has_work(struct firesteel *client, void *context)
 {
     const struct run *run = context;
     return client->inbox.length > 0 || run->signal_number != 0 ||
-           outlet_status(run->outlet, NULL) != STATUS_OK;
+           output_queue_status(run->output, NULL) != STATUS_OK;
 }
 
 /* While executors fail, the wait is the leader's pause, and their ends say enough. */
 static void ask_why_it_waits(struct run *run)
 {
-    bool lacks_executors = g_hash_table_size(run->sites) + run->completed < run->executors;
-    if (lacks_executors && run->failures == 0 && run->question == 0)
-        run->question = firesteel_status(run->invocation->client, app_id(run));
+    bool lacks_executors = g_hash_table_size(run->web_urls) + run->completed < run->executors;
+    if (lacks_executors && run->failures == 0 && run->reason_request == 0)
+        run->reason_request = firesteel_status(run->invocation->client, app_id(run));
 }
 
 static int follow(struct run *run, GError **error)
 {
     struct firesteel *client = run->invocation->client;
-    if (!invocation_wait(run->invocation, has_news, run, error))
+    if (!invocation_wait(run->invocation, has_work, run, error))
         return STATUS_FAILED;
     int status = GOES_ON;
     while (status == GOES_ON) {
-        if (!client_run_until(client, has_news, run, EXPLAIN_EVERY_MS))
+        if (!client_run_until(client, has_work, run, EXPLAIN_EVERY_MS))
             ask_why_it_waits(run);
         else if (client->inbox.length > 0)
             status = on_event(run, firesteel_wait(client, 0), error);
         else if (run->signal_number != 0)
             status = STATUS_SIGNAL + run->signal_number;
         else
-            status = outlet_status(run->outlet, error);
+            status = output_queue_status(run->output, error);
     }
     return status;
 }
@@ -205,25 +205,28 @@ static int follow_until_signal(struct run *run, GError **error)
 static bool is_written(struct firesteel *client, void *context)
 {
     const struct run *run = context;
-    return run->tails ? tails_are_done(client, run->tails) : outlet_is_empty(run->outlet);
+    return run->tailer ? log_tailer_is_done(client, run->tailer)
+                       : output_queue_is_empty(run->output);
 }
 
 static int run_app(struct run *run, GError **error)
 {
     struct firesteel *client = run->invocation->client;
     int status = follow_until_signal(run, error);
-    if (run->tails)
-        tails_finish_all(run->tails);
-    if (run->registered && !firesteel_await(client, firesteel_unregister(client), PATIENCE_MS))
-        outlet_note(run->outlet, "the app stays until it times out: %s", firesteel_error(client));
+    if (run->tailer)
+        log_tailer_finish_all(run->tailer);
+    if (run->registered &&
+        !firesteel_await(client, firesteel_unregister(client), OPTIONAL_ANSWER_MS))
+        output_queue_note(run->output, "the app stays until it times out: %s",
+                          firesteel_error(client));
     if (run->signal_number == 0)
         client_run_until(client, is_written, run, -1);
-    return status == STATUS_OK ? outlet_status(run->outlet, error) : status;
+    return status == STATUS_OK ? output_queue_status(run->output, error) : status;
 }
 
-static struct transcript_style style_for(const struct invocation *invocation, int32_t executors)
+static struct log_style style_for(const struct invocation *invocation, int32_t executors)
 {
-    return (struct transcript_style){
+    return (struct log_style){
         .json = invocation->json,
         .labelled = flag_is_set(&invocation->arguments, "label") ||
                     (executors > 1 && invocation->screen.width > 0),
@@ -247,19 +250,19 @@ static int run_job(struct invocation *invocation, GError **error)
         return STATUS_USAGE;
     }
 
-    g_autoptr(GHashTable) sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(Outlet) outlet = outlet_new(invocation->client->loop);
-    g_autoptr(Tails) tails =
+    g_autoptr(GHashTable) web_urls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(OutputQueue) output = output_queue_new(invocation->client->loop);
+    g_autoptr(LogTailer) tailer =
         flag_is_set(arguments, "no-output")
             ? NULL
-            : tails_new(invocation->client, outlet, style_for(invocation, job.executors));
+            : log_tailer_new(invocation->client, output, style_for(invocation, job.executors));
     struct run run = {
         .invocation = invocation,
         .executors = job.executors,
         .retries = retries,
-        .outlet = outlet,
-        .tails = tails,
-        .sites = sites,
+        .output = output,
+        .tailer = tailer,
+        .web_urls = web_urls,
         .failure_status = STATUS_FAILED,
     };
     signal(SIGPIPE, SIG_IGN);

@@ -3,7 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/documents.h"
 #include "cli/invocation.h"
-#include "cli/survey.h"
+#include "cli/master_poll.h"
 #include "cli/table.h"
 
 enum {
@@ -69,13 +69,13 @@ static char *cluster_text(json_t *status, const Fs__MasterStateResponse *leader,
     return g_strconcat("\n", fields, NULL);
 }
 
-static void print_status(const struct invocation *invocation, GPtrArray *survey)
+static void print_status(const struct invocation *invocation, GPtrArray *poll)
 {
     json_t *masters = json_array();
-    FOR_EACH_VALUE (const struct respondent, master, survey)
+    FOR_EACH_VALUE (const struct polled_master, master, poll)
         json_array_append_new(masters,
                               master_document(master->address, master->state, master->problem));
-    const struct respondent *leader = survey_leader(survey);
+    const struct polled_master *leader = master_poll_leader(poll);
     g_autoptr(json_t) status = status_document(leader ? leader->state : NULL, masters);
     if (invocation->json) {
         print_json(g_steal_pointer(&status));
@@ -88,16 +88,16 @@ static void print_status(const struct invocation *invocation, GPtrArray *survey)
 
 static int run(struct invocation *invocation, GError **error)
 {
-    g_autoptr(GPtrArray) survey = survey_masters(invocation->client);
-    if (!survey_leader(survey)) {
+    g_autoptr(GPtrArray) poll = master_poll_run(invocation->client);
+    if (!master_poll_leader(poll)) {
         /* A leader that answers this is there, which one that we merely know of may not be. */
         pb_free(invocation_ask(invocation, PB(RequestMasterState, .brief = true),
                                FS__MESSAGE__BODY_MASTER_STATE_RESPONSE, error));
-        g_ptr_array_unref(survey);
-        survey = survey_masters(invocation->client);
+        g_ptr_array_unref(poll);
+        poll = master_poll_run(invocation->client);
     }
-    print_status(invocation, survey);
-    invocation->leaderless = !survey_leader(survey);
+    print_status(invocation, poll);
+    invocation->leaderless = !master_poll_leader(poll);
     if (!invocation->leaderless)
         g_clear_error(error);
     return STATUS_OK;

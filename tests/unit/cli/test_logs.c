@@ -1,7 +1,7 @@
 #include "../unit.h"
 
+#include "cli/log_formatter.h"
 #include "cli/log_page.h"
-#include "cli/transcript.h"
 
 TEST(a_path_escapes_its_id)
 {
@@ -47,7 +47,7 @@ TEST(each_style_shows_a_log_that_comes_in_pieces)
 {
     /* "|" divides the pieces, and what each of them and the end bring forth. */
     static const struct {
-        struct transcript_style style;
+        struct log_style style;
         const char *pieces, *shown;
     } cases[] = {
         {{.last_lines = ALL_LINES}, "a\nb|c\nd", "a\nb|c\nd||"},
@@ -64,13 +64,13 @@ TEST(each_style_shows_a_log_that_comes_in_pieces)
     };
     Fs__ProcessId *id = PB(ProcessId, .owner = "app", .number = 3);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        struct transcript *transcript = transcript_new(&cases[i].style, id, "stdout");
+        struct log_formatter *formatter = log_formatter_new(&cases[i].style, id, "stdout");
         g_auto(GStrv) pieces = g_strsplit(cases[i].pieces, "|", -1);
         g_autoptr(GString) shown = g_string_new(NULL);
         for (char **piece = pieces; *piece; piece++)
-            append_shown(shown, transcript_add(transcript, *piece, strlen(*piece)));
-        append_shown(shown, transcript_end(transcript));
-        transcript_free(transcript);
+            append_shown(shown, log_formatter_add(formatter, *piece, strlen(*piece)));
+        append_shown(shown, log_formatter_end(formatter));
+        log_formatter_free(formatter);
         assert_string_equal(shown->str, cases[i].shown);
     }
 }

@@ -275,7 +275,7 @@ TEST(protections_that_we_lack_are_refused)
     check_errors(stories);
 }
 
-TEST(only_the_daemons_own_idle_keys_get_a_warning)
+TEST(only_the_daemons_own_unused_keys_get_a_warning)
 {
     static const struct story stories[] = {
         {"master", NULL, "spark.master spark://m:1\nspark.executor.memory \"1g\"", ""},
@@ -346,7 +346,7 @@ int main(void)
         cmocka_unit_test(a_workers_children_get_the_same_settings),
         cmocka_unit_test(a_mistake_is_one_line_that_names_it),
         cmocka_unit_test(protections_that_we_lack_are_refused),
-        cmocka_unit_test(only_the_daemons_own_idle_keys_get_a_warning),
+        cmocka_unit_test(only_the_daemons_own_unused_keys_get_a_warning),
         cmocka_unit_test(no_key_of_sparks_daemons_is_passed_over_in_silence),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);

@@ -1,4 +1,4 @@
-#include "cli/outlet.h"
+#include "cli/output_queue.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -15,7 +15,7 @@ struct piece {
     size_t written;
 };
 
-struct outlet {
+struct output_queue {
     struct loop *loop;
     GQueue pieces;
     struct event *writable; /* NULL unless we wait for that */
@@ -23,11 +23,11 @@ struct outlet {
     int failure;
 };
 
-struct outlet *outlet_new(struct loop *loop)
+struct output_queue *output_queue_new(struct loop *loop)
 {
-    struct outlet *outlet = g_new0(struct outlet, 1);
-    outlet->loop = loop;
-    return outlet;
+    struct output_queue *output = g_new0(struct output_queue, 1);
+    output->loop = loop;
+    return output;
 }
 
 static void piece_free(void *data)
@@ -37,20 +37,20 @@ static void piece_free(void *data)
     g_free(piece);
 }
 
-void outlet_free(struct outlet *outlet)
+void output_queue_free(struct output_queue *output)
 {
-    g_clear_pointer(&outlet->writable, event_free);
-    g_queue_clear_full(&outlet->pieces, piece_free);
-    g_free(outlet);
+    g_clear_pointer(&output->writable, event_free);
+    g_queue_clear_full(&output->pieces, piece_free);
+    g_free(output);
 }
 
 /* O_NONBLOCK would hit all who share the descriptor. A pipe that polls as writable takes PIPE_BUF
  * bytes at once without it. Returns false if the rest must wait. */
-static bool write_piece(struct outlet *outlet, struct piece *piece)
+static bool write_piece(struct output_queue *output, struct piece *piece)
 {
     size_t size;
     const char *data = g_bytes_get_data(piece->bytes, &size);
-    while (piece->written < size && outlet->failure == 0) {
+    while (piece->written < size && output->failure == 0) {
         if (poll(&(struct pollfd){.fd = piece->fd, .events = POLLOUT}, 1, 0) == 0)
             return false;
         ssize_t count =
@@ -58,59 +58,60 @@ static bool write_piece(struct outlet *outlet, struct piece *piece)
         if (count >= 0)
             piece->written += count;
         else if (errno != EINTR && errno != EAGAIN)
-            outlet->failure = errno;
+            output->failure = errno;
     }
     return true;
 }
 
 static void flush(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    struct outlet *outlet = data;
-    g_clear_pointer(&outlet->writable, event_free);
+    struct output_queue *output = data;
+    g_clear_pointer(&output->writable, event_free);
     struct piece *piece;
-    while ((piece = g_queue_peek_head(&outlet->pieces)) && write_piece(outlet, piece))
-        piece_free(g_queue_pop_head(&outlet->pieces));
+    while ((piece = g_queue_peek_head(&output->pieces)) && write_piece(output, piece))
+        piece_free(g_queue_pop_head(&output->pieces));
     if (piece) {
-        outlet->writable = event_new(loop_base(outlet->loop), piece->fd, EV_WRITE, flush, outlet);
-        event_add(outlet->writable, NULL);
+        output->writable = event_new(loop_base(output->loop), piece->fd, EV_WRITE, flush, output);
+        event_add(output->writable, NULL);
     }
 }
 
-void outlet_write(struct outlet *outlet, int fd, GBytes *bytes)
+void output_queue_write(struct output_queue *output, int fd, GBytes *bytes)
 {
     size_t size;
     const char *data = g_bytes_get_data(bytes, &size);
     if (size > 0 && (fd == STDERR_FILENO || isatty(fd)))
-        outlet->mid_line = data[size - 1] != '\n';
+        output->mid_line = data[size - 1] != '\n';
     struct piece *piece = g_new(struct piece, 1);
     *piece = (struct piece){fd, bytes, 0};
-    g_queue_push_tail(&outlet->pieces, piece);
-    flush(fd, 0, outlet);
+    g_queue_push_tail(&output->pieces, piece);
+    flush(fd, 0, output);
 }
 
-void outlet_note(struct outlet *outlet, const char *format, ...)
+void output_queue_note(struct output_queue *output, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *line = note_line(text);
-    GString *note = g_string_new(outlet->mid_line ? "\n" : "");
+    GString *note = g_string_new(output->mid_line ? "\n" : "");
     append_coloured(note, screen_of(STDERR_FILENO), COLOUR_FAINT, g_strchomp(line));
-    outlet_write(outlet, STDERR_FILENO, g_string_free_to_bytes(g_string_append_c(note, '\n')));
+    output_queue_write(output, STDERR_FILENO,
+                       g_string_free_to_bytes(g_string_append_c(note, '\n')));
 }
 
-bool outlet_is_empty(const struct outlet *outlet)
+bool output_queue_is_empty(const struct output_queue *output)
 {
-    return outlet->pieces.length == 0;
+    return output->pieces.length == 0;
 }
 
-int outlet_status(const struct outlet *outlet, GError **error)
+int output_queue_status(const struct output_queue *output, GError **error)
 {
-    if (outlet->failure == 0)
+    if (output->failure == 0)
         return STATUS_OK;
-    if (outlet->failure == EPIPE)
+    if (output->failure == EPIPE)
         return STATUS_SIGNAL + SIGPIPE;
-    fail_with(error, "the output could not be written: %s", g_strerror(outlet->failure));
+    fail_with(error, "the output could not be written: %s", g_strerror(output->failure));
     return STATUS_FAILED;
 }

@@ -1,4 +1,4 @@
-/* transcript.h - turns one log, which comes in pieces, into what is shown of it. No I/O.
+/* log_formatter.h - turns one log, which comes in pieces, into what is shown of it. No I/O.
  * In the plainest style, that is the same bytes. */
 #pragma once
 
@@ -8,28 +8,28 @@ enum {
     ALL_LINES = -1
 };
 
-struct transcript_style {
+struct log_style {
     bool json;          /* an object for each line */
     bool labelled;      /* each line starts with its executor's number */
     bool whole_lines;   /* so that several logs can share a stream; the two above imply it */
     int32_t last_lines; /* how many to show of the first piece */
 };
 
-struct transcript;
+struct log_formatter;
 
 /* All three arguments must outlive the result. */
-struct transcript *transcript_new(const struct transcript_style *style, const Fs__ProcessId *id,
-                                  const char *stream);
-void transcript_free(struct transcript *transcript);
+struct log_formatter *log_formatter_new(const struct log_style *style, const Fs__ProcessId *id,
+                                        const char *stream);
+void log_formatter_free(struct log_formatter *formatter);
 
 /* Whether the last lines start before this piece. If so it counts those that start in it, and the
  * next piece must be the one before, up to and with the first byte of this one. */
-bool transcript_wants_earlier(struct transcript *transcript, const char *bytes, size_t size);
+bool log_formatter_wants_earlier(struct log_formatter *formatter, const char *bytes, size_t size);
 
 /* These return what can be shown by now, which may be nothing. */
-GBytes *transcript_add(struct transcript *transcript, const char *bytes, size_t size);
-GBytes *transcript_end(struct transcript *transcript);
+GBytes *log_formatter_add(struct log_formatter *formatter, const char *bytes, size_t size);
+GBytes *log_formatter_end(struct log_formatter *formatter);
 
 /* Whether only a part of a line has been returned, because the line is too long to hold. No other
  * log may write to the same stream until this is false again. */
-bool transcript_is_mid_line(const struct transcript *transcript);
+bool log_formatter_is_mid_line(const struct log_formatter *formatter);

@@ -1,4 +1,4 @@
-#include "cli/sandbox.h"
+#include "cli/dev_cluster.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -60,44 +60,45 @@ static bool choose_ports(GArray *held, uint16_t usual, uint16_t *ports, unsigned
            fail_with_errno(error, "cannot find a free port on " HOST);
 }
 
-bool sandbox_init(struct sandbox *sandbox, GError **error)
+bool dev_cluster_init(struct dev_cluster *cluster, GError **error)
 {
     GArray *held = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_set_clear_func(held, close_port);
-    *sandbox = (struct sandbox){.held_ports = held};
-    uint16_t ports[SANDBOX_MEMBERS] = {0};
-    uint16_t rest_ports[SANDBOX_MEMBERS] = {0};
-    uint16_t web_ports[SANDBOX_MEMBERS] = {0};
-    if (!choose_ports(held, USUAL_PORT, ports, SANDBOX_MASTERS, error) ||
-        !choose_ports(held, USUAL_REST_PORT, rest_ports, SANDBOX_MASTERS, error) ||
-        !choose_ports(held, USUAL_WEB_PORT, web_ports, SANDBOX_MEMBERS, error))
+    *cluster = (struct dev_cluster){.held_ports = held};
+    uint16_t ports[DEV_DAEMONS] = {0};
+    uint16_t rest_ports[DEV_DAEMONS] = {0};
+    uint16_t web_ports[DEV_DAEMONS] = {0};
+    if (!choose_ports(held, USUAL_PORT, ports, DEV_MASTERS, error) ||
+        !choose_ports(held, USUAL_REST_PORT, rest_ports, DEV_MASTERS, error) ||
+        !choose_ports(held, USUAL_WEB_PORT, web_ports, DEV_DAEMONS, error))
         return false;
 
     GString *url = g_string_new("spark://");
-    for (int i = 0; i < SANDBOX_MEMBERS; i++) {
-        struct member *member = &sandbox->members[i];
-        *member = (struct member){"worker", ports[i], rest_ports[i], .web_port = web_ports[i],
-                                  .web_url = g_strdup_printf("http://" HOST ":%u", web_ports[i])};
-        if (i == SANDBOX_WORKER)
+    for (int i = 0; i < DEV_DAEMONS; i++) {
+        struct dev_daemon *daemon = &cluster->daemons[i];
+        *daemon =
+            (struct dev_daemon){"worker", ports[i], rest_ports[i], .web_port = web_ports[i],
+                                .web_url = g_strdup_printf("http://" HOST ":%u", web_ports[i])};
+        if (i == DEV_WORKER)
             continue;
-        g_snprintf(member->name, sizeof member->name, "master-%d", i + 1);
-        member->url = g_strdup_printf("spark://" HOST ":%u", ports[i]);
+        g_snprintf(daemon->name, sizeof daemon->name, "master-%d", i + 1);
+        daemon->url = g_strdup_printf("spark://" HOST ":%u", ports[i]);
         g_string_append_printf(url, "%s" HOST ":%u", i ? "," : "", ports[i]);
     }
-    sandbox->url = g_string_free(url, FALSE);
-    sandbox->folder = g_dir_make_tmp("firesteel-dev-XXXXXX", error);
-    return sandbox->folder != NULL;
+    cluster->url = g_string_free(url, FALSE);
+    cluster->folder = g_dir_make_tmp("firesteel-dev-XXXXXX", error);
+    return cluster->folder != NULL;
 }
 
-void sandbox_clear(struct sandbox *sandbox)
+void dev_cluster_clear(struct dev_cluster *cluster)
 {
-    for (int i = 0; i < SANDBOX_MEMBERS; i++) {
-        g_free(sandbox->members[i].url);
-        g_free(sandbox->members[i].web_url);
+    for (int i = 0; i < DEV_DAEMONS; i++) {
+        g_free(cluster->daemons[i].url);
+        g_free(cluster->daemons[i].web_url);
     }
-    g_array_unref(sandbox->held_ports);
-    g_free(sandbox->url);
-    g_free(sandbox->folder);
+    g_array_unref(cluster->held_ports);
+    g_free(cluster->url);
+    g_free(cluster->folder);
 }
 
 /* ---- Children ---- */
@@ -125,53 +126,53 @@ G_GNUC_PRINTF(2, 3) static void add_word(GPtrArray *words, const char *format, .
     va_end(arguments);
 }
 
-static GPtrArray *command_line(const struct sandbox *sandbox, const struct member *member,
+static GPtrArray *command_line(const struct dev_cluster *cluster, const struct dev_daemon *daemon,
                                const char *program)
 {
     GPtrArray *words = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     add_word(words, "%s", program);
-    add_word(words, "%s", member->url ? "master" : "worker");
+    add_word(words, "%s", daemon->url ? "master" : "worker");
     add_word(words, "--properties-file=/dev/null");
-    add_word(words, "--webui-port=%u", member->web_port);
-    if (member->url) {
-        add_word(words, "--port=%u", member->port);
-        add_word(words, "--conf=spark.master.rest.port=%u", member->rest_port);
+    add_word(words, "--webui-port=%u", daemon->web_port);
+    if (daemon->url) {
+        add_word(words, "--port=%u", daemon->port);
+        add_word(words, "--conf=spark.master.rest.port=%u", daemon->rest_port);
         add_word(words, "--conf=spark.deploy.recoveryMode=FILESYSTEM");
-        add_word(words, "--conf=spark.deploy.recoveryDirectory=%s", sandbox->folder);
+        add_word(words, "--conf=spark.deploy.recoveryDirectory=%s", cluster->folder);
     } else {
-        add_word(words, "--work-dir=%s/work", sandbox->folder);
-        add_word(words, "%s", sandbox->url);
+        add_word(words, "--work-dir=%s/work", cluster->folder);
+        add_word(words, "%s", cluster->url);
     }
     return words;
 }
 
-static char *log_path(const struct sandbox *sandbox, const struct member *member)
+static char *log_path(const struct dev_cluster *cluster, const struct dev_daemon *daemon)
 {
-    return g_strdup_printf("%s/%s.log", sandbox->folder, member->name);
+    return g_strdup_printf("%s/%s.log", cluster->folder, daemon->name);
 }
 
-bool sandbox_start(const struct sandbox *sandbox, struct member *member, GError **error)
+bool dev_cluster_start(const struct dev_cluster *cluster, struct dev_daemon *daemon, GError **error)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
     if (!program)
         return false;
-    g_autofree char *path = log_path(sandbox, member);
+    g_autofree char *path = log_path(cluster, daemon);
     int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (log < 0)
         return fail_with_errno(error, "cannot create %s", path);
-    g_autoptr(GPtrArray) words = command_line(sandbox, member, program);
+    g_autoptr(GPtrArray) words = command_line(cluster, daemon, program);
     g_auto(GStrv) environment =
-        g_environ_setenv(environment_without_settings(), "SPARK_LOCAL_DIRS", sandbox->folder, TRUE);
+        g_environ_setenv(environment_without_settings(), "SPARK_LOCAL_DIRS", cluster->folder, TRUE);
     bool started = g_spawn_async_with_fds(
         NULL, (char **)words->pdata, environment, G_SPAWN_DO_NOT_REAP_CHILD, child_tie,
-        &(struct child_ties){getpid(), -1}, &member->pid, -1, log, log, error);
+        &(struct child_ties){getpid(), -1}, &daemon->pid, -1, log, log, error);
     close(log);
     return started;
 }
 
-char *sandbox_last_words(const struct sandbox *sandbox, const struct member *member)
+char *dev_cluster_last_log_line(const struct dev_cluster *cluster, const struct dev_daemon *daemon)
 {
-    g_autofree char *path = log_path(sandbox, member);
+    g_autofree char *path = log_path(cluster, daemon);
     g_autofree char *log = NULL;
     if (!g_file_get_contents(path, &log, NULL, NULL))
         return g_strdup("");

@@ -1,10 +1,10 @@
-/* survey.h - asks every master how it stands, leader or not: those in the client's URL, and any
- * others that they know to be in the election. */
+/* master_poll.h - asks every master how it stands, leader or not: those in the client's URL, and
+ * any others that they know to be in the election. */
 #pragma once
 
 #include "client/client.h"
 
-struct respondent {
+struct polled_master {
     char *address;
     bool listed;                    /* in the URL */
     Fs__MasterStateResponse *state; /* without its lists; NULL if it gave none */
@@ -12,11 +12,11 @@ struct respondent {
     link_id link;                   /* while it may yet answer */
 };
 
-/* Returns an array of struct respondent. A silent master holds this up for a second. */
-GPtrArray *survey_masters(struct firesteel *client);
+/* Returns an array of struct polled_master. A silent master holds this up for a second. */
+GPtrArray *master_poll_run(struct firesteel *client);
 
 /* The one that leads in the latest epoch, or NULL. */
-const struct respondent *survey_leader(GPtrArray *survey);
+const struct polled_master *master_poll_leader(GPtrArray *poll);
 
 /* What each has answered, on one line. */
-char *survey_describe(GPtrArray *survey);
+char *master_poll_describe(GPtrArray *poll);

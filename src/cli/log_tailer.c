@@ -1,0 +1,339 @@
+#include "cli/log_tailer.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/agenda.h"
+#include "cli/command.h"
+#include "cli/log_page.h"
+#include "cli/web_client.h"
+#include "runner/names.h"
+
+enum {
+    FIRST_PAUSE_MS = 20,
+    LONGEST_PAUSE_MS = 500,
+    /* For a worker that does not answer, or has yet to make the log. */
+    RETRY_FOR_MS = 1000,
+};
+
+static const struct stream {
+    const char *name;
+    int fd;
+} streams[] = {{"stderr", STDERR_FILENO}, {"stdout", STDOUT_FILENO}};
+
+struct log_tailer {
+    struct loop *loop;
+    struct web_client *web;
+    struct output_queue *output;
+    struct log_style style;
+    GHashTable *processes; /* by name and site */
+    unsigned open_logs;
+    bool failed;
+    /* For each stream, the log that is in the middle of a long line there, or NULL. */
+    const struct log *owners[G_N_ELEMENTS(streams)];
+};
+
+struct log {
+    struct tailed_process *process;
+    const struct stream *stream;
+    struct log_formatter *formatter;
+    struct event *timer; /* pending while the log is open and no page is on its way */
+    bool open;
+    bool final;       /* the latest page was asked for after the finish */
+    int64_t offset;   /* of the next page */
+    int64_t page_end; /* where to cut that page, while looking back for the last lines; else 0 */
+    int64_t end;      /* NEVER until a final page has told it */
+    unsigned idle;    /* polls in a row that brought nothing */
+    int64_t since_ms; /* of the first request that has had no good answer; else NEVER */
+};
+
+/* A process, on one worker. */
+struct tailed_process {
+    struct log_tailer *tailer;
+    Fs__ProcessId *id;
+    char *name;
+    char *web_url;
+    struct log logs[G_N_ELEMENTS(streams)];
+    bool finished;
+    bool followed_lately;
+    bool failure_noted;
+    char *end_note;
+};
+
+/* ---- One log ---- */
+
+static bool stream_is_free_for(const struct log *log)
+{
+    const struct log *owner = log->process->tailer->owners[log->stream - streams];
+    return !owner || owner == log;
+}
+
+static void show(struct log *log, GBytes *bytes)
+{
+    struct log_tailer *tailer = log->process->tailer;
+    tailer->owners[log->stream - streams] = log_formatter_is_mid_line(log->formatter) ? log : NULL;
+    output_queue_write(tailer->output, tailer->style.json ? STDOUT_FILENO : log->stream->fd, bytes);
+}
+
+static void print_end_note(struct tailed_process *process)
+{
+    if (process->logs[0].open || process->logs[1].open || !process->end_note)
+        return;
+    output_queue_note(process->tailer->output, "%s", process->end_note);
+    g_clear_pointer(&process->end_note, g_free);
+}
+
+static void close_log(struct log *log)
+{
+    show(log, log_formatter_end(log->formatter));
+    log->open = false;
+    log->process->tailer->open_logs--;
+    print_end_note(log->process);
+}
+
+static void poll_later(struct log *log)
+{
+    alarm_in(log->timer, backoff_ms(log->idle++, FIRST_PAUSE_MS, LONGEST_PAUSE_MS));
+}
+
+static void on_failure(struct log *log, const char *problem, bool may_be_early)
+{
+    struct tailed_process *process = log->process;
+    bool is_lasting = clock_now().steady_ms - log->since_ms >= RETRY_FOR_MS;
+    if (is_lasting && (process->finished || !may_be_early) && !process->failure_noted) {
+        process->failure_noted = true;
+        output_queue_note(process->tailer->output, "cannot read the logs of %s from %s: %s",
+                          process->name, process->web_url, problem);
+    }
+    if (is_lasting && log->final) {
+        process->tailer->failed = true;
+        close_log(log);
+    } else {
+        poll_later(log);
+    }
+}
+
+/* Returns true if the lines that were asked for start before @page, and asks for the one before. */
+static bool look_further_back(struct log *log, struct log_page *page)
+{
+    bool is_oldest = page->from == 0 || (log->page_end > 0 && page->from > log->offset);
+    if (log->page_end > 0) {
+        int64_t to = CLAMP(log->page_end, page->from, page->to);
+        page->size -= MIN(page->size, (size_t)(page->to - to));
+        page->to = to;
+        log->offset = page->from;
+    }
+    log->page_end = 0;
+    if (is_oldest || !log_formatter_wants_earlier(log->formatter, page->bytes, page->size))
+        return false;
+    log->page_end = page->from + 1;
+    log->offset = MAX(log->page_end - LOG_PAGE_SIZE, 0);
+    alarm_in(log->timer, 0);
+    return true;
+}
+
+static void on_log_page(struct log *log, struct log_page *page)
+{
+    if (look_further_back(log, page))
+        return;
+    const struct tailed_process *process = log->process;
+    if (log->offset != LOG_TAIL && page->from > log->offset)
+        output_queue_note(process->tailer->output,
+                          "%" PRId64 " bytes of the %s of %s have been rolled away",
+                          page->from - log->offset, log->stream->name, process->name);
+    show(log, log_formatter_add(log->formatter, page->bytes, page->size));
+    log->offset = page->to;
+    log->since_ms = NEVER;
+    bool is_empty = page->to <= page->from;
+    if (!is_empty)
+        log->idle = 0;
+    if (log->final)
+        log->end = is_empty ? page->to : MIN(log->end, page->total);
+
+    if (log->offset >= log->end)
+        close_log(log);
+    else if (process->finished || (!is_empty && page->to < page->total))
+        alarm_in(log->timer, 0);
+    else
+        poll_later(log);
+}
+
+static void on_page(void *data, const char *body, size_t size, const char *problem)
+{
+    struct log *log = data;
+    if (!stream_is_free_for(log)) { /* the page is fetched again when it is */
+        log->since_ms = NEVER;
+        poll_later(log);
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    struct log_page page;
+    if (problem)
+        on_failure(log, problem, false);
+    else if (log_page_read(&page, body, size, &error))
+        on_log_page(log, &page);
+    else
+        on_failure(log, error->message, true);
+}
+
+static void fetch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+{
+    struct log *log = data;
+    const struct tailed_process *process = log->process;
+    if (!output_queue_is_empty(process->tailer->output) || !stream_is_free_for(log)) {
+        poll_later(log);
+        return;
+    }
+    log->final = process->finished;
+    log->since_ms = MIN(log->since_ms, clock_now().steady_ms);
+    g_autofree char *path = log_page_path(process->id, log->stream->name, log->offset);
+    web_client_get(process->tailer->web, process->web_url, path, on_page, log);
+}
+
+/* Has the log read again soon, as its source now stands. */
+static void reopen_log(struct log *log)
+{
+    if (!log->open || evtimer_pending(log->timer, NULL))
+        alarm_in(log->timer, 0);
+    log->process->tailer->open_logs += !log->open;
+    log->open = true;
+    log->final = false;
+    log->end = NEVER;
+    log->idle = 0;
+}
+
+/* ---- Processes ---- */
+
+static void tailed_process_free(void *data)
+{
+    struct tailed_process *process = data;
+    for (size_t i = 0; i < G_N_ELEMENTS(streams); i++) {
+        event_free(process->logs[i].timer);
+        log_formatter_free(process->logs[i].formatter);
+    }
+    pb_free(process->id);
+    g_free(process->name);
+    g_free(process->web_url);
+    g_free(process->end_note);
+    g_free(process);
+}
+
+static struct tailed_process *tailed_process_new(struct log_tailer *tailer, const Fs__ProcessId *id,
+                                                 const char *web_url)
+{
+    struct tailed_process *process = g_new(struct tailed_process, 1);
+    *process = (struct tailed_process){tailer, pb_copy(id), process_name(id),
+                                       .web_url = g_strdup(web_url)};
+    for (size_t i = 0; i < G_N_ELEMENTS(streams); i++) {
+        struct log *log = &process->logs[i];
+        *log = (struct log){
+            .process = process,
+            .stream = &streams[i],
+            .formatter = log_formatter_new(&tailer->style, process->id, streams[i].name),
+            .timer = evtimer_new(loop_base(tailer->loop), fetch, log),
+            .offset = tailer->style.last_lines == ALL_LINES ? 0 : LOG_TAIL,
+            .since_ms = NEVER,
+        };
+        reopen_log(log);
+    }
+    return process;
+}
+
+static struct tailed_process *tailed_process_of(struct log_tailer *tailer, const Fs__ProcessId *id,
+                                                const char *web_url)
+{
+    g_autofree char *name = process_name(id);
+    g_autofree char *key = g_strconcat(name, " ", web_url, NULL);
+    struct tailed_process *process = g_hash_table_lookup(tailer->processes, key);
+    if (!process) {
+        process = tailed_process_new(tailer, id, web_url);
+        g_hash_table_insert(tailer->processes, g_steal_pointer(&key), process);
+    }
+    return process;
+}
+
+static void set_finished(struct tailed_process *process, bool finished)
+{
+    if (process->finished == finished)
+        return;
+    process->finished = finished;
+    for (size_t i = 0; i < G_N_ELEMENTS(streams); i++)
+        reopen_log(&process->logs[i]);
+}
+
+void log_tailer_follow(struct log_tailer *tailer, const Fs__ProcessId *id, const char *web_url)
+{
+    struct tailed_process *process = tailed_process_of(tailer, id, web_url);
+    process->followed_lately = true;
+    set_finished(process, false);
+}
+
+void log_tailer_finish(struct log_tailer *tailer, const Fs__ProcessId *id, const char *web_url,
+                       const char *end_note)
+{
+    struct tailed_process *process = tailed_process_of(tailer, id, web_url);
+    set_finished(process, true);
+    if (end_note) {
+        g_free(process->end_note);
+        process->end_note = g_strdup(end_note);
+        print_end_note(process);
+    }
+}
+
+static void finish_if_unfollowed(void *key G_GNUC_UNUSED, void *value, void *unused G_GNUC_UNUSED)
+{
+    struct tailed_process *process = value;
+    if (!process->followed_lately)
+        set_finished(process, true);
+    process->followed_lately = false;
+}
+
+void log_tailer_finish_unfollowed(struct log_tailer *tailer)
+{
+    g_hash_table_foreach(tailer->processes, finish_if_unfollowed, NULL);
+}
+
+static void finish(void *key G_GNUC_UNUSED, void *process, void *unused G_GNUC_UNUSED)
+{
+    set_finished(process, true);
+}
+
+void log_tailer_finish_all(struct log_tailer *tailer)
+{
+    g_hash_table_foreach(tailer->processes, finish, NULL);
+}
+
+/* ---- All of them ---- */
+
+struct log_tailer *log_tailer_new(const struct firesteel *client, struct output_queue *output,
+                                  struct log_style style)
+{
+    struct log_tailer *tailer = g_new(struct log_tailer, 1);
+    *tailer = (struct log_tailer){
+        .loop = client->loop,
+        .web = web_client_new(client),
+        .output = output,
+        .style = style,
+        .processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tailed_process_free),
+    };
+    return tailer;
+}
+
+void log_tailer_free(struct log_tailer *tailer)
+{
+    web_client_free(tailer->web);
+    g_hash_table_unref(tailer->processes);
+    g_free(tailer);
+}
+
+bool log_tailer_is_done(struct firesteel *client G_GNUC_UNUSED, void *data)
+{
+    const struct log_tailer *tailer = data;
+    return output_queue_status(tailer->output, NULL) != STATUS_OK ||
+           (tailer->open_logs == 0 && output_queue_is_empty(tailer->output));
+}
+
+bool log_tailer_has_failed(const struct log_tailer *tailer)
+{
+    return tailer->failed;
+}
