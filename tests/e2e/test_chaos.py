@@ -175,7 +175,7 @@ class Chaos:
         others = (*leave_a_leader, self.kill_two_masters, self.kill_all_masters, self.stop_leader,
                   self.freeze_leader, self.kill_zookeeper)
         fault = self.rng.choices((self.kill_leader, *others),
-                              [len(others) / others_per_kill] + [1] * len(others))[0]
+                                 [len(others) / others_per_kill] + [1] * len(others))[0]
         overlap = self.rng.random() < 0.5 and fault in leave_a_leader
         seconds = self.rng.uniform(0, 0.1 if fault == self.kill_leader else 2 * SESSION_S)
         self.counts[fault.__name__] += 1
