@@ -53,11 +53,11 @@ groups:
           summary: No worker is ALIVE.
 
       - alert: FiresteelHasLostWorkers
-        expr: sum(firesteel_cluster_workers{state=~"DEAD|UNKNOWN"}) > 0
+        expr: sum(firesteel_cluster_workers_lost) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} workers are dead or silent."
+          summary: "{{ $value }} workers are dead or silent, and were not drained."
 
       - alert: FiresteelWorkIsWaiting
         expr: sum(firesteel_cluster_apps_waiting + firesteel_cluster_drivers_queued) > 0

@@ -1,7 +1,7 @@
 # promtool test rules alerts_test.yml
 rule_files: [alerts.yml]
 tests:
-  - name: a healthy cluster, through one failover and a short queue
+  - name: a healthy cluster, through one failover, a short queue and a drained worker's downtime
     interval: 1m
     input_series:
       - {series: 'firesteel_master_role{instance="a",state="ALIVE"}', values: 1x20 0x20}
@@ -14,7 +14,8 @@ tests:
       - {series: 'firesteel_store_commit_seconds_bucket{le="0.5"}', values: 0+30x40}
       - {series: 'firesteel_store_commit_seconds_bucket{le="+Inf"}', values: 0+30x40}
       - {series: 'firesteel_cluster_workers{state="ALIVE"}', values: 3x40}
-      - {series: 'firesteel_cluster_workers{state="DEAD"}', values: 0x40}
+      - {series: 'firesteel_cluster_workers{state="DEAD"}', values: 1x40}
+      - {series: firesteel_cluster_workers_lost, values: 0x40}
       - {series: firesteel_cluster_apps_waiting, values: 0x20 2x20}
       - {series: firesteel_cluster_drivers_queued, values: 0x40}
     promql_expr_test:
@@ -62,7 +63,7 @@ tests:
       - {series: 'firesteel_store_commit_seconds_bucket{le="1"}', values: 0+30x40}
       - {series: 'firesteel_store_commit_seconds_bucket{le="+Inf"}', values: 0+30x40}
       - {series: 'firesteel_cluster_workers{state="ALIVE"}', values: 0x40}
-      - {series: 'firesteel_cluster_workers{state="DEAD"}', values: 3x40}
+      - {series: firesteel_cluster_workers_lost, values: 3x40}
       - {series: firesteel_cluster_apps_waiting, values: 0x40}
       - {series: firesteel_cluster_drivers_queued, values: 1x40}
     promql_expr_test:

@@ -21,7 +21,8 @@ static json_t *json_worker(const Fs__WorkerSummary *worker)
 {
     const Fs__WorkerDescription *description = worker->description;
     const Fs__Allocation *capacity = description->capacity;
-    return json_pack("{ss ss si ss si sI si si sI si so so so ss sI}",
+    /* Spark has no "drained", so that key appears only when it is true. */
+    return json_pack("{ss ss si ss si sI si si sI si so so so ss sI so*}",
         "id", description->id,
         "host", description->endpoint->host,
         "port", description->endpoint->port,
@@ -36,7 +37,8 @@ static json_t *json_worker(const Fs__WorkerSummary *worker)
         "resourcesused", json_resources(capacity, worker->free),
         "resourcesfree", json_resources(worker->free, NULL),
         "state", PB_STATE_NAME(worker_state, worker->state),
-        "lastheartbeat", (json_int_t)worker->last_heard_ms);
+        "lastheartbeat", (json_int_t)worker->last_heard_ms,
+        "drained", worker->drained ? json_true() : NULL);
 }
 
 static json_t *json_app(const Fs__AppSummary *app, int64_t now_wall_ms)

@@ -47,7 +47,8 @@ static bool matches(const struct row *row, char **words)
 {
     for (; *words; words++) {
         if (!contains(row->id, *words) && !contains(row->name, *words) &&
-            !contains(row->user, *words) && !contains(row->state, *words))
+            !contains(row->user, *words) && !contains(row->state, *words) &&
+            !(row->drained && contains("drained", *words)))
             return false;
     }
     return true;

@@ -56,14 +56,20 @@ static void write_workers(GString *page, const Fs__MasterStateResponse *state)
 {
     g_autofree unsigned *counts = g_new0(unsigned, fs__worker_state__descriptor.n_values);
     unsigned drained = 0;
+    unsigned lost = 0;
     for (size_t i = 0; i < state->n_workers; i++) {
-        counts[state->workers[i]->state]++;
-        drained += state->workers[i]->drained;
+        const Fs__WorkerSummary *worker = state->workers[i];
+        counts[worker->state]++;
+        drained += worker->drained;
+        lost += !worker->drained && (worker->state == FS__WORKER_STATE__WORKER_DEAD ||
+                                     worker->state == FS__WORKER_STATE__WORKER_UNKNOWN);
     }
     write_by_state(page, "firesteel_cluster_workers", "Workers in each state.",
                    &fs__worker_state__descriptor, counts);
     metrics_gauge(page, "firesteel_cluster_workers_drained", "Workers that are given nothing new.",
                   drained);
+    metrics_gauge(page, "firesteel_cluster_workers_lost",
+                  "Workers that are DEAD or UNKNOWN, and not drained.", lost);
 }
 
 /* Returns the units of each custom resource on the ALIVE workers, in all or only those in use. */
@@ -125,6 +131,11 @@ static void write_work(GString *page, const Fs__MasterStateResponse *state)
                   totals->drivers);
     metrics_gauge(page, "firesteel_cluster_drivers_queued",
                   "Of those, the ones that have no worker.", totals->queued_drivers);
+    unsigned unknown = 0;
+    for (size_t i = 0; i < state->n_active_drivers; i++)
+        unknown += state->active_drivers[i]->state == FS__DRIVER_STATE__DRIVER_UNKNOWN;
+    metrics_gauge(page, "firesteel_cluster_drivers_unknown", "Drivers in the state UNKNOWN.",
+                  unknown);
     metrics_declare(page, "firesteel_app_cores", "gauge",
                     "Cores granted to each application that has not ended.");
 }

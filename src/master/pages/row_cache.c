@@ -40,6 +40,7 @@ static void add_worker(GArray *rows, const Fs__WorkerSummary *worker)
         .name = worker->description->endpoint->host,
         .user = "",
         .state = worker->drained ? "DRAINED" : "ALIVE",
+        .drained = worker->drained,
         .phase = worker->drained ? PHASE_WAITING : PHASE_RUNNING,
         .measures[MEASURE_CORES] = share_in_use(all->cores, worker->free->cores),
         .measures[MEASURE_MEMORY] = share_in_use(all->memory_mb, worker->free->memory_mb),
@@ -79,13 +80,14 @@ static void add_app(GArray *rows, const Fs__AppSummary *app, int64_t now_ms)
 
 static void add_driver(GArray *rows, const Fs__DriverSummary *driver, int64_t now_ms)
 {
+    bool waiting = !*driver->worker_id || driver->state == FS__DRIVER_STATE__DRIVER_UNKNOWN;
     struct row row = {
         .summary = driver,
         .id = driver->id,
         .name = driver->name,
         .user = "",
         .state = PB_STATE_NAME(driver_state, driver->state),
-        .phase = job_phase(driver->ended_ms, !*driver->worker_id),
+        .phase = job_phase(driver->ended_ms, waiting),
         .measures[MEASURE_CORES] = driver->allocation->cores,
         .measures[MEASURE_MEMORY] = driver->allocation->memory_mb,
         .measures[MEASURE_STARTED] = (double)driver->started_ms,

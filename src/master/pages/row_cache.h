@@ -21,7 +21,7 @@ enum measure {
  * ENDED. */
 enum phase {
     PHASE_RUNNING,
-    PHASE_WAITING, /* or drained */
+    PHASE_WAITING, /* also a drained worker, and an UNKNOWN driver */
     PHASE_ENDED,
     PHASES
 };
@@ -32,6 +32,7 @@ struct row {
     const char *name; /* a worker's is its host */
     const char *user;
     const char *state;
+    bool drained; /* a worker can be drained in any state */
     enum phase phase;
     double measures[MEASURES];
 };

@@ -70,13 +70,14 @@ export function driverActions({ id, name, ended_ms, worker_web_ui_url }, summary
  */
 export function workerActions(worker, summary) {
     const order = worker.drained ? "undrain" : "drain";
-    return worker.state !== "DEAD" &&
+    return (worker.drained || worker.state !== "DEAD") &&
         orderButton(order, worker.description.id, address(worker), summary);
 }
 
 /** @param {WorkerSummary} worker */
 export function workerBadge({ state, drained }) {
-    return badge(state === "ALIVE" && drained ? "DRAINED" : state);
+    if (!drained) return badge(state);
+    return state === "ALIVE" ? badge("DRAINED") : [badge(state), " ", badge("DRAINED")];
 }
 
 /** @type {Record<string, (allocation: Allocation) => number>} */
@@ -122,7 +123,8 @@ export const DRIVERS = {
     phases: JOB_PHASES,
     empty: "No driver has been submitted yet.",
     key: (driver) => driver.id,
-    complete: (drivers) => addReasons(drivers.filter((one) => !one.ended_ms && !one.worker_id)),
+    complete: (drivers) => addReasons(drivers.filter((one) =>
+        !one.ended_ms && (!one.worker_id || one.state === "UNKNOWN"))),
     columns: jobColumns([
         { title: "Worker", style: "address wide", cell: ({ worker_id, worker_address }) =>
             (worker_id ? detailsLink(worker_id, worker_address) : muted("–")) },
