@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/id_pattern.h"
 #include "base/units.h"
+#include "settings/machine.h"
 #include "settings/values.h"
 
 #define DAY_MS (INT64_C(24) * 60 * 60 * 1000)
@@ -78,12 +78,12 @@ static char *the_worker_timeout(const struct settings *settings)
 
 static char *all_cpus(const struct settings *settings G_GNUC_UNUSED)
 {
-    return g_strdup_printf("%u", g_get_num_processors());
+    return g_strdup_printf("%" PRId64, machine_cores());
 }
 
 static char *most_of_the_memory(const struct settings *settings G_GNUC_UNUSED)
 {
-    int64_t total_mb = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / MIB;
+    int64_t total_mb = machine_memory_bytes() / MIB;
     return g_strdup_printf("%" PRId64 "m", MAX(total_mb - 1024, 1024));
 }
 
@@ -247,7 +247,7 @@ const struct setting settings_table[] = {
 
     /* What a worker offers, and how it runs programs */
     {DAEMON_WORKER, INTEGER(cores, 1, INT32_MAX), .flag = "--cores", .letter = 'c',
-     .placeholder = "N", .variables = {"SPARK_WORKER_CORES"}, .preset = "all CPUs",
+     .placeholder = "N", .variables = {"SPARK_WORKER_CORES"}, .preset = "all that it may use",
      .derive = all_cpus, .help = "Cores to offer"},
     {DAEMON_WORKER, MEMORY(memory_mb), .flag = "--memory", .letter = 'm', .placeholder = "SIZE",
      .variables = {"SPARK_WORKER_MEMORY"}, .preset = "all but 1g, and at least 1g",

@@ -108,7 +108,7 @@ TEST(a_workers_defaults_fit_the_machine)
     g_autofree char *work = g_canonicalize_filename("work", NULL);
     assert_int_equal(worker->port, 0);
     assert_int_equal(worker->web_port, 8081);
-    assert_int_equal(worker->cores, g_get_num_processors());
+    assert_in_range(worker->cores, 1, g_get_num_processors());
     assert_true(worker->memory_mb >= 1024);
     assert_string_equal(worker->work_dir, work);
     assert_null(worker->spark_home);
