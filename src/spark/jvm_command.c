@@ -12,10 +12,23 @@ static const char *variable_or_empty(char **environment, const char *name)
     return value ? value : "";
 }
 
-static char *java_program(char **environment)
+/* In cluster mode a job brings the environment of the host that submitted it, so its JAVA_HOME may
+ * not exist here. Its PATH is never searched, as in Spark. */
+static char *java_program(char **environment, GError **error)
 {
-    const char *home = variable_or_empty(environment, "JAVA_HOME");
-    return *home ? g_build_filename(home, "bin", "java", NULL) : g_strdup("java");
+    const char *jobs_home = variable_or_empty(environment, "JAVA_HOME");
+    g_autofree char *jobs = g_build_filename(jobs_home, "bin", "java", NULL);
+    if (g_path_is_absolute(jobs) && g_file_test(jobs, G_FILE_TEST_IS_EXECUTABLE))
+        return g_steal_pointer(&jobs);
+
+    const char *home = g_getenv("JAVA_HOME");
+    g_autofree char *ours = home && *home ? g_build_filename(home, "bin", "java", NULL)
+                                          : g_find_program_in_path("java");
+    if (!ours) {
+        fail_with(error, "this worker has no JAVA_HOME, and no java on its PATH");
+        return NULL;
+    }
+    return g_canonicalize_filename(ours, NULL);
 }
 
 static char *conf_folder(const char *spark_home, char **environment)
@@ -114,9 +127,9 @@ GStrv jvm_command_line(const Fs__Command *command, int memory_mb, const char *sp
     }
     g_autofree char *conf = conf_folder(spark_home, environment);
     g_autofree char *class_path = build_class_path(command, spark_home, conf, environment, error);
-    if (!class_path)
+    g_autofree char *java = class_path ? java_program(environment, error) : NULL;
+    if (!java)
         return NULL;
-    g_autofree char *java = java_program(environment);
     g_autofree char *heap = g_strdup_printf("-Xmx%dM", memory_mb);
 
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();

@@ -3,10 +3,10 @@
 
 #include "proto/codec.h"
 
-/* Returns the argument vector that runs @command's main class with a heap of @memory_mb.
- * Placeholders have been replaced by then. @environment is the worker's, overlaid with the
- * command's; @spark_home is the worker's own, or NULL if it has none, which is an error.
- * A driver gets the module flags of that Spark. Reads the conf folder's java-opts file and lists
- * the jars folder. */
+/* Returns the argument vector that runs @command's main class with a heap of @memory_mb, as
+ * Spark's CommandUtils.buildCommandSeq does. Placeholders must have been replaced already.
+ * @environment is the job's: the worker's, overlaid with the command's. If its JAVA_HOME holds no
+ * Java, the calling process's own JAVA_HOME or PATH is used. A NULL @spark_home is an error.
+ * It reads files, so it must not be called in an event loop. */
 GStrv jvm_command_line(const Fs__Command *command, int memory_mb, const char *spark_home,
                        char **environment, GError **error);

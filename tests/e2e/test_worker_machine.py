@@ -83,6 +83,34 @@ def use_scratch(cluster, link, script):
     return sleeper_pid(cluster, app, 0)
 
 
+def fake_jdk(folder):
+    """Its `java` prints the name of the folder."""
+    java = folder / "bin" / "java"
+    java.parent.mkdir(parents=True)
+    java.write_text(f"#!/bin/sh\necho {folder.name}")
+    java.chmod(0o700)
+    return folder
+
+
+@pytest.mark.parametrize("variable", ["JAVA_HOME", "PATH"])
+def test_a_job_without_a_java_home_that_exists_gets_the_workers_java(cluster, variable):
+    (cluster.folder / "spark" / "jars").mkdir(parents=True)
+    ours, theirs = fake_jdk(cluster.folder / "workers"), fake_jdk(cluster.folder / "jobs")
+    setting = {"JAVA_HOME": ours, "PATH": f"{ours}/bin:{os.environ['PATH']}"}[variable]
+    worker = cluster.start_worker(
+        SPARK_HOME=cluster.folder / "spark", **{"JAVA_HOME": "", variable: setting})
+    for name, value, expected in [
+        ("PATH", "/opt/env/bin", ours),
+        ("PATH", theirs / "bin", ours),
+        ("JAVA_HOME", "/only/on/the/submitting/host", ours),
+        ("JAVA_HOME", "", ours),
+        ("JAVA_HOME", theirs, theirs),
+    ]:
+        command = model().Command(
+            main_class="Main", environment=[model().Variable(name=name, value=str(value))])
+        assert output_of(cluster, worker, command) == f"{expected.name}\n", (name, value)
+
+
 def test_a_killed_worker_leaves_no_scratch_folder(cluster):
     (cluster.folder / "spark" / "jars").mkdir(parents=True)
     strangers = cluster.folder / "spark-1234"

@@ -17,6 +17,7 @@ static int enter_folder(void **state)
 {
     *state = g_dir_make_tmp("firesteel-XXXXXX", NULL);
     assert_int_equal(g_chdir(*state), 0);
+    g_setenv("JAVA_HOME", "/opt/java", TRUE);
     write_file("spark/jars/slf4j-api-2.0.17.jar", "");
     write_file("spark/jars/spark-core_2.13-4.1.2.jar", "");
     return 0;
@@ -70,18 +71,19 @@ TEST(test_the_class_path_is_ordered_and_has_no_repeats)
     write_file("etc/log4j2.properties", "");
     write_file("hadoop/core-site.xml", "");
     char *entries[] = {"a.jar::hadoop", "b.jar", "a.jar"};
-    assert_command_line(PB(Command, .main_class = "Main", .n_class_path = 3, .class_path = entries),
-                        (char *[]){"SPARK_DIST_CLASSPATH=c.jar:b.jar", "YARN_CONF_DIR=yarn",
-                                   "HADOOP_CONF_DIR=hadoop/", "SPARK_CONF_DIR=etc", NULL},
-                        "java|-cp|a.jar:hadoop/:b.jar:etc/:spark/jars/slf4j-api-2.0.17.jar:"
-                        "spark/jars/*:yarn:c.jar|-Xmx512M|Main");
+    assert_command_line(
+        PB(Command, .main_class = "Main", .n_class_path = 3, .class_path = entries),
+        (char *[]){"SPARK_DIST_CLASSPATH=c.jar:b.jar", "YARN_CONF_DIR=yarn",
+                   "HADOOP_CONF_DIR=hadoop/", "SPARK_CONF_DIR=etc", NULL},
+        "/opt/java/bin/java|-cp|a.jar:hadoop/:b.jar:etc/:spark/jars/slf4j-api-2.0.17.jar:"
+        "spark/jars/*:yarn:c.jar|-Xmx512M|Main");
 }
 
 TEST(test_the_options_file_is_split_as_by_a_shell)
 {
     write_file("spark/conf/java-opts", "\uFEFF-Da=1 '-Db=x y'\r\n\n# a remark\n-Dc=$HOME\n");
     assert_command_line(PB(Command, .main_class = "Main"), (char *[]){"JAVA_HOME=", NULL},
-                        "java|-Da=1|-Db=x y|-Dc=$HOME|-cp|"
+                        "/opt/java/bin/java|-Da=1|-Db=x y|-Dc=$HOME|-cp|"
                         "spark/conf/:spark/jars/slf4j-api-2.0.17.jar:spark/jars/*|-Xmx512M|Main");
 }
 
@@ -116,6 +118,9 @@ TEST(test_a_broken_installation_is_named)
     assert_refused("spark", "spark/conf/java-opts, line 2: ");
     assert_true(g_file_set_contents("spark/conf/java-opts", "\xff\xfe-\0D\0", 6, NULL));
     assert_refused("spark", "spark/conf/java-opts holds NUL bytes, as UTF-16 does");
+    g_unsetenv("JAVA_HOME");
+    g_setenv("PATH", "/nowhere", TRUE);
+    assert_refused("spark", "no JAVA_HOME, and no java on its PATH");
 }
 
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder, remove_folder)
