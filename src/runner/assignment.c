@@ -4,8 +4,8 @@
 #include "runner/handover.h"
 
 /* The fields of struct assignment. Paths need not be UTF-8, so all text travels as bytes. */
-#define WIRE_TYPE "(ayay" PACKED_SETTINGS "aay)"
-#define FIELDS "(@ay@ay@" PACKED_SETTINGS "^aay)"
+#define WIRE_TYPE "(ayay" PACKED_SETTINGS "aayt)"
+#define FIELDS "(@ay@ay@" PACKED_SETTINGS "^aayt)"
 
 static GVariant *message_to_variant(const void *message)
 {
@@ -25,7 +25,7 @@ int assignment_write(const struct assignment *assignment, GError **error)
     return handover_value(g_variant_new(FIELDS, message_to_variant(assignment->order),
                                         message_to_variant(assignment->worker),
                                         settings_pack(assignment->settings),
-                                        assignment->scratch_dirs),
+                                        assignment->scratch_dirs, assignment->tree_tag),
                           error);
 }
 
@@ -38,7 +38,8 @@ struct assignment *assignment_read(int fd, GError **error)
     g_autoptr(GVariant) order = NULL;
     g_autoptr(GVariant) worker = NULL;
     g_autoptr(GVariant) settings = NULL;
-    g_variant_get(packed, FIELDS, &order, &worker, &settings, &assignment->scratch_dirs);
+    g_variant_get(packed, FIELDS, &order, &worker, &settings, &assignment->scratch_dirs,
+                  &assignment->tree_tag);
 
     assignment->order = message_from_variant(PB_DESCRIPTOR_Message, order, error);
     if (!assignment->order)

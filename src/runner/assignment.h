@@ -12,6 +12,7 @@ struct assignment {
     Fs__WorkerDescription *worker;
     struct settings *settings;
     GStrv scratch_dirs; /* absolute, and not made yet */
+    uint64_t tree_tag;  /* see process_tree.h */
 };
 
 /* Returns a descriptor from which @assignment can be read, or -1. It never waits for the reader. */

@@ -5,13 +5,31 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+
+#include "loop/loop.h"
 
 struct process {
     pid_t pid;
     pid_t parent;
     pid_t session;
+    uint64_t tag;
     bool zombie;
 };
+
+uint64_t process_tree_new_tag(void)
+{
+    /* Larger than any real limit, and still positive for a program that reads it as signed. */
+    return random_id() >> 2 | UINT64_C(1) << 62;
+}
+
+void process_tree_set_tag(uint64_t tag)
+{
+    struct rlimit64 limit;
+    getrlimit64(RLIMIT_LOCKS, &limit);
+    limit.rlim_cur = tag;
+    setrlimit64(RLIMIT_LOCKS, &limit);
+}
 
 /* Reads "pid (name) state parent group session ...", where the name may hold anything. */
 static bool read_process(const char *pid, struct process *process)
@@ -30,6 +48,9 @@ static bool read_process(const char *pid, struct process *process)
         .parent = (pid_t)strtol(fields[2], NULL, 10),
         .session = (pid_t)strtol(fields[4], NULL, 10),
     };
+    struct rlimit64 limit;
+    if (prlimit64(process->pid, RLIMIT_LOCKS, NULL, &limit) == 0)
+        process->tag = limit.rlim_cur;
     return true;
 }
 
@@ -45,11 +66,11 @@ static GArray *list_processes(void)
     return processes;
 }
 
-unsigned process_tree_signal(pid_t leader, int signal_number)
+unsigned process_tree_signal(pid_t shepherd, uint64_t tag, int signal_number)
 {
     g_autoptr(GArray) processes = list_processes();
     g_autoptr(GHashTable) tree = g_hash_table_new(g_int_hash, g_int_equal);
-    g_hash_table_add(tree, &leader);
+    g_hash_table_add(tree, &shepherd);
 
     /* Ids wrap around, so a child may be listed before its parent: repeat until none is added. */
     unsigned reached = 0;
@@ -57,8 +78,8 @@ unsigned process_tree_signal(pid_t leader, int signal_number)
         known = g_hash_table_size(tree);
         for (unsigned i = 0; i < processes->len; i++) {
             struct process *process = &g_array_index(processes, struct process, i);
-            bool belongs =
-                process->session == leader || g_hash_table_contains(tree, &process->parent);
+            bool belongs = process->session == shepherd || process->tag == tag ||
+                           g_hash_table_contains(tree, &process->parent);
             /* Zombies get the signal too: one whose first thread has ended may have others. */
             if (belongs && g_hash_table_add(tree, &process->pid))
                 reached += kill(process->pid, signal_number) == 0 && !process->zombie;

@@ -1,13 +1,24 @@
-/* process_tree.h - finds all that a shepherd's process has started, through /proc. */
+/* process_tree.h - finds and signals everything that a shepherd's process has started.
+ *
+ * While the shepherd lives, all of those are its descendants. If it is killed, the ones that called
+ * setsid() have neither a parent nor a session in common with it. So each tree also carries a tag:
+ * a random number in the soft RLIMIT_LOCKS. Linux has not enforced that limit since 2.4, and it is
+ * inherited across fork(), setsid() and exec(), even with an emptied environment. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
-/* How long to let SIGKILL work before looking again, for what was forked in the meantime. */
+/* How long to wait after SIGKILL before looking for processes that were forked meanwhile. */
 enum {
     KILL_AGAIN_MS = 20
 };
 
-/* Sends @signal_number to the other members of the session that @leader leads, and to all that
- * descends from any member. @leader may be a zombie. Returns how many living ones it reached. */
-unsigned process_tree_signal(pid_t leader, int signal_number);
+uint64_t process_tree_new_tag(void);
+
+/* Tags the caller, and so all that it starts. Has no effect if the hard limit is not unlimited. */
+void process_tree_set_tag(uint64_t tag);
+
+/* Sends @signal_number to the processes that are in @shepherd's session or carry @tag, and to their
+ * descendants, but not to @shepherd, which may be a zombie. Returns how many of them were alive. */
+unsigned process_tree_signal(pid_t shepherd, uint64_t tag, int signal_number);

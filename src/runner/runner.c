@@ -31,6 +31,7 @@ struct launch {
     Fs__ProcessId *id;
     pid_t shepherd;        /* -1 if it could not be started */
     struct event *channel; /* owns its descriptor; may be NULL without a shepherd */
+    uint64_t tree_tag;
     bool uses_scratch;
     bool started;
     bool killed;
@@ -104,7 +105,7 @@ static bool settle(struct launch *launch)
     read_channel(launch);
     if (launch->end)
         return true;
-    if (process_tree_signal(launch->shepherd, SIGKILL) > 0) {
+    if (process_tree_signal(launch->shepherd, launch->tree_tag, SIGKILL) > 0) {
         review_after(launch->runner, KILL_AGAIN_MS);
         return false;
     }
@@ -189,6 +190,7 @@ static int assign(struct launch *launch, GBytes *packed_order, GError **error)
         .settings = (struct settings *)runner->settings,
         .scratch_dirs =
             launch->uses_scratch ? scratch_enter(runner->scratch, launch->id->owner) : no_dirs,
+        .tree_tag = launch->tree_tag,
     };
     return assignment_write(&assignment, error);
 }
@@ -211,7 +213,8 @@ static bool spawn_shepherd(struct launch *launch, int assignment_fd, GError **er
 void runner_launch(struct runner *runner, const Fs__ProcessId *id, GBytes *order)
 {
     struct launch *launch = g_new(struct launch, 1);
-    *launch = (struct launch){.runner = runner, .id = pb_copy(id), .shepherd = -1};
+    *launch = (struct launch){
+        .runner = runner, .id = pb_copy(id), .shepherd = -1, .tree_tag = process_tree_new_tag()};
     g_queue_push_tail(&runner->launches, launch);
 
     g_autoptr(GError) error = NULL;

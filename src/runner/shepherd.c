@@ -30,6 +30,7 @@ enum {
 
 struct shepherd {
     struct start *start;
+    uint64_t tree_tag;
     int signal_fd;
     int64_t kill_wait_ms;
     pid_t child; /* 0 once it has ended */
@@ -85,7 +86,7 @@ static void terminate_tree(struct shepherd *shepherd, int64_t wait_ms)
 {
     if (shepherd->sigkill_due_ms != NEVER)
         return;
-    process_tree_signal(getpid(), SIGTERM);
+    process_tree_signal(getpid(), shepherd->tree_tag, SIGTERM);
     shepherd->sigkill_due_ms = now_ms() + MIN(wait_ms, G_MAXINT);
 }
 
@@ -129,7 +130,7 @@ static void tend(struct shepherd *shepherd)
         if (!shepherd->child)
             terminate_tree(shepherd, LEFTOVER_WAIT_MS);
         if (now_ms() >= shepherd->sigkill_due_ms) {
-            process_tree_signal(getpid(), SIGKILL);
+            process_tree_signal(getpid(), shepherd->tree_tag, SIGKILL);
             shepherd->sigkill_due_ms = now_ms() + KILL_AGAIN_MS;
         }
         if (await_event(shepherd))
@@ -145,7 +146,8 @@ static void report_failure(const GError *error)
 
 static bool run(const struct assignment *assignment)
 {
-    struct shepherd shepherd = {.sigkill_due_ms = NEVER};
+    struct shepherd shepherd = {.tree_tag = assignment->tree_tag, .sigkill_due_ms = NEVER};
+    process_tree_set_tag(assignment->tree_tag);
     g_autoptr(GError) error = NULL;
     bool started = launch(&shepherd, assignment, &error);
     if (started) {

@@ -1,6 +1,7 @@
 """The worker looks after its machine: processes, folders and the disk."""
 
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -47,6 +48,25 @@ def test_no_process_outlives_its_app_or_its_worker(cluster):
     apps[0].terminate()
     wait_for_end(*trees)
     wait_for(lambda: cluster.workers[0].json()["coresused"] == 0, "the cores to be free")
+
+
+def test_a_killed_shepherd_leaves_nothing_beside_the_restarted_driver(cluster):
+    worker = cluster.start_worker()
+    bystander = tree_of(cluster, worker, cluster.start_app("--", "sh", "-c", STUBBORN).id)
+    id = submit(cluster, shell("""
+        sleepers() { grep -s '(sleep) [^Z]' $(sed 's|.*|/proc/&/stat|' pids) | wc -l; }
+        test -e pids && exec echo $(sleepers) left
+        setsid sleep 600 & echo $! >> pids
+        (setsid env -i sleep 600 & echo $! >> pids)
+        until test $(sleepers) = 2; do sleep 0.01; done
+        echo $PPID; wait"""), supervise=True)
+    shepherd = sleeper_pid(cluster, id)
+    wait_for(lambda: worker.json()["drivers"][0]["state"] == "RUNNING", "the driver to run")
+    os.kill(shepherd, signal.SIGKILL)
+    end_of(worker, id)
+    assert (worker.work_dir / id / "stdout").read_text() == f"{shepherd}\n0 left\n"
+    assert all(map(is_running, bystander))
+    os.kill(bystander[3], signal.SIGKILL)  # so that stopping the worker does not take 10 s
 
 
 def test_executors_that_die_young_back_off_until_their_app_fails(lone_cluster):
