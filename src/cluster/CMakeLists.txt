@@ -1,9 +1,26 @@
-firesteel_module(fs_cluster
-  SOURCES leader_watch.c master.c persistence/load.c persistence/record_checks.c
-          persistence/records.c persistence/recovery.c persistence/validate.c
-          requests/decommission.c requests/details.c requests/dispatch.c
-          requests/register_application.c requests/register_worker.c requests/secret_masking.c
-          requests/snapshot.c scheduler/explain.c scheduler/schedule.c state/app.c state/booking.c
-          state/cluster.c state/commit.c state/demand.c state/driver.c state/events.c
-          state/executor.c state/history.c state/peer.c state/worker.c
+# Each layer links only those before it.
+firesteel_module(fs_cluster_state
+  SOURCES state/abridge.c state/app.c state/booking.c state/cluster.c state/commit.c state/driver.c
+          state/events.c state/executor.c state/history.c state/ids.c state/peer.c state/removal.c
+          state/wait_queue.c state/worker.c
   USES fs_proto fs_settings)
+
+firesteel_module(fs_cluster_scheduler
+  SOURCES scheduler/explain.c scheduler/fit.c scheduler/launch.c scheduler/schedule.c
+  USES fs_cluster_state)
+
+firesteel_module(fs_cluster_persistence
+  SOURCES persistence/load.c persistence/persistence_engine.c persistence/record_checks.c
+          persistence/records.c persistence/recovery.c persistence/validate.c
+  USES fs_cluster_scheduler)
+
+firesteel_module(fs_cluster_requests
+  SOURCES requests/app_requests.c requests/connections.c requests/decommission.c requests/details.c
+          requests/dispatch.c requests/driver_requests.c requests/event_requests.c
+          requests/register_application.c requests/register_worker.c requests/request.c
+          requests/secret_masking.c requests/snapshot.c requests/worker_reports.c
+  USES fs_cluster_persistence)
+
+firesteel_module(fs_cluster
+  SOURCES leader_watch.c master.c term.c
+  USES fs_cluster_requests)

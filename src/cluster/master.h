@@ -2,29 +2,17 @@
  *
  * An event and the time go in, and effects come out. Nothing in this folder opens a socket, reads
  * a clock or draws a random number that its seed does not fix, so the same events always give the
- * same effects. Its one side channel is the log. */
+ * same effects. Its only other output is the log. */
 #pragma once
 
 #include "base/instant.h"
-#include "base/traffic.h"
+#include "cluster/state/effects.h"
 #include "proto/store.h"
 #include "settings/settings.h"
 
 struct master;
 
-struct master_identity {
-    uint64_t process_id; /* random; also the seed */
-    const char *url;
-    const char *web_ui_url;
-};
-
-/* The caller carries these out after each call below. All zeros is an empty one. */
-struct master_effects {
-    struct traffic traffic;
-    GQueue store; /* of struct store_request */
-};
-
-/* Starts as a STANDBY, and borrows the first three for its life. Once elected, it deals with
+/* Starts as a STANDBY, and borrows the first three arguments for its life. Once elected, it loads
  * @stride stored records in each step, and stays a STANDBY until it has them all. */
 struct master *master_new(const struct settings *settings, const struct master_identity *identity,
                           struct master_effects *effects, unsigned stride);
@@ -44,6 +32,7 @@ Fs__MasterState master_state(const struct master *master);
 /* How often the scheduler has run since the master began. */
 uint64_t master_scheduling_passes(const struct master *master);
 
-/* The books as they stand, committed or not. The caller owns the result. */
+/* The cluster as it stands, with the changes that are not stored yet. The caller owns the result.
+ */
 Fs__MasterStateResponse *master_snapshot(const struct master *master,
                                          const Fs__RequestMasterState *request);

@@ -1,22 +1,25 @@
 #include "cluster/persistence/load.h"
 
 #include "cluster/persistence/record_checks.h"
+#include "cluster/state/commit.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/executor.h"
+#include "cluster/state/history.h"
+#include "cluster/state/removal.h"
 
 struct load {
     struct cluster *cluster;
     GPtrArray *records;
-    unsigned shelved;                  /* how many of those have been read */
-    GHashTable *shelves[FOLDER_COUNT]; /* the messages in them, by id */
+    unsigned n_unpacked;                /* how many of those have been read */
+    GHashTable *unpacked[FOLDER_COUNT]; /* the messages in them, by id */
     bool is_sorted;
-    GQueue sorted; /* messages that have left the shelves, in the order in which they are needed */
+    GQueue sorted; /* messages taken from unpacked, in the order in which they are restored */
 };
 
 /* ---- Reading ---- */
 
-/* An app or a driver is no use with half of its records, so the two are set aside together. */
-static void set_aside(struct cluster *cluster, const struct record *record)
+/* An app or a driver has two records. If one is unreadable, we cannot use the other either. */
+static void mark_unreadable_with_partner(struct cluster *cluster, const struct record *record)
 {
     enum folder folder = record->folder;
     mark_unreadable(cluster, folder, record->id);
@@ -29,18 +32,18 @@ static void set_aside(struct cluster *cluster, const struct record *record)
     }
 }
 
-static void shelve(struct cluster *cluster, GHashTable **shelves, const struct record *record)
+static void unpack(struct cluster *cluster, GHashTable **unpacked, const struct record *record)
 {
     g_autoptr(GError) error = NULL;
     void *opened = record_read(record, &error);
     if (opened) {
-        g_hash_table_insert(shelves[record->folder], record->id, opened);
+        g_hash_table_insert(unpacked[record->folder], record->id, opened);
         return;
     }
     g_warning("cannot read the record %s/%s, which stays as it is: %s", folder_name(record->folder),
               record->id, error->message);
-    cluster->commit.unreadable_records++;
-    set_aside(cluster, record);
+    cluster->commit->unreadable_records++;
+    mark_unreadable_with_partner(cluster, record);
 }
 
 /* ---- Sorting ---- */
@@ -70,24 +73,26 @@ static int compare_workers(const void *a, const void *b)
 
 static void take_sorted(struct load *self, enum folder folder, GCompareFunc compare)
 {
-    g_autoptr(GList) records = g_list_sort(g_hash_table_get_values(self->shelves[folder]), compare);
-    g_hash_table_steal_all(self->shelves[folder]);
+    g_autoptr(GList) records =
+        g_list_sort(g_hash_table_get_values(self->unpacked[folder]), compare);
+    g_hash_table_steal_all(self->unpacked[folder]);
     for (GList *at = records; at; at = at->next)
         g_queue_push_tail(&self->sorted, at->data);
 }
 
-/* Drops those records of @folder that the history overrules, that were set aside, or whose
- * description is gone. The first and the last are what a commit that was cut short leaves. */
-static void weed(struct cluster *cluster, GHashTable **shelves, enum folder folder,
-                 enum folder descriptions)
+/* Drops the records of @folder whose app or driver is in the history or has no description. A
+ * commit that was cut short leaves those, and the next commit removes them from the store. Also
+ * drops a record whose partner is unreadable, but that one stays in the store. */
+static void drop_leftovers(struct cluster *cluster, GHashTable **unpacked, enum folder folder,
+                           enum folder descriptions)
 {
     GHashTableIter records;
     void *id;
-    g_hash_table_iter_init(&records, shelves[folder]);
+    g_hash_table_iter_init(&records, unpacked[folder]);
     while (g_hash_table_iter_next(&records, &id, NULL)) {
-        if (g_hash_table_contains(shelves[FOLDER_HISTORY], id) ||
+        if (g_hash_table_contains(unpacked[FOLDER_HISTORY], id) ||
             record_is_unreadable(cluster, folder, id) ||
-            !g_hash_table_contains(shelves[descriptions], id)) {
+            !g_hash_table_contains(unpacked[descriptions], id)) {
             mark_dirty(cluster, folder, id);
             g_hash_table_iter_remove(&records);
         }
@@ -96,13 +101,13 @@ static void weed(struct cluster *cluster, GHashTable **shelves, enum folder fold
 
 static void sort(struct load *self)
 {
-    GHashTable **shelves = self->shelves;
-    weed(self->cluster, shelves, FOLDER_APPS, FOLDER_APPS);
-    weed(self->cluster, shelves, FOLDER_APP_STATES, FOLDER_APPS);
-    weed(self->cluster, shelves, FOLDER_DRIVERS, FOLDER_DRIVERS);
-    weed(self->cluster, shelves, FOLDER_DRIVER_STATES, FOLDER_DRIVERS);
+    GHashTable **unpacked = self->unpacked;
+    drop_leftovers(self->cluster, unpacked, FOLDER_APPS, FOLDER_APPS);
+    drop_leftovers(self->cluster, unpacked, FOLDER_APP_STATES, FOLDER_APPS);
+    drop_leftovers(self->cluster, unpacked, FOLDER_DRIVERS, FOLDER_DRIVERS);
+    drop_leftovers(self->cluster, unpacked, FOLDER_DRIVER_STATES, FOLDER_DRIVERS);
 
-    /* Each may refer to those of the folders before its own. */
+    /* In this order, whatever a record refers to has been restored before it. */
     take_sorted(self, FOLDER_IDS, NULL);
     take_sorted(self, FOLDER_HISTORY, compare_history);
     take_sorted(self, FOLDER_APPS, compare_apps);
@@ -113,14 +118,21 @@ static void sort(struct load *self)
 
 /* ---- Restoring ---- */
 
+static void await(struct peer *peer)
+{
+    peer_start_timeout(peer, peer->cluster->settings->recovery_timeout_ms);
+    peer_await(peer);
+}
+
 static void restore_app(struct cluster *cluster, Fs__AppRecord *record,
                         const Fs__AppStateRecord *state)
 {
     struct app *app = app_new(cluster, record);
+    register_application(app);
     cluster->next_app = MAX(cluster->next_app, record->sequence + 1);
-    app->hidden_executor_ids =
-        g_hash_table_size(cluster->commit.unreadable[FOLDER_WORKERS]) * MAX_BOOKINGS_PER_WORKER;
-    peer_await(&app->peer);
+    app->executor_ids_to_skip =
+        g_hash_table_size(cluster->commit->unreadable[FOLDER_WORKERS]) * MAX_BOOKINGS_PER_WORKER;
+    await(&app->peer);
     if (!state)
         return;
     app->next_executor_id = state->next_executor_id;
@@ -129,7 +141,7 @@ static void restore_app(struct cluster *cluster, Fs__AppRecord *record,
     for (size_t i = 0; i < state->n_profiles; i++)
         app_set_target(app, state->profiles[i]);
     for (size_t i = 0; i < state->n_unheard; i++)
-        g_ptr_array_add(app->unheard, pb_copy(state->unheard[i]));
+        g_ptr_array_add(app->unacknowledged, pb_copy(state->unheard[i]));
 }
 
 static struct worker *restore_worker(struct cluster *cluster, const Fs__WorkerRecord *record)
@@ -137,9 +149,9 @@ static struct worker *restore_worker(struct cluster *cluster, const Fs__WorkerRe
     struct worker *worker = worker_new(cluster, record->description);
     worker->decommissioned = record->decommissioned;
     worker->drained = record->drained;
-    peer_await(&worker->peer);
+    await(&worker->peer);
     for (size_t i = 0; i < record->n_executors; i++) {
-        struct booking *booking = booking_restore(worker, record->executors[i]);
+        struct booking *booking = booking_new(worker, record->executors[i]);
         executor_restore(booking);
         if (!booking->app)
             mark_dirty(cluster, FOLDER_WORKERS, record->description->id);
@@ -162,14 +174,14 @@ static void restore_driver(struct cluster *cluster, Fs__DriverRecord *record,
 
     struct worker *worker = worker_find(cluster, state->worker_id);
     if (!worker) {
-        /* Its record is unreadable. It will describe itself, or time out. */
+        /* The worker's record is unreadable. This stands in until it registers or times out. */
         Fs__WorkerDescription *unknown = PB(WorkerDescription, .id = state->worker_id);
         worker = restore_worker(cluster, PB(WorkerRecord, .description = unknown));
     }
     Fs__ProcessId *id =
         PB(ProcessId, .driver = true, .owner = record->id, .number = state->placements - 1);
-    driver_occupy(driver,
-                  booking_restore(worker, PB(Process, .id = id, .allocation = state->allocation)));
+    driver_set_booking(driver,
+                       booking_new(worker, PB(Process, .id = id, .allocation = state->allocation)));
 }
 
 /* Takes over @message. */
@@ -185,14 +197,14 @@ static void restore(struct load *self, void *message)
         history_restore(cluster, message);
     } else if (type == PB_DESCRIPTOR_AppRecord) {
         Fs__AppRecord *app = message;
-        restore_app(cluster, app, g_hash_table_lookup(self->shelves[FOLDER_APP_STATES], app->id));
+        restore_app(cluster, app, g_hash_table_lookup(self->unpacked[FOLDER_APP_STATES], app->id));
     } else if (type == PB_DESCRIPTOR_WorkerRecord) {
         g_autoptr(Fs__WorkerRecord) worker = message;
         restore_worker(cluster, worker);
     } else {
         Fs__DriverRecord *driver = message;
         restore_driver(cluster, driver,
-                       g_hash_table_lookup(self->shelves[FOLDER_DRIVER_STATES], driver->id));
+                       g_hash_table_lookup(self->unpacked[FOLDER_DRIVER_STATES], driver->id));
     }
 }
 
@@ -201,7 +213,7 @@ struct load *load_new(struct cluster *cluster, GPtrArray *records)
     struct load *self = g_new(struct load, 1);
     *self = (struct load){.cluster = cluster, .records = g_ptr_array_ref(records)};
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++)
-        self->shelves[folder] = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, pb_free);
+        self->unpacked[folder] = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, pb_free);
     return self;
 }
 
@@ -209,7 +221,7 @@ void load_free(struct load *self)
 {
     g_queue_clear_full(&self->sorted, pb_free);
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++)
-        g_hash_table_unref(self->shelves[folder]);
+        g_hash_table_unref(self->unpacked[folder]);
     g_ptr_array_unref(self->records);
     g_free(self);
 }
@@ -217,8 +229,8 @@ void load_free(struct load *self)
 bool load_advance(struct load *self, unsigned stride)
 {
     for (; stride > 0; stride--) {
-        if (self->shelved < self->records->len)
-            shelve(self->cluster, self->shelves, self->records->pdata[self->shelved++]);
+        if (self->n_unpacked < self->records->len)
+            unpack(self->cluster, self->unpacked, self->records->pdata[self->n_unpacked++]);
         else if (!self->is_sorted)
             sort(self);
         else if (self->sorted.length > 0)

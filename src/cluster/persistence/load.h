@@ -1,8 +1,10 @@
-/* load.h - fills empty books from the store, a few records at a time.
+/* load.h - fills a new leader's empty cluster from the stored records, a few in each step:
+ * readPersistedData() and the first half of beginRecovery() in Spark.
  *
- * Everything starts UNKNOWN, holding what the store says that it holds. A record that cannot be
- * read is reported and never touched, and the processes that it may account for are left running.
- * Until the books are whole they must hear from no peer, and their clock must stand. */
+ * Every worker and app starts as UNKNOWN, and holds what the store says that it holds. A record
+ * that cannot be read is logged and never written, and the processes that may belong to it are left
+ * running. Until the load is complete, no message may reach the cluster and its clock must not run.
+ */
 #pragma once
 
 #include "cluster/state/cluster.h"
@@ -13,5 +15,5 @@ struct load;
 struct load *load_new(struct cluster *cluster, GPtrArray *records);
 void load_free(struct load *self);
 
-/* Deals with up to @stride records, and returns whether the books are whole. */
+/* Works on up to @stride records, and returns whether the load is complete. */
 bool load_advance(struct load *self, unsigned stride);

@@ -9,7 +9,7 @@ static bool check_id(const char *inside, const char *key, GError **error)
     return g_strcmp0(inside, key) == 0 || fail_with(error, "it belongs to another id");
 }
 
-/* Then one time can be taken from another without overflow. */
+/* Pages subtract these times from others, which could overflow if they were negative. */
 static bool check_times(int64_t started_ms, int64_t ended_ms, GError **error)
 {
     return (started_ms >= 0 && ended_ms >= 0) || fail_with(error, "it holds a time before 1970");

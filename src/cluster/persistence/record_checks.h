@@ -1,7 +1,7 @@
-/* record_checks.h - a stored record is trusted no more than a message from a peer. */
+/* record_checks.h - unpacks a stored record, and checks it as strictly as a peer's message. */
 #pragma once
 
 #include "proto/store.h"
 
-/* The message in @record, for the caller to own, or NULL if a leader would set it aside. */
+/* The message in @record, for the caller to own, or NULL if it is unreadable or invalid. */
 void *record_read(const struct record *record, GError **error);

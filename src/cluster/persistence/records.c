@@ -2,7 +2,9 @@
 
 #include "cluster/state/app.h"
 #include "cluster/state/booking.h"
+#include "cluster/state/commit.h"
 #include "cluster/state/driver.h"
+#include "cluster/state/history.h"
 #include "cluster/state/worker.h"
 
 static GBytes *pack_app_state(const struct app *app)
@@ -13,7 +15,7 @@ static GBytes *pack_app_state(const struct app *app)
     return pb_pack(RECORD(AppStateRecord, .next_executor_id = app->next_executor_id,
                           PB_ARRAY(profiles, profiles),
                           .completed_executors = app->completed_executors,
-                          .failures = app->failures, PB_ARRAY(unheard, app->unheard)));
+                          .failures = app->failures, PB_ARRAY(unheard, app->unacknowledged)));
 }
 
 static GBytes *pack_driver_state(const struct driver *driver)

@@ -1,4 +1,4 @@
-/* records.h - the books, as the records that store them. load.h reads them back. */
+/* records.h - packs the cluster's apps, drivers and workers as records. load.h reads them back. */
 #pragma once
 
 #include "cluster/state/cluster.h"

@@ -1,33 +1,37 @@
 #include "cluster/persistence/recovery.h"
 
+#include "cluster/state/commit.h"
+#include "cluster/state/events.h"
+
 static void complete_recovery(void *owner)
 {
     struct cluster *cluster = owner;
-    timer_cancel(&cluster->grace);
+    timer_cancel(&cluster->recovery_grace);
     cluster->state = FS__MASTER_STATE__MASTER_ALIVE;
     cluster->needs_scheduling = true;
     log_event(cluster, EVENT_LEADER_ALIVE, cluster->identity->url,
               "state is now ALIVE, after %" G_GINT64_FORMAT " ms; %u peers are yet to answer",
-              cluster->awake_ms, cluster->awaited_peers);
+              cluster->clock_ms, cluster->awaited_peers);
 }
 
 void begin_recovery(struct cluster *cluster, struct instant now)
 {
     cluster->now = now;
     cluster->state = FS__MASTER_STATE__MASTER_RECOVERING;
-    cluster_after(cluster, cluster->settings->recovery_grace_ms, &cluster->grace, complete_recovery,
-                  cluster);
+    cluster_after(cluster, cluster->settings->recovery_grace_ms, &cluster->recovery_grace,
+                  complete_recovery, cluster);
     g_info("state is now RECOVERING: %u workers, %u apps and %u drivers are stored",
            cluster->workers.length, cluster->apps.length, cluster->drivers.length);
     if (cluster->awaited_peers > 0)
-        cluster_remind_later(cluster);
+        resend_master_changed_later(cluster);
 }
 
 void complete_recovery_if_all_answered(struct cluster *cluster)
 {
-    /* Behind an unreadable record there may be a worker that we cannot name, and its executors. */
+    /* A worker whose record is unreadable is not awaited, but may run executors. We wait out the
+     * grace period for it, so as not to launch those executors a second time. */
     bool all_answered = cluster->awaited_peers == 0 &&
-                        g_hash_table_size(cluster->commit.unreadable[FOLDER_WORKERS]) == 0;
+                        g_hash_table_size(cluster->commit->unreadable[FOLDER_WORKERS]) == 0;
     if (cluster->state == FS__MASTER_STATE__MASTER_RECOVERING && all_answered)
         complete_recovery(cluster);
 }

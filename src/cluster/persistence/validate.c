@@ -8,12 +8,11 @@
 enum {
     MAX_DESCRIPTION_SIZE = MAX_RECORD_SIZE - 10 * 1000,
     MAX_WORKER_DESCRIPTION_SIZE = 64 * 1000,
-    MAX_LABELS_SIZE = 200 * 1000, /* leaves room for the executors in its history */
+    MAX_LABELS_SIZE = 200 * 1000, /* its record in the history must hold its executors too */
     MAX_URL_SIZE = 1000,
     MAX_PROFILE_SIZE = 1000,
     MAX_PROFILES = 256,
     MAX_TOKEN_SIZE = 128,
-    MAX_MESSAGE_SIZE = 1000,
 };
 
 static bool check_size(const char *what, size_t size, size_t most, GError **error)
@@ -139,22 +138,8 @@ bool validate_queue(const char *kind, const GQueue *queue, int64_t most, GError 
                      queue->length, kind);
 }
 
-bool validate_link(const struct peer *holder, const struct peer *claimant, GError **error)
+bool validate_link(const struct peer *holder, const struct peer *sender, GError **error)
 {
-    return !holder || holder == claimant ||
+    return !holder || holder == sender ||
            fail_with(error, "this link already serves another app or worker");
-}
-
-char *text_abridge(const char *text)
-{
-    const char *end;
-    g_utf8_validate_len(text, strnlen(text, MAX_MESSAGE_SIZE), &end);
-    return g_strdup_printf("%.*s%s", (int)(end - text), text, *end ? "…" : "");
-}
-
-Fs__ProcessStatus *status_abridge(const Fs__ProcessStatus *status)
-{
-    g_autofree char *message = text_abridge(status->message);
-    return pb_copy(PB(ProcessStatus, .state = status->state, .exit_code = status->exit_code,
-                      .exit_code_known = status->exit_code_known, .message = message));
 }

@@ -1,49 +1,53 @@
 #include "cluster/requests/decommission.h"
 
+#include "cluster/requests/handlers.h"
+#include "cluster/state/events.h"
 #include "cluster/state/executor.h"
 
-static void note(struct worker *worker, enum event_kind kind, const char *condition)
+static void record_change(struct worker *worker, enum event_kind kind, const char *condition)
 {
     const char *id = worker->description->id;
     log_event(worker->peer.cluster, kind, id, "worker %s is %s", id, condition);
-    mark_dirty(worker->peer.cluster, FOLDER_WORKERS, id);
+    worker_mark_dirty(worker);
     worker_update_offer(worker);
 }
 
-void retirement_on_stopping(const struct request *request)
+void on_worker_stopping(const struct request *request)
 {
-    struct worker *worker = worker_on_link(request);
+    struct worker *worker = worker_on_link(request->cluster, request->link);
     if (!worker)
         return;
     worker->stopping = true;
-    note(worker, EVENT_WORKER_STOPPING, "stopping");
+    record_change(worker, EVENT_WORKER_STOPPING, "stopping");
 }
 
 void decommission_worker(struct worker *worker)
 {
-    send_after_commit(worker->peer.cluster, worker->peer.link, PB(DecommissionWorker));
+    worker_send(worker, PB(DecommissionWorker));
     if (worker->decommissioned)
         return;
     worker->decommissioned = true;
-    note(worker, EVENT_WORKER_DECOMMISSIONED, "DECOMMISSIONED");
+    record_change(worker, EVENT_WORKER_DECOMMISSIONED, "DECOMMISSIONED");
     FOR_EACH (struct booking, booking, &worker->bookings) {
         if (booking->app)
             executor_on_decommissioned(booking);
     }
 }
 
-void retirement_on_decommissioning(const struct request *request)
+void on_worker_decommissioning(const struct request *request)
 {
-    struct worker *worker = worker_on_link(request);
+    struct worker *worker = worker_on_link(request->cluster, request->link);
     if (!worker || worker->decommissioned)
         return;
     decommission_worker(worker);
-    /* A stock worker has dropped the launches that crossed its notice. Its list will show which. */
-    peer_remind(&worker->peer);
+
+    /* A stock worker silently drops the launches that were on their way when it sent this. It
+     * answers MasterChanged with its list of processes, which shows us which those were. */
+    peer_send_master_changed(&worker->peer);
 }
 
-void retirement_on_hosts(const struct request *request,
-                         const Fs__DecommissionWorkersOnHosts *message)
+void on_decommission_workers_on_hosts(const struct request *request,
+                                      const Fs__DecommissionWorkersOnHosts *message)
 {
     bool matched = false;
     FOR_EACH (struct worker, worker, &request->cluster->workers) {
@@ -59,7 +63,7 @@ void retirement_on_hosts(const struct request *request,
                                    .message = matched ? NULL : "no worker is on those hosts"));
 }
 
-void retirement_on_drain(const struct request *request, const Fs__RequestDrain *message)
+void on_request_drain(const struct request *request, const Fs__RequestDrain *message)
 {
     struct worker *worker = worker_find(request->cluster, message->worker_id);
     if (!worker || worker->dead) {
@@ -68,8 +72,8 @@ void retirement_on_drain(const struct request *request, const Fs__RequestDrain *
     }
     if (worker->drained != (bool)message->drained) {
         worker->drained = message->drained;
-        note(worker, worker->drained ? EVENT_WORKER_DRAINED : EVENT_WORKER_UNDRAINED,
-             worker->drained ? "drained" : "no longer drained");
+        record_change(worker, worker->drained ? EVENT_WORKER_DRAINED : EVENT_WORKER_UNDRAINED,
+                      worker->drained ? "drained" : "no longer drained");
     }
     reply_after_commit(request, PB(Answer, .success = true));
 }

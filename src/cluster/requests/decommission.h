@@ -1,16 +1,11 @@
-/* decommission.h - the three ways in which a live worker comes to get no new work.
+/* decommission.h - the three ways in which a live worker stops getting new work.
  *
- * It is stopping, and ends what it runs. It is decommissioned, for good, and its executors' apps
- * are told to move off it. Or it is drained, until that is undone, and nobody is told. */
+ * A worker that is stopping ends what it runs. One that is decommissioned keeps what it runs, but
+ * the apps are told to move off it, and it cannot be undone. One that is drained keeps what it
+ * runs, nobody is told, and an operator can undo it. */
 #pragma once
 
 #include "cluster/state/worker.h"
 
-/* May be repeated, which reminds the worker. */
+/* May be repeated, which only tells the worker again. */
 void decommission_worker(struct worker *worker);
-
-void retirement_on_stopping(const struct request *request);
-void retirement_on_decommissioning(const struct request *request);
-void retirement_on_hosts(const struct request *request,
-                         const Fs__DecommissionWorkersOnHosts *message);
-void retirement_on_drain(const struct request *request, const Fs__RequestDrain *message);

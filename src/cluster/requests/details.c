@@ -1,14 +1,16 @@
-#include "cluster/requests/details.h"
-
+/* RequestDetails: all that is known of one worker, app or driver, found by its id or a part of it.
+ */
+#include "cluster/requests/handlers.h"
 #include "cluster/requests/snapshot.h"
 #include "cluster/scheduler/explain.h"
+#include "cluster/state/history.h"
 
 /* The ids that @part fits. They are borrowed. */
 static GPtrArray *match(const struct cluster *cluster, const char *part,
                         gboolean (*fits)(const char *id, const char *part))
 {
     GHashTable *indexes[] = {cluster->workers_by_id, cluster->apps_by_id, cluster->drivers_by_id,
-                             cluster->history.by_id};
+                             cluster->history->by_id};
     GPtrArray *ids = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(indexes); i++) {
         GHashTableIter index;
@@ -49,7 +51,7 @@ static void send_live_app(const struct request *request, const struct app *app)
     send_app(request, &summary);
 }
 
-/* Returns false if nothing has just this id. */
+/* Returns false if nothing has exactly this id. */
 static bool send_details(const struct request *request, const char *id)
 {
     const struct worker *worker = worker_find(request->cluster, id);
@@ -74,7 +76,7 @@ static bool send_details(const struct request *request, const char *id)
     return worker || app || driver || ended;
 }
 
-void details_on_request(const struct request *request, const Fs__RequestDetails *message)
+void on_request_details(const struct request *request, const Fs__RequestDetails *message)
 {
     if (send_details(request, message->id))
         return;

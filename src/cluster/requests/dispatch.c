@@ -1,108 +1,104 @@
 #include "cluster/requests/dispatch.h"
 
-#include "cluster/requests/decommission.h"
-#include "cluster/requests/details.h"
-#include "cluster/requests/register_application.h"
-#include "cluster/requests/register_worker.h"
-#include "cluster/state/app.h"
-#include "cluster/state/driver.h"
+#include "cluster/requests/handlers.h"
+#include "cluster/state/history.h"
 
-/* Each of these returns false for a message of another kind of peer. */
+/* Each of these three returns false if the message is not one of its own. */
 
-static bool from_worker(const struct request *request, const Fs__Message *message)
+static bool dispatch_in_any_state(const struct request *request, const Fs__Message *message)
 {
     switch (message->body_case) {
-    case FS__MESSAGE__BODY_REGISTER_WORKER:
-        roll_call_on_register(request, message->register_worker);
+    case FS__MESSAGE__BODY_REGISTER_APPLICATION:
+        on_register_application(request, message->register_application);
         return true;
+    case FS__MESSAGE__BODY_REGISTER_WORKER:
+        on_register_worker(request, message->register_worker);
+        return true;
+    case FS__MESSAGE__BODY_REQUEST_SUBMIT_DRIVER:
+        on_request_submit_driver(request, message->request_submit_driver);
+        return true;
+    case FS__MESSAGE__BODY_REQUEST_KILL_DRIVER:
+        on_request_kill_driver(request, message->request_kill_driver);
+        return true;
+    case FS__MESSAGE__BODY_REQUEST_DRIVER_STATUS:
+        on_request_driver_status(request, message->request_driver_status);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool dispatch_from_peer(const struct request *request, const Fs__Message *message)
+{
+    switch (message->body_case) {
     case FS__MESSAGE__BODY_WORKER_LATEST_STATE: {
         const Fs__WorkerLatestState *list = message->worker_latest_state;
-        roll_call_on_stock_list(request, list->worker_id, list->processes, list->n_processes);
+        on_worker_latest_state(request, list->worker_id, list->processes, list->n_processes);
         return true;
     }
     case FS__MESSAGE__BODY_WORKER_SCHEDULER_STATE_RESPONSE: {
         const Fs__WorkerSchedulerStateResponse *list = message->worker_scheduler_state_response;
-        roll_call_on_stock_list(request, list->worker_id, list->processes, list->n_processes);
+        on_worker_latest_state(request, list->worker_id, list->processes, list->n_processes);
         return true;
     }
     case FS__MESSAGE__BODY_HEARTBEAT:
-        worker_on_heartbeat(request, message->heartbeat);
+        on_heartbeat(request, message->heartbeat);
         return true;
     case FS__MESSAGE__BODY_EXECUTOR_STATE_CHANGED:
-        worker_on_report(request, message->executor_state_changed->id,
-                         message->executor_state_changed->status);
+        on_process_state_changed(request, message->executor_state_changed->id,
+                                 message->executor_state_changed->status);
         return true;
     case FS__MESSAGE__BODY_DRIVER_STATE_CHANGED:
-        worker_on_report(request, message->driver_state_changed->id,
-                         message->driver_state_changed->status);
+        on_process_state_changed(request, message->driver_state_changed->id,
+                                 message->driver_state_changed->status);
         return true;
     case FS__MESSAGE__BODY_WORKER_STOPPING:
-        retirement_on_stopping(request);
+        on_worker_stopping(request);
         return true;
     case FS__MESSAGE__BODY_WORKER_DECOMMISSIONING:
-        retirement_on_decommissioning(request);
-        return true;
-    default:
-        return false;
-    }
-}
-
-static bool from_app(const struct request *request, const Fs__Message *message)
-{
-    switch (message->body_case) {
-    case FS__MESSAGE__BODY_REGISTER_APPLICATION:
-        registration_on_request(request, message->register_application);
+        on_worker_decommissioning(request);
         return true;
     case FS__MESSAGE__BODY_MASTER_CHANGE_ACKNOWLEDGED:
-        registration_on_return(request, message->master_change_acknowledged);
+        on_master_change_acknowledged(request, message->master_change_acknowledged);
         return true;
     case FS__MESSAGE__BODY_REQUEST_EXECUTORS:
-        app_on_request_executors(request, message->request_executors);
+        on_request_executors(request, message->request_executors);
         return true;
     case FS__MESSAGE__BODY_KILL_EXECUTORS:
-        app_on_kill_executors(request, message->kill_executors);
+        on_kill_executors(request, message->kill_executors);
         return true;
     case FS__MESSAGE__BODY_END_ACKNOWLEDGED:
-        app_on_end_acknowledged(request, message->end_acknowledged);
+        on_end_acknowledged(request, message->end_acknowledged);
         return true;
     case FS__MESSAGE__BODY_UNREGISTER_APPLICATION:
-        app_on_unregister(request, message->unregister_application);
+        on_unregister_application(request, message->unregister_application);
         return true;
     default:
         return false;
     }
 }
 
-static bool from_operator(const struct request *request, const Fs__Message *message)
+static bool dispatch_from_operator(const struct request *request, const Fs__Message *message)
 {
     switch (message->body_case) {
-    case FS__MESSAGE__BODY_REQUEST_SUBMIT_DRIVER:
-        driver_on_submit(request, message->request_submit_driver);
-        return true;
-    case FS__MESSAGE__BODY_REQUEST_KILL_DRIVER:
-        driver_on_kill(request, message->request_kill_driver);
-        return true;
-    case FS__MESSAGE__BODY_REQUEST_DRIVER_STATUS:
-        driver_on_status(request, message->request_driver_status);
-        return true;
     case FS__MESSAGE__BODY_REQUEST_KILL_ALL_DRIVERS:
-        driver_on_kill_all(request);
+        on_request_kill_all_drivers(request);
         return true;
     case FS__MESSAGE__BODY_REQUEST_KILL_APPLICATION:
-        app_on_kill(request, message->request_kill_application);
+        on_request_kill_application(request, message->request_kill_application);
         return true;
     case FS__MESSAGE__BODY_REQUEST_CLEAR_HISTORY:
         history_forget_all(request->cluster);
         reply_after_commit(request, PB(Answer, .success = true));
         return true;
     case FS__MESSAGE__BODY_DECOMMISSION_WORKERS_ON_HOSTS:
-        retirement_on_hosts(request, message->decommission_workers_on_hosts);
+        on_decommission_workers_on_hosts(request, message->decommission_workers_on_hosts);
         return true;
     case FS__MESSAGE__BODY_REQUEST_DRAIN:
-        retirement_on_drain(request, message->request_drain);
+        on_request_drain(request, message->request_drain);
         return true;
     case FS__MESSAGE__BODY_REQUEST_DETAILS:
-        details_on_request(request, message->request_details);
+        on_request_details(request, message->request_details);
         return true;
     case FS__MESSAGE__BODY_REQUEST_EVENTS:
         on_request_events(request, message->request_events);
@@ -112,13 +108,20 @@ static bool from_operator(const struct request *request, const Fs__Message *mess
     }
 }
 
-void dispatch(struct cluster *cluster, link_id link, const Fs__Message *message)
+static void refuse(const struct request *request, char *why)
 {
-    const struct request *request = &(struct request){cluster, link, message->request_id};
-    if (from_worker(request, message) || from_app(request, message) ||
-        from_operator(request, message))
-        return;
-    g_warning("ignoring %s, which a master does not serve", message_name(message));
     if (request->id != 0)
-        reply_at_once(request, PB(Answer, .message = "this master does not serve that request"));
+        reply_at_once(request, PB(Answer, .message = why));
+}
+
+void dispatch(const struct request *request, const Fs__Message *message)
+{
+    if (dispatch_in_any_state(request, message))
+        return;
+    if (is_standby(request)) {
+        refuse(request, NOT_ALIVE);
+    } else if (!dispatch_from_peer(request, message) && !dispatch_from_operator(request, message)) {
+        g_warning("ignoring %s, which a master does not serve", message_name(message));
+        refuse(request, "this master does not serve that request");
+    }
 }

@@ -1,6 +1,7 @@
-/* dispatch.h - hands each message that a leader serves to the module that it concerns. */
+/* dispatch.h - hands each message to its function in handlers.h, like receive() in Spark's Master.
+ */
 #pragma once
 
-#include "cluster/state/cluster.h"
+#include "cluster/requests/request.h"
 
-void dispatch(struct cluster *cluster, link_id link, const Fs__Message *message);
+void dispatch(const struct request *request, const Fs__Message *message);

@@ -1,8 +1,15 @@
-#include "cluster/requests/register_application.h"
-
+/* RegisterApplication and MasterChangeAcknowledged: an app arrives, or comes back to a leader.
+ * A registration that is repeated, to this leader or a later one, gets the same app. */
+#include "cluster/persistence/persistence_engine.h"
 #include "cluster/persistence/validate.h"
+#include "cluster/requests/handlers.h"
 #include "cluster/requests/secret_masking.h"
+#include "cluster/state/commit.h"
+#include "cluster/state/events.h"
 #include "cluster/state/executor.h"
+#include "cluster/state/history.h"
+#include "cluster/state/ids.h"
+#include "cluster/state/removal.h"
 
 static void refuse_app(const struct request *request, const GError *error)
 {
@@ -11,29 +18,34 @@ static void refuse_app(const struct request *request, const GError *error)
                               .message = error->message));
 }
 
-/* @ended may be NULL, if the history does not reach back that far. */
-static void answer_removed(const struct request *request, const Fs__AppSummary *ended)
+/* @ended is NULL if the history does not reach back that far. */
+static void reply_removed(const struct request *request, const Fs__AppSummary *ended)
 {
     reply_after_commit(
         request, PB(ApplicationRemoved, .state = ended ? ended->state : FS__APP_STATE__APP_FINISHED,
                     .message = ended ? ended->message : "the leader does not know this app"));
 }
 
-static void welcome(const struct request *request, struct app *app, bool knows_its_id)
+static void attach(struct app *app, link_id link)
 {
-    if (peer_turn_away(&app->peer, request->link))
-        return;
-    bool was_away = app->peer.link != request->link;
-    peer_attach(&app->peer, request->link);
-    app_update_want(app);
-    if (!knows_its_id || !peer_is_spark(&app->peer)) {
-        reply_after_commit(request, PB(RegisteredApplication, .app_id = app->record->id));
-    }
-    if (was_away)
-        executors_retell(app);
+    peer_attach(&app->peer, link);
+    app_update_waiting(app);
 }
 
-/* The app that @registration repeats, if any. */
+/* An app that we know has spoken on the link of @request. */
+static void reattach(const struct request *request, struct app *app, bool send_id)
+{
+    if (peer_close_stale_link(&app->peer, request->link))
+        return;
+    bool was_away = app->peer.link != request->link;
+    attach(app, request->link);
+    if (send_id)
+        reply_after_commit(request, PB(RegisteredApplication, .app_id = app->record->id));
+    if (was_away)
+        resend_executor_updates(app);
+}
+
+/* The live app that @registration repeats, or NULL. */
 static struct app *find_repeated(const struct cluster *cluster,
                                  const Fs__RegisterApplication *registration)
 {
@@ -43,70 +55,99 @@ static struct app *find_repeated(const struct cluster *cluster,
                                                        .description = registration->description));
 }
 
-static struct app *admit(struct cluster *cluster, const Fs__RegisterApplication *registration)
-{
-    uint64_t sequence = cluster->next_app;
-    g_autofree char *id =
-        cluster_new_id(cluster, cluster->settings->app_id_pattern, &cluster->next_app);
-    Fs__AppRecord *record =
-        RECORD(AppRecord, .id = id, .sequence = sequence, .token = registration->token,
-               .started_ms = cluster->now.wall_ms, .description = registration->description,
-               .driver = registration->driver);
-    mark_new(cluster, FOLDER_APPS, id, record);
-    log_event(cluster, EVENT_APP_REGISTERED, id, "app %s registered, named \"%s\"", id,
-              registration->description->name);
-    return app_new(cluster, pb_copy(record));
-}
-
-void registration_on_request(const struct request *request, const Fs__RegisterApplication *given)
+/* If @message is for a new app that we can take, returns a copy without the cluster's secret.
+ * Otherwise it has been refused or is a repeat: replies to it, and returns NULL. */
+static Fs__RegisterApplication *accept_if_new(const struct request *request,
+                                              const Fs__RegisterApplication *message)
 {
     struct cluster *cluster = request->cluster;
-    const char *secret = cluster->settings->secret;
-    g_autoptr(Fs__RegisterApplication) masked = secret ? copy_without_secret(given, secret) : NULL;
-    const Fs__RegisterApplication *registration = masked ? masked : given;
     g_autoptr(GError) error = NULL;
+    g_autoptr(Fs__RegisterApplication) registration =
+        copy_without_secret(message, cluster->settings->secret);
     if (!validate_app(registration, &error)) {
         refuse_app(request, error);
-        return;
+        return NULL;
     }
+
     const Fs__AppSummary *ended = history_app(history_find_token(cluster, registration->token));
-    if (ended) {
-        answer_removed(request, ended);
-        return;
-    }
     struct app *app = find_repeated(cluster, registration);
-    if (!validate_link(peer_on_link(cluster, request->link), app ? &app->peer : NULL, &error) ||
-        (!app && !validate_queue("apps", &cluster->apps, cluster->settings->max_active, &error))) {
+    if (ended)
+        reply_removed(request, ended);
+    else if (!validate_link(peer_on_link(cluster, request->link), app ? &app->peer : NULL,
+                            &error) ||
+             (!app &&
+              !validate_queue("apps", &cluster->apps, cluster->settings->max_active, &error)))
         refuse_app(request, error);
-        return;
-    }
-    welcome(request, app ? app : admit(cluster, registration), false);
+    else if (app)
+        reattach(request, app, true);
+    else
+        return g_steal_pointer(&registration);
+    return NULL;
 }
 
-void registration_on_return(const struct request *request,
-                            const Fs__MasterChangeAcknowledged *message)
+static struct app *create_application(struct cluster *cluster,
+                                      const Fs__RegisterApplication *registration)
+{
+    uint64_t sequence = cluster->next_app;
+    g_autofree char *id = new_application_id(cluster);
+    log_event(cluster, EVENT_APP_REGISTERED, id, "app %s registered, named \"%s\"", id,
+              registration->description->name);
+    return app_new(
+        cluster,
+        pb_copy(RECORD(AppRecord, .id = id, .sequence = sequence, .token = registration->token,
+                       .started_ms = cluster->now.wall_ms, .description = registration->description,
+                       .driver = registration->driver)));
+}
+
+void on_register_application(const struct request *request, const Fs__RegisterApplication *message)
+{
+    if (is_standby(request))
+        return; /* no reply: the driver asks every master, and only the leader answers */
+
+    g_autoptr(Fs__RegisterApplication) registration = accept_if_new(request, message);
+    if (!registration)
+        return;
+
+    struct app *app = create_application(request->cluster, registration);
+    register_application(app);
+    attach(app, request->link);
+    persist_application(app);
+    reply_after_commit(request, PB(RegisteredApplication, .app_id = app->record->id));
+}
+
+void on_master_change_acknowledged(const struct request *request,
+                                   const Fs__MasterChangeAcknowledged *message)
 {
     struct cluster *cluster = request->cluster;
     g_autoptr(GError) error = NULL;
     struct app *app = app_find(cluster, message->app_id);
-    struct app *called = app_on_link(request);
-    /* A Spark driver without an id may be a new one at the old address. It will register again. */
+    struct app *dialled = app_on_link(cluster, request->link);
+
+    /* A Spark driver that has no id yet need not be the one that we dialled: a new driver may have
+     * its address. It will repeat its registration, and that tells us which it is. */
     if (!*message->app_id) {
-        if (called)
-            peer_remind_soon(&called->peer);
+        if (dialled)
+            peer_resend_master_changed_soon(&dialled->peer);
         return;
     }
-    if (called && called != app && called->peer.call == request->link)
-        peer_on_closed(&called->peer, request->link, true); /* another has taken its address */
+
+    /* Another app answers at the address that we dialled, so the one that had it is gone. The link
+     * now belongs to the other, and must stay open. */
+    if (dialled && dialled != app && dialled->peer.dial == request->link) {
+        peer_on_closed(&dialled->peer, request->link);
+        remove_peer(&dialled->peer, "it no longer listens");
+    }
 
     if (!app || !g_str_equal(app->record->token, message->token)) {
         if (!record_is_unreadable(cluster, FOLDER_APPS, message->app_id))
-            answer_removed(request, history_app(history_find(cluster, message->app_id)));
+            reply_removed(request, history_app(history_find(cluster, message->app_id)));
     } else if (!validate_link(peer_on_link(cluster, request->link), &app->peer, &error)) {
         refuse_app(request, error);
     } else {
         if (app->peer.link == NO_LINK)
             log_event(cluster, EVENT_APP_BACK, app->record->id, "app %s is back", app->record->id);
-        welcome(request, app, true);
+
+        /* A Spark driver takes RegisteredApplication only once. */
+        reattach(request, app, !peer_is_spark(&app->peer));
     }
 }

@@ -1,75 +1,96 @@
-#include "cluster/requests/register_worker.h"
-
+/* RegisterWorker: a worker arrives or comes back, and its bookings are made to agree with the list
+ * of processes that it really runs.
+ *
+ * A native worker's list is part of its registration, and includes each end that no leader has
+ * acknowledged. A stock worker sends a list whenever it is told who leads, and remembers no ends.
+ */
 #include "base/address.h"
 #include "cluster/persistence/validate.h"
 #include "cluster/requests/decommission.h"
+#include "cluster/requests/handlers.h"
+#include "cluster/requests/worker_reports.h"
+#include "cluster/state/commit.h"
 #include "cluster/state/driver.h"
+#include "cluster/state/events.h"
 #include "cluster/state/executor.h"
+#include "cluster/state/removal.h"
 
-/* ---- The list ---- */
+/* ---- The list of processes ---- */
 
 static void drop_unlisted(struct booking *booking)
 {
     bool stock = peer_is_spark(&booking->worker->peer);
-    /* Its launch was still on its way when the worker made this list. */
-    if (stock && booking->made_after >= booking->worker->serial)
-        return;
+    if (stock && booking->lists_requested_before >= booking->worker->last_list)
+        return; /* its launch was still on its way when the worker made this list */
+
     if (booking->app) {
         executor_on_status(booking, PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST,
                                        .message = stock ? "its worker does not run it"
                                                         : "its launch never reached the worker"));
     } else if (booking->driver && stock) {
-        /* Its launch may yet arrive on a link that was left, and only a list would show it. */
-        cluster_remind_later(booking->worker->peer.cluster);
-        driver_on_vanished(booking->driver);
+        /* The launch may still reach the worker on an old link. A stock worker reports nothing of
+         * a running driver, so we ask for another list later, and kill the driver if it is there.
+         */
+        resend_master_changed_later(booking->worker->peer.cluster);
+        driver_on_outcome_unknown(booking->driver);
     } else if (booking->driver) {
         driver_on_never_started(booking->driver);
     }
-    booking_release(booking);
+    booking_free(booking);
 }
 
 static bool is_wanted(const struct booking *booking)
 {
-    const Fs__ProcessId *id = booking->process->id;
     if (booking->driver)
         return !booking->driver->kill_requested;
-    return booking->app || owner_is_unreadable(booking->worker->peer.cluster, id);
+    return booking->app || owner_is_unreadable(booking->worker->peer.cluster, booking->process->id);
 }
 
 static void reconcile(struct worker *worker, uint64_t serial, Fs__Process *const *processes,
                       size_t count)
 {
-    /* Then the store could not tell us which executors this worker was given. */
-    bool placements_lost =
-        worker->serial == 0 &&
+    /* If we could not read the worker's record, its first list is all that we have to go by. */
+    bool adopt_executors =
+        worker->last_list == 0 &&
         record_is_unreadable(worker->peer.cluster, FOLDER_WORKERS, worker->description->id);
-    worker->serial = serial;
-    worker->listed = true;
+    worker->last_list = serial;
+    worker->has_listed = true;
+
     for (size_t i = 0; i < count; i++) {
         struct booking *booking = booking_find(worker, processes[i]->id);
         if (!booking) {
-            booking = booking_restore(worker, processes[i]);
-            if (placements_lost)
+            booking = booking_new(worker, processes[i]);
+            if (adopt_executors)
                 executor_restore(booking);
         }
-        booking->last_reported = serial;
+        booking->last_listed_in = serial;
     }
     FOR_EACH (struct booking, booking, &worker->bookings) {
-        if (booking->last_reported != serial)
+        if (booking->last_listed_in != serial)
             drop_unlisted(booking);
     }
     for (size_t i = 0; i < count; i++)
         worker_apply_report(worker, processes[i]->id, processes[i]->status);
     FOR_EACH (struct booking, booking, &worker->bookings) {
         if (!is_wanted(booking))
-            worker_order_kill(worker, booking->process->id);
+            worker_send_kill(worker, booking->process->id);
     }
     worker_update_offer(worker);
 }
 
+/* @worker says that it holds files of the app @id, which may have ended while it was away. */
+static void reconcile_app(struct worker *worker, char *id)
+{
+    struct app *app = app_find(worker->peer.cluster, id);
+    if (app)
+        app_add_worker(app, worker);
+    else if (!record_is_unreadable(worker->peer.cluster, FOLDER_APPS, id))
+        worker_send(worker, PB(ApplicationFinished, .app_id = id));
+}
+
 /* ---- Arrival ---- */
 
-static void welcome(const struct request *request, struct worker *worker, bool known)
+static void attach(const struct request *request, struct worker *worker, bool known)
 {
     const Fs__WorkerDescription *description = worker->description;
     if (worker->peer.link == NO_LINK) {
@@ -83,20 +104,23 @@ static void welcome(const struct request *request, struct worker *worker, bool k
     worker_update_offer(worker);
 }
 
-void roll_call_on_stock_list(const struct request *request, const char *worker_id,
-                             Fs__Process *const *processes, size_t count)
+void on_worker_latest_state(const struct request *request, const char *worker_id,
+                            Fs__Process *const *processes, size_t count)
 {
     g_autoptr(GError) error = NULL;
     struct worker *worker = worker_find(request->cluster, worker_id);
-    /* A list on a link that we have left may be older than one that we have had since. */
+
+    /* A list on a link that is no longer the worker's may be older than the last that we have had,
+     * so we ask for a new registration instead. */
     if (!worker || !peer_is_spark(&worker->peer) ||
         peer_on_link(request->cluster, request->link) != &worker->peer) {
         reply_at_once(request, PB(ReconnectWorker));
     } else if (!validate_processes(processes, count, &error)) {
         g_warning("ignoring the state of worker %s: %s", worker_id, error->message);
     } else {
-        welcome(request, worker, true);
-        reconcile(worker, MIN(worker->serial + 1, worker->peer.announcements), processes, count);
+        attach(request, worker, true);
+        reconcile(worker, MIN(worker->last_list + 1, worker->peer.lists_requested), processes,
+                  count);
     }
 }
 
@@ -106,8 +130,9 @@ static struct worker *worker_at(const struct cluster *cluster, const Fs__Endpoin
     return g_hash_table_lookup(cluster->workers_by_address, address);
 }
 
-/* A process that listens on an address proves that an absent one no longer does. */
-static void replace_predecessor(struct cluster *cluster, const Fs__WorkerDescription *description)
+/* Two processes cannot listen on one address. So if another worker had this one's address, and has
+ * no link now, that worker is gone. */
+static void remove_predecessor(struct cluster *cluster, const Fs__WorkerDescription *description)
 {
     struct worker *old = worker_at(cluster, description->endpoint);
     if (!old || g_str_equal(old->description->id, description->id))
@@ -118,68 +143,76 @@ static void replace_predecessor(struct cluster *cluster, const Fs__WorkerDescrip
         worker_free(old);
 }
 
-static bool may_register(const struct request *request, const Fs__RegisterWorker *registration)
+static bool may_register(const struct request *request, const Fs__RegisterWorker *message)
 {
     g_autoptr(GError) error = NULL;
     const struct peer *holder = peer_on_link(request->cluster, request->link);
-    const struct worker *worker = worker_find(request->cluster, registration->description->id);
+    const struct worker *worker = worker_find(request->cluster, message->description->id);
     if (validate_link(holder, worker ? &worker->peer : NULL, &error) &&
-        validate_worker(registration, &error))
+        validate_worker(message, &error))
         return true;
     g_warning("refused a worker: %s", error->message);
     reply_at_once(request, PB(RegisterWorkerFailed, .message = error->message));
     return false;
 }
 
-/* Brings the books' @worker, which may be NULL, up to date with @description. */
-static struct worker *enter(struct cluster *cluster, struct worker *worker,
-                            const Fs__WorkerDescription *description)
+/* Adds a worker, or brings @worker up to date if that is not NULL. */
+static struct worker *register_worker(struct cluster *cluster, struct worker *worker,
+                                      const Fs__WorkerDescription *description)
 {
     if (!worker || !pb_equal(worker->description, description))
         mark_dirty(cluster, FOLDER_WORKERS, description->id);
     if (!worker)
         return worker_new(cluster, description);
-    worker_describe(worker, description);
+    worker_set_description(worker, description);
     return worker;
 }
 
-void roll_call_on_register(const struct request *request, const Fs__RegisterWorker *registration)
+void on_register_worker(const struct request *request, const Fs__RegisterWorker *message)
 {
+    if (is_standby(request)) {
+        reply_at_once(request, PB(MasterInStandby));
+        return;
+    }
+
     struct cluster *cluster = request->cluster;
-    const Fs__WorkerDescription *description = registration->description;
+    const Fs__WorkerDescription *description = message->description;
     bool stock = endpoint_is_spark(description->endpoint);
-    struct worker *resident = worker_at(cluster, description->endpoint);
-    if (!may_register(request, registration) ||
-        (resident && peer_turn_away(&resident->peer, request->link)))
+    struct worker *at_address = worker_at(cluster, description->endpoint);
+    if (!may_register(request, message) ||
+        (at_address && peer_close_stale_link(&at_address->peer, request->link)))
         return;
 
-    /* A late list lacks what was launched since, which must not be taken as never started. */
+    /* A registration that arrives after a newer one is ignored. Its list lacks the processes that
+     * were launched since, and we would take those as never started. */
     struct worker *worker = worker_find(cluster, description->id);
     bool restarted = worker && worker->description->process_id != 0 &&
                      worker->description->process_id != description->process_id;
-    if (worker && !stock && !restarted && registration->serial <= worker->serial)
+    if (worker && !stock && !restarted && message->serial <= worker->last_list)
         return;
+
     if (restarted && !worker->dead)
         remove_worker(worker, "it was restarted");
-    replace_predecessor(cluster, description);
+    remove_predecessor(cluster, description);
     if (worker && worker->dead)
         g_clear_pointer(&worker, worker_free);
 
     bool known = worker != NULL;
-    worker = enter(cluster, worker, description);
-    worker->stopping = registration->stopping;
+    worker = register_worker(cluster, worker, description);
+    worker->stopping = message->stopping;
     if (stock && peer_on_link(cluster, request->link) != &worker->peer)
-        worker_forget_lists(worker);
-    welcome(request, worker, known);
+        worker_cancel_list_requests(worker);
+    attach(request, worker, known);
     reply_after_commit(request, PB(RegisteredWorker, .duplicate = known,
                                    .heartbeat_ms = cluster->settings->worker_timeout_ms / 4,
                                    .web_ui_url = (char *)cluster->identity->web_ui_url));
+
     if (stock)
-        worker->peer.announcements++;
+        worker->peer.lists_requested++; /* it answers RegisteredWorker with its list */
     else
-        reconcile(worker, registration->serial, registration->processes, registration->n_processes);
-    for (size_t i = 0; i < registration->n_app_ids; i++)
-        app_on_listed_by_worker(worker, registration->app_ids[i]);
-    if (worker->decommissioned || registration->decommissioned)
+        reconcile(worker, message->serial, message->processes, message->n_processes);
+    for (size_t i = 0; i < message->n_app_ids; i++)
+        reconcile_app(worker, message->app_ids[i]);
+    if (worker->decommissioned || message->decommissioned)
         decommission_worker(worker);
 }

@@ -1,9 +1,13 @@
 #include "cluster/requests/snapshot.h"
 
-#include "cluster/persistence/validate.h"
 #include "cluster/scheduler/explain.h"
+#include "cluster/state/abridge.h"
+#include "cluster/state/commit.h"
+#include "cluster/state/history.h"
 
-/* Each reason takes a look at every worker and app, and so many looks take some milliseconds. */
+/* To say why one app or driver waits, we look at every worker and app. A snapshot gives fewer such
+ * reasons than it is asked for if they would take more looks than this, which is a few
+ * milliseconds. */
 enum {
     MAX_LOOKS = 30 * 1000
 };
@@ -16,6 +20,18 @@ enum {
         (message)->field = (void *)g_ptr_array_free(list_, FALSE); \
     } while (0)
 
+/* What no booking holds. The caller owns the result. */
+static Fs__Allocation *free_resources(const struct worker *worker)
+{
+    const Fs__Allocation *capacity = worker->description->capacity;
+    g_autoptr(GPtrArray) resources = g_ptr_array_new_with_free_func(pb_free);
+    for (size_t i = 0; i < capacity->n_resources; i++)
+        g_ptr_array_add(resources, free_addresses(worker, capacity->resources[i]->name, SIZE_MAX));
+    return pb_copy(PB(Allocation, .cores = (int32_t)worker->free_cores,
+                      .memory_mb = (int32_t)worker->free_memory_mb,
+                      PB_ARRAY(resources, resources)));
+}
+
 Fs__WorkerSummary *snapshot_worker(const struct worker *worker, bool with_processes)
 {
     g_autoptr(GPtrArray) processes = g_ptr_array_new();
@@ -27,7 +43,7 @@ Fs__WorkerSummary *snapshot_worker(const struct worker *worker, bool with_proces
     Fs__Endpoint endpoint = *description.endpoint;
     endpoint.spark_reference.len = 0;
     description.endpoint = &endpoint;
-    g_autoptr(Fs__Allocation) remainder = booking_remainder(worker);
+    g_autoptr(Fs__Allocation) remainder = free_resources(worker);
     return pb_copy(PB(WorkerSummary, .description = &description, .state = worker_state(worker),
                       .free = remainder, .last_heard_ms = worker->last_heard_wall_ms,
                       .drained = worker->drained, PB_ARRAY(processes, processes)));
@@ -77,7 +93,7 @@ static GPtrArray *list_drivers(const struct cluster *cluster, unsigned reasons)
 static GPtrArray *list_ended_apps(const struct cluster *cluster)
 {
     GPtrArray *list = g_ptr_array_new();
-    FOR_EACH (Fs__HistoryRecord, ended, &cluster->history.apps)
+    FOR_EACH (Fs__HistoryRecord, ended, &cluster->history->apps)
         add_app(list, *ended->app);
     return list;
 }
@@ -85,7 +101,7 @@ static GPtrArray *list_ended_apps(const struct cluster *cluster)
 static GPtrArray *list_ended_drivers(const struct cluster *cluster)
 {
     GPtrArray *list = g_ptr_array_new();
-    FOR_EACH (Fs__HistoryRecord, ended, &cluster->history.drivers)
+    FOR_EACH (Fs__HistoryRecord, ended, &cluster->history->drivers)
         g_ptr_array_add(list, pb_copy(ended->driver));
     return list;
 }
@@ -107,19 +123,19 @@ static void add_up(Fs__Totals *totals, const struct cluster *cluster)
     FOR_EACH (struct app, app, &cluster->apps)
         totals->waiting_apps += app_state(app) == FS__APP_STATE__APP_WAITING;
     totals->drivers = cluster->drivers.length;
-    totals->queued_drivers = g_sequence_get_length(cluster->queued_drivers);
+    totals->queued_drivers = g_sequence_get_length(cluster->waiting_drivers);
 }
 
 void snapshot_fill(Fs__MasterStateResponse *snapshot, const struct cluster *cluster,
                    const Fs__RequestMasterState *request)
 {
-    const struct commit *commit = &cluster->commit;
+    const struct commit *commit = cluster->commit;
     snapshot->state = cluster->state;
     *snapshot->epoch = cluster->epoch;
     snapshot->elected_ms = cluster->elected_wall_ms;
     snapshot->store->unreadable_records = commit->unreadable_records;
-    if (commit->committing)
-        snapshot->store->commit_waiting_ms = cluster->now.steady_ms - commit->commit_began_ms;
+    if (commit->in_flight)
+        snapshot->store->commit_waiting_ms = cluster->now.steady_ms - commit->began_ms;
     add_up(snapshot->totals, cluster);
     if (request->brief)
         return;

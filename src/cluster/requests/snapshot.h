@@ -1,4 +1,4 @@
-/* snapshot.h - the books as others may see them, in lists and totals. */
+/* snapshot.h - the leader's part of a MasterStateResponse: its lists and totals. */
 #pragma once
 
 #include "cluster/state/worker.h"

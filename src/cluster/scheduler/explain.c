@@ -2,21 +2,22 @@
 
 #include <inttypes.h>
 
+#include "cluster/scheduler/fit.h"
 #include "cluster/scheduler/schedule.h"
 
 #define RECOVERING "the leader is still recovering"
 
-/* The workers that turn a need down for the same cause. */
-struct objection {
+/* A reason why a need does not fit, and the workers of which it is true. */
+struct obstacle {
     enum limit limit;
     const char *resource;
-    bool lasting; /* it would hold if they ran nothing */
+    bool permanent; /* it would be true even if they ran nothing */
     unsigned workers;
-    int64_t most; /* cores or memory that one of them has */
+    int64_t most; /* the most cores or memory that one of them has; 1 if one has the resource */
 };
 
-struct survey {
-    GArray *objections;
+struct findings {
+    GArray *obstacles;
     unsigned unavailable;
     bool could_fit; /* on some worker, if that ran nothing and took work */
     int64_t cores;
@@ -40,48 +41,48 @@ static void append_memory(GString *text, int64_t memory_mb)
                            whole ? "GiB" : "MiB");
 }
 
-/* ---- Asking each worker ---- */
+/* ---- Looking at each worker ---- */
 
-static void count_objection(GArray *objections, struct objection new)
+static void count_obstacle(GArray *obstacles, struct obstacle new)
 {
-    for (unsigned i = 0; i < objections->len; i++) {
-        struct objection *known = &g_array_index(objections, struct objection, i);
+    for (unsigned i = 0; i < obstacles->len; i++) {
+        struct obstacle *known = &g_array_index(obstacles, struct obstacle, i);
         if (known->limit == new.limit && known->resource == new.resource &&
-            known->lasting == new.lasting) {
+            known->permanent == new.permanent) {
             known->workers++;
             known->most = MAX(known->most, new.most);
             return;
         }
     }
-    g_array_append_val(objections, new);
+    g_array_append_val(obstacles, new);
 }
 
-static void ask(struct survey *survey, const struct worker *worker, const struct need *need)
+static void examine(struct findings *findings, const struct worker *worker, const struct need *need)
 {
-    struct room room = booking_room_when_idle(worker, need);
-    bool lasting = room.processes == 0;
-    survey->could_fit |= !lasting;
+    struct room room = room_when_idle(worker, need);
+    bool permanent = room.processes == 0;
+    findings->could_fit |= !permanent;
     if (!worker_takes_work(worker)) {
-        survey->unavailable++;
+        findings->unavailable++;
         return;
     }
     const Fs__Allocation *all = worker->description->capacity;
-    survey->cores += all->cores;
+    findings->cores += all->cores;
     FOR_EACH (struct booking, booking, &worker->bookings)
-        survey->drivers_cores += booking->driver ? booking->process->allocation->cores : 0;
+        findings->drivers_cores += booking->driver ? booking->process->allocation->cores : 0;
 
-    if (!lasting)
-        room = booking_room(worker, need);
-    int64_t most = lasting ? all->cores : worker->free_cores;
+    if (!permanent)
+        room = room_now(worker, need);
+    int64_t most = permanent ? all->cores : worker->free_cores;
     if (room.limit == LIMIT_MEMORY)
-        most = lasting ? all->memory_mb : worker->free_memory_mb;
+        most = permanent ? all->memory_mb : worker->free_memory_mb;
     else if (room.limit == LIMIT_RESOURCE)
         most = allocation_find(all, room.resource) != NULL;
-    count_objection(survey->objections,
-                    (struct objection){room.limit, room.resource, lasting, 1, MAX(most, 0)});
+    count_obstacle(findings->obstacles,
+                   (struct obstacle){room.limit, room.resource, permanent, 1, MAX(most, 0)});
 }
 
-/* ---- Saying it ---- */
+/* ---- Putting it into words ---- */
 
 static void append_need(GString *text, const struct need *need)
 {
@@ -96,30 +97,29 @@ static void append_need(GString *text, const struct need *need)
     }
 }
 
-static void append_objection(GString *text, const struct objection *objection,
-                             const struct need *need)
+static void append_obstacle(GString *text, const struct obstacle *obstacle, const struct need *need)
 {
-    const char *have = plural(objection->workers, "has", "have");
-    const char *extent = objection->lasting ? " in all" : " free";
-    switch (objection->limit) {
+    const char *have = plural(obstacle->workers, "has", "have");
+    const char *extent = obstacle->permanent ? " in all" : " free";
+    switch (obstacle->limit) {
     case LIMIT_KIND:
         g_string_append(text, need->spark ? "cannot run it (no Spark, or another version)"
                                           : "cannot run it (stock Spark runs only JVMs)");
         break;
     case LIMIT_CORES:
     case LIMIT_MEMORY:
-        g_string_append_printf(text, "%s %s", have, objection->most > 0 ? "at most " : "no ");
-        if (objection->most == 0)
-            g_string_append(text, objection->limit == LIMIT_CORES ? "core" : "memory");
+        g_string_append_printf(text, "%s %s", have, obstacle->most > 0 ? "at most " : "no ");
+        if (obstacle->most == 0)
+            g_string_append(text, obstacle->limit == LIMIT_CORES ? "core" : "memory");
         else
-            (objection->limit == LIMIT_CORES ? append_cores : append_memory)(text, objection->most);
+            (obstacle->limit == LIMIT_CORES ? append_cores : append_memory)(text, obstacle->most);
         g_string_append(text, extent);
         break;
     case LIMIT_RESOURCE:
-        if (objection->most == 0)
-            g_string_append_printf(text, "%s no %s", have, objection->resource);
+        if (obstacle->most == 0)
+            g_string_append_printf(text, "%s no %s", have, obstacle->resource);
         else
-            g_string_append_printf(text, "%s too few %s%s", have, objection->resource, extent);
+            g_string_append_printf(text, "%s too few %s%s", have, obstacle->resource, extent);
         break;
     case LIMIT_BOOKINGS:
         g_string_append(text, "must first see other processes start or end");
@@ -134,7 +134,7 @@ static void append_workers(GString *text, unsigned workers, bool first)
                            first ? plural(workers, "worker ", "workers ") : "");
 }
 
-/* Names the app that holds most. @waiter is NULL for a driver. */
+/* Names the app that holds the most cores. @waiter is the app that waits, or NULL for a driver. */
 static void append_holder(GString *text, const struct cluster *cluster, const struct app *waiter)
 {
     const struct app *holder = NULL;
@@ -151,33 +151,33 @@ static void append_holder(GString *text, const struct cluster *cluster, const st
         g_string_append(text, " and has no spark.cores.max");
 }
 
-static void append_obstacles(GString *text, const struct cluster *cluster, const struct need *need,
-                             const struct app *waiter)
+static void append_reasons(GString *text, const struct cluster *cluster, const struct need *need,
+                           const struct app *waiter)
 {
-    g_autoptr(GArray) objections = g_array_new(FALSE, FALSE, sizeof(struct objection));
-    struct survey survey = {.objections = objections};
+    g_autoptr(GArray) obstacles = g_array_new(FALSE, FALSE, sizeof(struct obstacle));
+    struct findings findings = {.obstacles = obstacles};
     FOR_EACH (struct worker, worker, &cluster->workers) {
         if (!worker->dead)
-            ask(&survey, worker, need);
+            examine(&findings, worker, need);
     }
     bool contended = false;
-    for (unsigned i = 0; i < objections->len; i++) {
-        const struct objection *objection = &g_array_index(objections, struct objection, i);
-        append_workers(text, objection->workers, i == 0);
-        append_objection(text, objection, need);
-        contended |= !objection->lasting;
+    for (unsigned i = 0; i < obstacles->len; i++) {
+        const struct obstacle *obstacle = &g_array_index(obstacles, struct obstacle, i);
+        append_workers(text, obstacle->workers, i == 0);
+        append_obstacle(text, obstacle, need);
+        contended |= !obstacle->permanent;
     }
-    if (survey.unavailable > 0) {
-        append_workers(text, survey.unavailable, objections->len == 0);
+    if (findings.unavailable > 0) {
+        append_workers(text, findings.unavailable, obstacles->len == 0);
         g_string_append_printf(text, "%s drained, decommissioned or not answering",
-                               plural(survey.unavailable, "is", "are"));
+                               plural(findings.unavailable, "is", "are"));
     }
 
-    if (objections->len == 0 && survey.unavailable == 0)
+    if (obstacles->len == 0 && findings.unavailable == 0)
         g_string_append(text, "; no worker is registered");
-    else if (!survey.could_fit)
+    else if (!findings.could_fit)
         g_string_append(text, "; it can never fit on these workers");
-    else if (contended && survey.drivers_cores >= survey.cores)
+    else if (contended && findings.drivers_cores >= findings.cores)
         g_string_append(text, "; drivers hold every core, so none is left for executors (see "
                               "spark.deploy.maxDrivers)");
     else if (contended)
@@ -197,21 +197,31 @@ char *explain_driver(const struct driver *driver)
     struct need need = driver_need(driver);
     GString *text = g_string_new(NULL);
     append_need(text, &need);
-    append_obstacles(text, cluster, &need, NULL);
+    append_reasons(text, cluster, &need, NULL);
     return g_string_free(text, FALSE);
 }
 
-/* For an app that would take nothing now. */
-static char *explain_abstinence(const struct app *app)
+/* Whether its targets and its limit on cores leave room for another executor. */
+static bool wants_more(const struct app *app)
+{
+    FOR_EACH_VALUE (struct demand, demand, app->demands) {
+        if (demand_executor_request(demand).slots > 0)
+            return true;
+    }
+    return false;
+}
+
+/* For an app that would take no executor now, even if there were room. */
+static char *explain_no_request(const struct app *app)
 {
     if (app->executors.length > 0)
         return NULL;
     FOR_EACH_VALUE (struct demand, demand, app->demands) {
-        struct executor_request appetite = demand_executor_request(demand);
-        if (appetite.executors > 0) {
+        struct executor_request request = demand_executor_request(demand);
+        if (request.executors > 0) {
             return g_strdup_printf(
                 "it can never fit: an executor needs %d cores, and %s is %" PRId64,
-                appetite.step.cores,
+                request.slot.cores,
                 app->record->description->max_cores ? "spark.cores.max"
                                                     : "spark.deploy.defaultCores",
                 app_max_cores(app));
@@ -225,26 +235,26 @@ char *explain_app(const struct app *app)
     const struct cluster *cluster = app->peer.cluster;
     if (app->peer.link == NO_LINK)
         return g_strdup("its driver is not connected to the leader");
-    if (!app_wants_more(app))
-        return explain_abstinence(app);
+    if (!wants_more(app))
+        return explain_no_request(app);
     if (cluster->state != FS__MASTER_STATE__MASTER_ALIVE)
         return g_strdup(RECOVERING);
-    if (timer_is_set(&app->pause)) {
+    if (timer_is_set(&app->backoff)) {
         return g_strdup_printf(
             "its executors end soon after they start; the next try is in %" PRId64 " ms",
-            app->pause.due_ms - cluster->awake_ms);
+            app->backoff.due_ms - cluster->clock_ms);
     }
     GString *text = g_string_new(NULL);
     FOR_EACH_VALUE (struct demand, demand, app->demands) {
-        struct executor_request appetite = demand_executor_request(demand);
-        if (appetite.steps <= 0)
+        struct executor_request request = demand_executor_request(demand);
+        if (request.slots <= 0)
             continue;
         if (text->len > 0 || demand->profile->id != 0)
             g_string_append_printf(text, "%sresource profile %u ", text->len ? "; " : "",
                                    demand->profile->id);
-        append_need(text, &appetite.step);
+        append_need(text, &request.slot);
         g_string_append(text, " per executor");
-        append_obstacles(text, cluster, &appetite.step, app);
+        append_reasons(text, cluster, &request.slot, app);
     }
     return g_string_free(text, FALSE);
 }

@@ -1,28 +1,12 @@
 #include "cluster/scheduler/schedule.h"
 
-#include "cluster/state/driver.h"
-#include "cluster/state/executor.h"
+#include "cluster/scheduler/fit.h"
+#include "cluster/scheduler/launch.h"
 
-int compare_offers(const void *a, const void *b, void *cluster)
+/* What found no room in this pass or the last can find it only on a worker that has changed. */
+static GSequence *offers_to_try(const struct cluster *cluster, uint64_t no_room_in_pass)
 {
-    const struct worker *left = a;
-    const struct worker *right = b;
-    enum worker_policy policy = ((const struct cluster *)cluster)->settings->worker_policy;
-
-    int order = 0;
-    if (policy == POLICY_CORES_FREE_ASC || policy == POLICY_CORES_FREE_DESC)
-        order = COMPARE(left->free_cores, right->free_cores);
-    else if (policy != POLICY_WORKER_ID)
-        order = COMPARE(left->free_memory_mb, right->free_memory_mb);
-    if (order == 0)
-        order = strcmp(left->description->id, right->description->id);
-    return policy == POLICY_CORES_FREE_DESC || policy == POLICY_MEMORY_FREE_DESC ? -order : order;
-}
-
-/* What found no room in the last pass can find it only on a worker that has changed since. */
-static GSequence *offers_for(const struct cluster *cluster, uint64_t passed_over_in)
-{
-    bool lately = passed_over_in != 0 && passed_over_in + 1 >= cluster->passes;
+    bool lately = no_room_in_pass != 0 && no_room_in_pass + 1 >= cluster->scheduling_passes;
     return lately ? cluster->new_offers : cluster->offers;
 }
 
@@ -50,7 +34,7 @@ static void shuffle(GPtrArray *array, GRand *random)
     }
 }
 
-static GPtrArray *order_for_drivers(struct cluster *cluster)
+static GPtrArray *workers_for_drivers(struct cluster *cluster)
 {
     GPtrArray *workers = g_ptr_array_new();
     g_sequence_foreach(cluster->offers, collect, workers);
@@ -61,128 +45,156 @@ static GPtrArray *order_for_drivers(struct cluster *cluster)
     return workers;
 }
 
-static bool any_has_room(GSequence *offers, const struct need *need)
+static bool any_can_launch(GSequence *offers, const struct need *need)
 {
     GSequenceIter *offer = g_sequence_get_begin_iter(offers);
-    while (!g_sequence_iter_is_end(offer) &&
-           booking_room(g_sequence_get(offer), need).processes == 0)
+    while (!g_sequence_iter_is_end(offer) && !can_launch(g_sequence_get(offer), need))
         offer = g_sequence_iter_next(offer);
     return !g_sequence_iter_is_end(offer);
 }
 
 bool drivers_are_at_their_limit(const struct cluster *cluster)
 {
-    int64_t placed = cluster->drivers.length - g_sequence_get_length(cluster->queued_drivers);
+    int64_t placed = cluster->drivers.length - g_sequence_get_length(cluster->waiting_drivers);
     return placed >= cluster->settings->max_drivers;
 }
 
-static bool may_place_drivers(const struct cluster *cluster)
+static bool may_launch_drivers(const struct cluster *cluster)
 {
     return !drivers_are_at_their_limit(cluster) && !g_sequence_is_empty(cluster->offers);
 }
 
-static void schedule_drivers(struct cluster *cluster)
+/* With spark.deploy.spreadOutDrivers, drivers go round the shuffled workers. Without it, each goes
+ * to the first worker, in the order of ids, that has room. */
+static void launch_waiting_drivers(struct cluster *cluster)
 {
     g_autoptr(GPtrArray) workers = NULL;
-    unsigned cursor = 0;
-    GSequenceIter *next = g_sequence_get_begin_iter(cluster->queued_drivers);
-    while (!g_sequence_iter_is_end(next) && may_place_drivers(cluster)) {
+    unsigned position = 0;
+    GSequenceIter *next = g_sequence_get_begin_iter(cluster->waiting_drivers);
+    while (!g_sequence_iter_is_end(next) && may_launch_drivers(cluster)) {
         struct driver *driver = g_sequence_get(next);
         next = g_sequence_iter_next(next);
         struct need need = driver_need(driver);
-        if (!any_has_room(offers_for(cluster, driver->passed_over_in), &need)) {
-            driver->passed_over_in = cluster->passes;
+        if (!any_can_launch(offers_to_try(cluster, driver->no_room_in_pass), &need)) {
+            driver->no_room_in_pass = cluster->scheduling_passes;
             continue;
         }
         if (!workers)
-            workers = order_for_drivers(cluster);
+            workers = workers_for_drivers(cluster);
         if (!cluster->settings->spread_out_drivers)
-            cursor = 0;
-        while (booking_room(workers->pdata[cursor % workers->len], &need).processes == 0)
-            cursor++;
-        driver->passed_over_in = 0;
-        launch_driver(driver, workers->pdata[cursor++ % workers->len]);
+            position = 0;
+        while (!can_launch(workers->pdata[position % workers->len], &need))
+            position++;
+        driver->no_room_in_pass = 0;
+        launch_driver(workers->pdata[position++ % workers->len], driver);
     }
 }
 
 /* ---- Executors ---- */
 
-struct share {
+/* An entry of Spark's assignedCores, counted in the slots of an executor_request. */
+struct assignment {
     struct worker *worker;
-    int64_t room; /* in steps */
-    int64_t steps;
+    int64_t free_slots;
+    int64_t slots;
 };
 
-/* Walks the offers until the appetite is dealt out: a step each if @spread, else all that each
- * can take. Returns the steps that are left. */
-static int64_t deal_first_round(GArray *shares, GSequence *offers,
-                                const struct executor_request *appetite, bool spread)
+/* Goes through the offers until the request is met. Each worker with room gets one slot if
+ * @spread_out, and otherwise all that it can take. Returns how many slots are still to assign. */
+static int64_t assign_first_round(GArray *assignments, GSequence *offers,
+                                  const struct executor_request *request, bool spread_out)
 {
-    int64_t left = appetite->steps;
+    int64_t left = request->slots;
     GSequenceIter *offer = g_sequence_get_begin_iter(offers);
-    for (; left > 0 && shares->len < appetite->executors && !g_sequence_iter_is_end(offer);
+    for (; left > 0 && assignments->len < request->executors && !g_sequence_iter_is_end(offer);
          offer = g_sequence_iter_next(offer)) {
-        struct share share = {.worker = g_sequence_get(offer)};
-        share.room = booking_room(share.worker, &appetite->step).processes;
-        if (share.room == 0)
+        struct assignment assignment = {.worker = g_sequence_get(offer)};
+        assignment.free_slots = room_now(assignment.worker, &request->slot).processes;
+        if (assignment.free_slots == 0)
             continue;
-        if (!appetite->fixed_cores)
-            share.room = share.worker->free_cores;
-        share.steps = spread ? 1 : MIN(share.room, left);
-        left -= share.steps;
-        g_array_append_val(shares, share);
+        if (request->one_executor_per_worker)
+            assignment.free_slots = assignment.worker->free_cores;
+        assignment.slots = spread_out ? 1 : MIN(assignment.free_slots, left);
+        left -= assignment.slots;
+        g_array_append_val(assignments, assignment);
     }
     return left;
 }
 
-/* Deals a step to each share in turn, but many whole rounds at a time. */
-static void deal_further_rounds(GArray *shares, int64_t left)
+/* Gives the same result as Spark's loop, which adds one slot to each worker in turn. But it does
+ * many such rounds at once, so that its cost does not grow with the number of cores. */
+static void assign_further_rounds(GArray *assignments, int64_t left)
 {
-    int64_t takers = shares->len;
-    while (left > 0 && takers > 0) {
-        int64_t rounds = MAX(left / takers, 1);
-        takers = 0;
-        for (unsigned i = 0; i < shares->len; i++) {
-            struct share *share = &g_array_index(shares, struct share, i);
-            int64_t steps = MIN(MIN(rounds, left), share->room - share->steps);
-            share->steps += steps;
-            left -= steps;
-            takers += share->steps < share->room;
+    int64_t with_room = assignments->len;
+    while (left > 0 && with_room > 0) {
+        int64_t rounds = MAX(left / with_room, 1);
+        with_room = 0;
+        for (unsigned i = 0; i < assignments->len; i++) {
+            struct assignment *assignment = &g_array_index(assignments, struct assignment, i);
+            int64_t slots = MIN(MIN(rounds, left), assignment->free_slots - assignment->slots);
+            assignment->slots += slots;
+            left -= slots;
+            with_room += assignment->slots < assignment->free_slots;
         }
     }
 }
 
-static void serve(const struct cluster *cluster, const struct demand *demand)
+/* Decides how many slots each worker gives. Returns an array of struct assignment. */
+static GArray *schedule_executors_on_workers(const struct executor_request *request,
+                                             GSequence *offers, bool spread_out)
 {
-    struct executor_request appetite = demand_executor_request(demand);
-    GSequence *offers = offers_for(cluster, demand->line->passed_over_in);
-    g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(struct share));
-    deal_further_rounds(
-        shares, deal_first_round(shares, offers, &appetite, cluster->settings->spread_out_apps));
-
-    for (unsigned i = 0; i < shares->len; i++) {
-        const struct share *share = &g_array_index(shares, struct share, i);
-        struct need need = appetite.step;
-        if (!appetite.fixed_cores)
-            need.cores = (int32_t)share->steps;
-        for (int64_t n = appetite.fixed_cores ? share->steps : 1;
-             n > 0 && booking_room(share->worker, &need).processes > 0; n--)
-            launch_executor(demand, share->worker, &need);
-    }
-    if (demand->line)
-        demand->line->passed_over_in = cluster->passes;
+    GArray *assignments = g_array_new(FALSE, FALSE, sizeof(struct assignment));
+    assign_further_rounds(assignments,
+                          assign_first_round(assignments, offers, request, spread_out));
+    return assignments;
 }
 
-void schedule(struct cluster *cluster)
+static void allocate_worker_resource_to_executors(const struct demand *demand,
+                                                  const struct executor_request *request,
+                                                  const struct assignment *assignment)
 {
-    cluster->passes++;
-    schedule_drivers(cluster);
-    const struct demand *demand = NULL;
-    while (!g_sequence_is_empty(cluster->offers) && (demand = demand_next(cluster, demand)))
-        serve(cluster, demand);
+    struct need need = request->slot;
+    int64_t executors = assignment->slots;
+    if (request->one_executor_per_worker) {
+        need.cores = (int32_t)assignment->slots;
+        executors = 1;
+    }
+    for (; executors > 0 && can_launch(assignment->worker, &need); executors--)
+        launch_executor(assignment->worker, demand, &need);
+}
 
+static void start_executors_on_workers(struct cluster *cluster)
+{
+    const struct demand *demand = wait_queues_next(&cluster->waiting_apps, NULL);
+    for (; demand && !g_sequence_is_empty(cluster->offers);
+         demand = wait_queues_next(&cluster->waiting_apps, &demand->waiter)) {
+        struct executor_request request = demand_executor_request(demand);
+        g_autoptr(GArray) assignments = schedule_executors_on_workers(
+            &request, offers_to_try(cluster, demand->waiter.queue->no_room_in_pass),
+            cluster->settings->spread_out_apps);
+        for (unsigned i = 0; i < assignments->len; i++)
+            allocate_worker_resource_to_executors(
+                demand, &request, &g_array_index(assignments, struct assignment, i));
+        if (demand->waiter.queue)
+            demand->waiter.queue->no_room_in_pass = cluster->scheduling_passes;
+    }
+}
+
+static void clear_new_offers(struct cluster *cluster)
+{
     while (!g_sequence_is_empty(cluster->new_offers)) {
         struct worker *worker = g_sequence_get(g_sequence_get_begin_iter(cluster->new_offers));
         g_clear_pointer(&worker->new_offer, g_sequence_remove);
     }
+}
+
+void schedule(struct cluster *cluster)
+{
+    if (cluster->state != FS__MASTER_STATE__MASTER_ALIVE || !cluster->needs_scheduling)
+        return;
+    cluster->scheduling_passes++;
+    launch_waiting_drivers(cluster);
+    start_executors_on_workers(cluster);
+    clear_new_offers(cluster);
+    cluster->needs_scheduling = false;
 }

@@ -1,71 +1,83 @@
-/* app.h - an application in the leader's books: its demand, its requests and its end. */
+/* app.h - an application as the leader knows it: Spark's ApplicationInfo. The cluster owns it. */
 #pragma once
 
-#include "cluster/state/demand.h"
+#include "cluster/state/worker.h"
 
 struct app {
     struct peer peer;
     Fs__AppRecord *record; /* all that never changes */
 
-    GPtrArray *demands;    /* by profile id, so the default one is first */
-    GQueue executors;      /* the bookings that serve it */
-    int64_t cores;         /* of those that count */
-    GQueue past_executors; /* of Fs__Placement: the last to end under this leader */
-    uint32_t next_executor_id;
-    uint32_t hidden_executor_ids; /* that may be used, in workers' records that cannot be read */
+    GPtrArray *demands;    /* in the order of their profiles' ids, so the default one is first */
+    GQueue executors;      /* of struct booking */
+    int64_t cores;         /* of those executors that are counted */
+    GQueue past_executors; /* of Fs__Placement: the last that ended under this leader */
     uint32_t completed_executors;
-    GPtrArray *unheard;  /* of Fs__ExecutorEnd, oldest first */
-    GHashTable *workers; /* the ids of those that may hold its files */
+    GPtrArray *unacknowledged; /* of Fs__ExecutorEnd that the app may have missed, oldest first */
+    GHashTable *workers;       /* the ids of those that may hold its files */
 
-    uint32_t failures;
-    unsigned young_ends;
-    struct timer pause; /* while it is set, the app gets no executors */
-    struct timer failing;
+    uint32_t next_executor_id;
+    /* A worker's record that we cannot read may hold executors of this app with higher ids than we
+     * know of. The next launch skips this many ids, so that none is used twice. */
+    uint32_t executor_ids_to_skip;
 
+    uint32_t failures;    /* executors in a row that failed while they were young */
+    uint32_t backoffs;    /* in a row; each is twice as long as the one before */
+    struct timer backoff; /* while it is set, the app gets no executors */
+    bool failed;          /* it is in the cluster's failed_apps */
     GList node;
 };
 
-/* Spark sends no token, so the address and the description in an app's record stand in for one. */
+/* One resource profile of an app, with its target number of executors. */
+struct demand {
+    struct waiter waiter; /* it waits while it would take another executor */
+    struct app *app;
+    Fs__Profile *profile;
+    int64_t executors; /* that count towards the target */
+};
+
+/* What a demand would take now. The scheduler assigns cores in slots. If the app sets
+ * spark.executor.cores, a slot is one executor. If not, a slot is one core, and all the slots that
+ * it gets on one worker make a single executor. */
+struct executor_request {
+    struct need slot; /* what the first slot on a worker needs */
+    bool one_executor_per_worker;
+    int64_t slots;
+    int64_t executors;
+};
+
+/* A table for the cluster's spark_apps. A Spark driver sends no token, so a repeated registration
+ * is known by the driver's address and description, which make the key. */
 GHashTable *spark_app_index_new(void);
 
-/* Enters an app that has no link yet, and stores nothing. Takes over @record. */
+/* Takes over @record. The app is in no list until register_application(). */
 struct app *app_new(struct cluster *cluster, Fs__AppRecord *record);
+void register_application(struct app *app);
 void app_free(struct app *app);
+
+/* Marks the record that holds what changes while the app lives. */
+void app_mark_dirty(const struct app *app);
 
 /* These return NULL if there is none. */
 struct app *app_find(const struct cluster *cluster, const char *id);
-struct app *app_on_link(const struct request *request);
+struct app *app_on_link(const struct cluster *cluster, link_id link);
+struct demand *app_demand(const struct app *app, uint32_t profile_id);
 
 Fs__AppState app_state(const struct app *app);
 int64_t app_max_cores(const struct app *app);
 
-/* Borrows from @app, and lists no executors. */
+/* The result borrows from @app, and lists no executors. */
 Fs__AppSummary app_summarize(const struct app *app);
-
-/* Returns NULL if the app has no such profile. */
-struct demand *app_demand(const struct app *app, uint32_t profile_id);
 
 /* Adds @profile or, if the app has one of that id, takes its target. */
 void app_set_target(struct app *app, const Fs__Profile *profile);
 
-/* Whether its targets and its limit on cores leave room for another executor. */
-bool app_wants_more(const struct app *app);
+struct executor_request demand_executor_request(const struct demand *demand);
 
-/* To be called when the app's link, demand, executors or pause have changed. */
-void app_update_want(struct app *app);
+/* Puts its demands into the wait queues or takes them out. To be called when the app's link,
+ * targets, executors or back-off have changed. */
+void app_update_waiting(struct app *app);
 
-/* Kills its executors, moves it to the history and frees it. */
-void remove_application(struct app *app, Fs__AppState state, const char *why);
+/* Notes that @worker may hold files of @app, so that each is told when the other ends. */
+void app_add_worker(struct app *app, struct worker *worker);
 
-void app_on_request_executors(const struct request *request, const Fs__RequestExecutors *message);
-void app_on_kill_executors(const struct request *request, const Fs__KillExecutors *message);
-void app_on_end_acknowledged(const struct request *request, const Fs__EndAcknowledged *message);
-void app_on_unregister(const struct request *request, const Fs__UnregisterApplication *message);
-void app_on_kill(const struct request *request, const Fs__RequestKillApplication *message);
-
-/* From now on each hears of the other's end. */
-void app_meet_worker(struct app *app, struct worker *worker);
-void apps_on_worker_lost(struct worker *worker, const char *why);
-
-/* @worker says that it holds files of the app @id, which may have ended meanwhile. */
-void app_on_listed_by_worker(struct worker *worker, const char *id);
+void app_send(const struct app *app, const void *body);

@@ -1,18 +1,18 @@
-/* cluster.h - a leader's books, for one term.
+/* cluster.h - all that a leader knows: the fields of Spark's Master class.
  *
- * They are built from the store at the election and dropped whole when the term ends. The cluster
- * owns every worker, app and driver in it, and each of those modules keeps its own indexes here.
+ * It lasts for one term: term.h makes it at the election, and frees it when leadership ends. It
+ * owns every worker, app and driver, and the file of each keeps its indexes here up to date.
  *
- * Timers run on a clock of the cluster's own, which stands still while the process is paused or
- * its store has stalled: a leader that could not listen, or could not ask, declares nobody dead. */
+ * Nothing in state/ schedules, writes to the store or reads a request. A change that calls for
+ * more leaves a mark, here or in commit.h, and term.c acts on the marks at the end of the step. */
 #pragma once
 
 #include "base/agenda.h"
 #include "base/collections.h"
-#include "cluster/master.h"
-#include "cluster/state/commit.h"
-#include "cluster/state/events.h"
-#include "cluster/state/history.h"
+#include "cluster/state/effects.h"
+#include "cluster/state/wait_queue.h"
+#include "proto/store.h"
+#include "settings/settings.h"
 
 struct cluster {
     const struct settings *settings;
@@ -21,24 +21,24 @@ struct cluster {
     Fs__Epoch epoch;
     Fs__MasterState state; /* RECOVERING, then ALIVE */
     GRand *random;
-
     int64_t elected_wall_ms;
+
     struct instant now;
-    int64_t awake_ms;
+    int64_t clock_ms; /* what timers run on; term.h says when it stands still */
     struct agenda agenda;
 
-    struct commit commit;
-    struct history history;
-    struct events events;
+    struct commit *commit;
+    struct history *history;
+    struct events *events;
+    GHashTable *event_requests; /* by link, the struct request that waits for the next event */
     uint64_t next_app;
     uint64_t next_driver;
 
     GHashTable *peers_by_link;
-    GArray *dropped_links; /* closed by us in this step, for the master to forget */
-    unsigned awaited_peers;
-    struct timer grace;
-    struct timer reminder;
-    bool old_leader_missing;
+    unsigned awaited_peers; /* that were in the store, and have not come back yet */
+    struct timer recovery_grace;
+    struct timer resend;
+    bool old_leader_missing; /* an earlier leader may still believe that it leads */
 
     GQueue workers; /* in order of arrival, like apps and drivers */
     GHashTable *workers_by_id;
@@ -49,47 +49,28 @@ struct cluster {
     GQueue apps;
     GHashTable *apps_by_id;
     GHashTable *apps_by_token;
-    GHashTable *spark_apps;     /* by record */
-    GHashTable *lines_by_shape; /* see demand.h */
-    GSequence *line_heads;
+    GHashTable *spark_apps; /* by record */
+    struct wait_queues waiting_apps;
 
     GQueue drivers;
     GHashTable *drivers_by_id;
     GHashTable *drivers_by_token;
-    GSequence *queued_drivers; /* oldest first */
+    GSequence *waiting_drivers; /* oldest first */
 
+    uint64_t scheduling_passes;
+
+    /* The marks */
     bool needs_scheduling;
-    uint64_t passes;
+    bool needs_master_changed; /* every Spark peer must be told again who leads */
+    GQueue failed_apps;        /* to be removed, because their executors keep failing */
+    GArray *closed_links;      /* that we have closed, for master.c to forget */
 };
 
-/* A message that has arrived, with what is needed to answer it. */
-struct request {
-    struct cluster *cluster;
-    link_id link;
-    uint64_t id;
-};
-
-/* Empty books, for load.h to fill and recovery.h to start. */
-struct cluster *cluster_new(const struct settings *settings, const struct master_identity *identity,
-                            struct master_effects *effects, struct instant now,
-                            const Fs__Epoch *epoch);
-void cluster_free(struct cluster *cluster);
-
-/* A step is cluster_set_time(), at most one event, and cluster_settle(). For a message, see
- * dispatch.h. */
-void cluster_set_time(struct cluster *cluster, struct instant now);
-void cluster_on_opened(struct cluster *cluster, link_id link);
-void cluster_on_closed(struct cluster *cluster, link_id link, bool refused);
-void cluster_on_candidates_changed(struct cluster *cluster, const struct store_event *event);
-void cluster_settle(struct cluster *cluster);
-int64_t cluster_deadline_ms(const struct cluster *cluster);
-
-/* Sets @timer to fire in @delay_ms of the cluster's own clock. */
+/* Sets @timer to fire in @delay_ms of the cluster's clock. */
 void cluster_after(struct cluster *cluster, int64_t delay_ms, struct timer *timer,
                    void (*fire)(void *), void *owner);
 
-/* Some stale word may still be on its way to a Spark peer. Outlasts it, and tells all who leads. */
-void cluster_remind_later(struct cluster *cluster);
-
-/* A new id such as "app-20260101120000-0007". Uses up the number at @counter. */
-char *cluster_new_id(struct cluster *cluster, const char *pattern, uint64_t *counter);
+/* Spark's peers follow the last MasterChanged that they get, and one from an old leader may still
+ * be in flight. Has ours sent again to all of them after a minute, when that one must have arrived.
+ */
+void resend_master_changed_later(struct cluster *cluster);

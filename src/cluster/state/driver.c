@@ -1,7 +1,9 @@
 #include "cluster/state/driver.h"
 
-#include "cluster/persistence/validate.h"
-#include "cluster/requests/secret_masking.h"
+#include "cluster/state/abridge.h"
+#include "cluster/state/commit.h"
+#include "cluster/state/events.h"
+#include "cluster/state/history.h"
 
 static int compare_age(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
@@ -13,7 +15,7 @@ static int compare_age(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 static void enqueue(struct driver *driver)
 {
     struct cluster *cluster = driver->cluster;
-    driver->place = g_sequence_insert_sorted(cluster->queued_drivers, driver, compare_age, NULL);
+    driver->entry = g_sequence_insert_sorted(cluster->waiting_drivers, driver, compare_age, NULL);
     cluster->needs_scheduling = true;
 }
 
@@ -32,7 +34,7 @@ struct driver *driver_new(struct cluster *cluster, Fs__DriverRecord *record)
 void driver_free(struct driver *driver)
 {
     struct cluster *cluster = driver->cluster;
-    g_clear_pointer(&driver->place, g_sequence_remove);
+    g_clear_pointer(&driver->entry, g_sequence_remove);
     g_queue_unlink(&cluster->drivers, &driver->node);
     g_hash_table_remove(cluster->drivers_by_id, driver->record->id);
     index_remove(cluster->drivers_by_token, driver->record->token, driver);
@@ -55,7 +57,7 @@ struct need driver_need(const struct driver *driver)
                          description->resources,
                          .spark = spark,
                          .dialect = spark ? description->spark_dialect : NULL,
-                         .rerun = driver->placements > 0 ? driver->record->id : NULL};
+                         .relaunched_driver = driver->placements > 0 ? driver->record->id : NULL};
 }
 
 static char *display_name(const Fs__DriverDescription *description)
@@ -95,43 +97,29 @@ Fs__DriverSummary *driver_summarize(const struct driver *driver, const char *wai
     return summarize(driver, state, NULL, waiting_reason);
 }
 
-static void touch_state(const struct driver *driver)
+void driver_mark_dirty(const struct driver *driver)
 {
     mark_dirty(driver->cluster, FOLDER_DRIVER_STATES, driver->record->id);
 }
 
-void driver_occupy(struct driver *driver, struct booking *booking)
+void driver_set_booking(struct driver *driver, struct booking *booking)
 {
-    g_clear_pointer(&driver->place, g_sequence_remove);
+    g_clear_pointer(&driver->entry, g_sequence_remove);
     driver->booking = booking;
     booking->driver = driver;
 }
 
-static void vacate(struct driver *driver)
+static void clear_booking(struct driver *driver)
 {
     if (driver->booking)
         driver->booking->driver = NULL;
     driver->booking = NULL;
     driver->cluster->needs_scheduling = true; /* spark.deploy.maxDrivers may have held one back */
-    touch_state(driver);
+    driver_mark_dirty(driver);
 }
 
-void launch_driver(struct driver *driver, struct worker *worker)
-{
-    Fs__ProcessId *id =
-        PB(ProcessId, .driver = true, .owner = driver->record->id, .number = driver->placements++);
-    struct need need = driver_need(driver);
-    driver_occupy(driver, booking_make(worker, id, 0, &need));
-    touch_state(driver);
-    log_event(driver->cluster, EVENT_DRIVER_LAUNCHED, id->owner, "launching driver %s on worker %s",
-              id->owner, worker->description->id);
-    g_autoptr(Fs__DriverDescription) description = equip_driver(
-        driver->record->description, driver->cluster->settings, peer_is_spark(&worker->peer));
-    booking_order_launch(driver->booking, PB(LaunchDriver, .process = driver->booking->process,
-                                             .description = description));
-}
-
-static void finish(struct driver *driver, Fs__DriverState state, const Fs__ProcessStatus *status)
+static void remove_driver(struct driver *driver, Fs__DriverState state,
+                          const Fs__ProcessStatus *status)
 {
     g_autoptr(Fs__ProcessStatus) outcome = status_abridge(status);
     log_event(driver->cluster, EVENT_DRIVER_ENDED, driver->record->id, "driver %s is %s: %s",
@@ -139,70 +127,71 @@ static void finish(struct driver *driver, Fs__DriverState state, const Fs__Proce
     g_autoptr(Fs__DriverSummary) summary = summarize(driver, state, outcome, NULL);
     history_add_driver(driver->cluster, summary, driver->record->token);
     mark_dirty(driver->cluster, FOLDER_DRIVERS, driver->record->id);
-    vacate(driver);
+    clear_booking(driver);
     driver_free(driver);
 }
 
-static void finish_unstarted(struct driver *driver)
+static void remove_killed_before_start(struct driver *driver)
 {
-    finish(driver, FS__DRIVER_STATE__DRIVER_KILLED,
-           PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_KILLED,
-              .message = "killed while it waited for a worker"));
+    remove_driver(driver, FS__DRIVER_STATE__DRIVER_KILLED,
+                  PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_KILLED,
+                     .message = "killed while it waited for a worker"));
 }
 
-static void requeue(struct driver *driver, const char *why)
+static void relaunch_driver(struct driver *driver, const char *why)
 {
     log_event(driver->cluster, EVENT_DRIVER_REQUEUED, driver->record->id,
               "driver %s is queued again: %s", driver->record->id, why);
-    vacate(driver);
+    clear_booking(driver);
     enqueue(driver);
 }
 
 void driver_on_never_started(struct driver *driver)
 {
     if (driver->kill_requested)
-        finish_unstarted(driver);
+        remove_killed_before_start(driver);
     else
-        requeue(driver, "its worker never started it");
+        relaunch_driver(driver, "its worker never started it");
 }
 
-void driver_on_vanished(struct driver *driver)
+void driver_on_outcome_unknown(struct driver *driver)
 {
-    finish(driver,
-           driver->kill_requested ? FS__DRIVER_STATE__DRIVER_KILLED
-                                  : FS__DRIVER_STATE__DRIVER_ERROR,
-           PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST,
-              .message = "its worker does not run it, and cannot say how it ended"));
+    remove_driver(driver,
+                  driver->kill_requested ? FS__DRIVER_STATE__DRIVER_KILLED
+                                         : FS__DRIVER_STATE__DRIVER_ERROR,
+                  PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST,
+                     .message = "its worker does not run it, and cannot say how it ended"));
 }
 
 void driver_on_worker_lost(struct driver *driver, const Fs__ProcessStatus *status)
 {
     if (driver->kill_requested) {
-        finish(driver, FS__DRIVER_STATE__DRIVER_KILLED, status);
+        remove_driver(driver, FS__DRIVER_STATE__DRIVER_KILLED, status);
     } else if (driver->record->description->supervise) {
         driver->relaunching = true;
-        requeue(driver, status->message);
+        relaunch_driver(driver, status->message);
     } else {
-        finish(driver, FS__DRIVER_STATE__DRIVER_ERROR, status);
+        remove_driver(driver, FS__DRIVER_STATE__DRIVER_ERROR, status);
     }
 }
 
 void driver_on_end(struct driver *driver, const Fs__ProcessStatus *status)
 {
     bool lost = status->state == FS__PROCESS_STATE__PROCESS_LOST;
-    /* If not on request, then by a stock worker that is stopping. */
+    /* It was killed on request, or by a stock worker that is stopping. The second counts as the
+     * loss of that worker, and driver_on_worker_lost() tells the two apart. */
     bool killed =
         status->state == FS__PROCESS_STATE__PROCESS_KILLED && !process_has_succeeded(status);
     if (lost && !status->exit_code_known)
-        driver_on_never_started(driver);
+        driver_on_never_started(driver); /* a native worker got the launch while it was stopping */
     else if (lost || killed)
         driver_on_worker_lost(driver, status);
     else if (process_has_succeeded(status))
-        finish(driver, FS__DRIVER_STATE__DRIVER_FINISHED, status);
+        remove_driver(driver, FS__DRIVER_STATE__DRIVER_FINISHED, status);
     else if (status->state == FS__PROCESS_STATE__PROCESS_EXITED)
-        finish(driver, FS__DRIVER_STATE__DRIVER_FAILED, status);
+        remove_driver(driver, FS__DRIVER_STATE__DRIVER_FAILED, status);
     else
-        finish(driver, FS__DRIVER_STATE__DRIVER_ERROR, status);
+        remove_driver(driver, FS__DRIVER_STATE__DRIVER_ERROR, status);
 }
 
 void driver_on_end_of_old_copy(struct cluster *cluster, const char *id,
@@ -211,90 +200,16 @@ void driver_on_end_of_old_copy(struct cluster *cluster, const char *id,
     struct driver *driver = driver_find(cluster, id);
     if (driver && !driver->booking && status->state == FS__PROCESS_STATE__PROCESS_EXITED &&
         process_has_succeeded(status))
-        finish(driver, FS__DRIVER_STATE__DRIVER_FINISHED, status);
+        remove_driver(driver, FS__DRIVER_STATE__DRIVER_FINISHED, status);
 }
 
-/* The id that an earlier submission with @token got, or NULL. */
-static const char *find_repeated(const struct cluster *cluster, const char *token)
-{
-    const struct driver *live = g_hash_table_lookup(cluster->drivers_by_token, token);
-    if (live)
-        return live->record->id;
-    const Fs__DriverSummary *ended = history_driver(history_find_token(cluster, token));
-    return ended ? ended->id : NULL;
-}
-
-static const char *admit(struct cluster *cluster, const Fs__RequestSubmitDriver *submission)
-{
-    uint64_t sequence = cluster->next_driver;
-    g_autofree char *id =
-        cluster_new_id(cluster, cluster->settings->driver_id_pattern, &cluster->next_driver);
-    Fs__DriverRecord *record = copy_without_secret(
-        RECORD(DriverRecord, .id = id, .sequence = sequence, .token = submission->token,
-               .started_ms = cluster->now.wall_ms, .description = submission->description),
-        cluster->settings->secret);
-    mark_new(cluster, FOLDER_DRIVERS, id, record);
-    log_event(cluster, EVENT_DRIVER_SUBMITTED, id, "driver %s submitted", id);
-    return driver_new(cluster, record)->record->id;
-}
-
-void driver_on_submit(const struct request *request, const Fs__RequestSubmitDriver *submission)
-{
-    g_autoptr(GError) error = NULL;
-    struct cluster *cluster = request->cluster;
-    const char *id = find_repeated(cluster, submission->token);
-    if (!validate_driver(submission, &error) ||
-        (!id &&
-         !validate_queue("drivers", &cluster->drivers, cluster->settings->max_active, &error))) {
-        g_warning("refused a driver: %s", error->message);
-        reply_at_once(request, PB(SubmitDriverResponse, .message = error->message));
-        return;
-    }
-    if (!id)
-        id = admit(cluster, submission);
-    g_autofree char *message = g_strconcat("Driver successfully submitted as ", id, NULL);
-    reply_after_commit(request, PB(SubmitDriverResponse, .success = true, .driver_id = (char *)id,
-                                   .message = message));
-}
-
-static void request_kill(struct driver *driver)
+void kill_driver(struct driver *driver)
 {
     if (!driver->booking) {
-        finish_unstarted(driver);
+        remove_killed_before_start(driver);
         return;
     }
     driver->kill_requested = true;
-    touch_state(driver);
-    worker_order_kill(driver->booking->worker, driver->booking->process->id);
-}
-
-void driver_on_kill(const struct request *request, const Fs__RequestKillDriver *message)
-{
-    char *id = message->driver_id;
-    struct driver *driver = driver_find(request->cluster, id);
-    g_autofree char *text =
-        g_strdup_printf(driver ? "Kill request for %s submitted"
-                               : "Driver %s has already finished or does not exist",
-                        id);
-    reply_after_commit(request, PB(KillDriverResponse, .success = driver != NULL, .driver_id = id,
-                                   .message = text));
-    if (driver)
-        request_kill(driver);
-}
-
-void driver_on_kill_all(const struct request *request)
-{
-    FOR_EACH (struct driver, driver, &request->cluster->drivers)
-        request_kill(driver);
-    reply_after_commit(request, PB(Answer, .success = true));
-}
-
-void driver_on_status(const struct request *request, const Fs__RequestDriverStatus *message)
-{
-    const struct driver *driver = driver_find(request->cluster, message->driver_id);
-    g_autoptr(Fs__DriverSummary) live = driver ? driver_summarize(driver, NULL) : NULL;
-    const Fs__DriverSummary *summary =
-        live ? live : history_driver(history_find(request->cluster, message->driver_id));
-    reply_after_commit(request, PB(DriverStatusResponse, .found = summary != NULL,
-                                   .driver = (Fs__DriverSummary *)summary));
+    driver_mark_dirty(driver);
+    worker_send_kill(driver->booking->worker, driver->booking->process->id);
 }

@@ -1,5 +1,7 @@
-/* driver.h - a submitted driver in the leader's books. It is either queued or booked on a worker,
- * and keeps its id and its place in the queue however often it is placed. */
+/* driver.h - a driver that was submitted in cluster mode: Spark's DriverInfo. The cluster owns it.
+ *
+ * It either waits or has a booking on a worker. It keeps its id, and its turn among the waiting
+ * drivers, however often it is launched. */
 #pragma once
 
 #include "cluster/state/booking.h"
@@ -7,43 +9,44 @@
 struct driver {
     struct cluster *cluster;
     Fs__DriverRecord *record; /* all that never changes */
-    uint32_t placements;
+    uint32_t placements;      /* how often it has been launched */
     bool kill_requested;
-    bool relaunching; /* queued again after losing its worker */
+    bool relaunching;         /* it has been queued again after losing its worker */
+    uint64_t no_room_in_pass; /* the last pass of the scheduler that found it no room, or 0 */
 
-    uint64_t passed_over_in; /* the last pass of the scheduler that found it no room */
     struct booking *booking;
-    GSequenceIter *place; /* its entry in the cluster's queued_drivers, if it has no booking */
+    GSequenceIter *entry; /* in the cluster's waiting_drivers, if it has no booking */
     GList node;
 };
 
-/* Enters a queued driver, and stores nothing. Takes over @record. */
+/* Adds a waiting driver to the cluster, and stores nothing. Takes over @record. */
 struct driver *driver_new(struct cluster *cluster, Fs__DriverRecord *record);
 void driver_free(struct driver *driver);
 
+/* Marks the record that holds what changes while the driver lives. */
+void driver_mark_dirty(const struct driver *driver);
+
+/* NULL if there is none. */
 struct driver *driver_find(const struct cluster *cluster, const char *id);
 struct need driver_need(const struct driver *driver);
 
 /* @waiting_reason may be NULL. The caller owns the result. */
 Fs__DriverSummary *driver_summarize(const struct driver *driver, const char *waiting_reason);
 
-void launch_driver(struct driver *driver, struct worker *worker);
+/* The driver stops waiting, and @booking belongs to it. */
+void driver_set_booking(struct driver *driver, struct booking *booking);
 
-/* Takes the driver out of the queue, to be served by @booking. */
-void driver_occupy(struct driver *driver, struct booking *booking);
+/* Ends a waiting driver, which frees it. For one that runs, has its worker kill it. */
+void kill_driver(struct driver *driver);
 
-/* After each of these four the booking no longer serves the driver, which may have been freed.
- * The caller releases the booking. */
+/* Each of these four ends the driver, which frees it, or queues it again. Either way its booking no
+ * longer belongs to it, and the caller frees that. */
 void driver_on_end(struct driver *driver, const Fs__ProcessStatus *status);
 void driver_on_worker_lost(struct driver *driver, const Fs__ProcessStatus *status);
 void driver_on_never_started(struct driver *driver);
-void driver_on_vanished(struct driver *driver); /* it may have run, and so must not run again */
+void driver_on_outcome_unknown(struct driver *driver); /* it may have run, so must not run again */
 
-/* A worker that we had given up on reports how its copy of the driver @id ended. */
+/* A worker that we had given up has come back, and reports how its copy of the driver @id ended. If
+ * that succeeded and the driver still waits to be launched again, it is FINISHED. */
 void driver_on_end_of_old_copy(struct cluster *cluster, const char *id,
                                const Fs__ProcessStatus *status);
-
-void driver_on_submit(const struct request *request, const Fs__RequestSubmitDriver *submission);
-void driver_on_kill(const struct request *request, const Fs__RequestKillDriver *message);
-void driver_on_kill_all(const struct request *request);
-void driver_on_status(const struct request *request, const Fs__RequestDriverStatus *message);

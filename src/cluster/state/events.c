@@ -1,7 +1,6 @@
 #include "cluster/state/events.h"
 
-#include "cluster/persistence/validate.h"
-#include "cluster/state/cluster.h"
+#include "cluster/state/abridge.h"
 
 enum {
     EVENTS_KEPT = 1000
@@ -38,17 +37,10 @@ static void event_free(void *data)
     g_free(event);
 }
 
-void events_init(struct events *events)
+void events_free(struct events *events)
 {
-    *events = (struct events){
-        .followers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
-    };
-}
-
-void events_clear(struct events *events)
-{
-    g_hash_table_unref(events->followers);
-    g_queue_clear_full(&events->events, event_free);
+    g_queue_clear_full(&events->kept, event_free);
+    g_free(events);
 }
 
 void log_event(struct cluster *cluster, enum event_kind kind, const char *subject,
@@ -59,8 +51,8 @@ void log_event(struct cluster *cluster, enum event_kind kind, const char *subjec
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    GQueue *events = &cluster->events.events;
-    Fs__Event *event = PB(Event, .sequence = ++cluster->events.last, .at_ms = cluster->now.wall_ms,
+    GQueue *events = &cluster->events->kept;
+    Fs__Event *event = PB(Event, .sequence = ++cluster->events->last, .at_ms = cluster->now.wall_ms,
                           .kind = (char *)kind_names[kind], .subject = g_strdup(subject),
                           .text = text_abridge(text));
     g_log(NULL, kind == EVENT_WORKER_LOST ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_INFO, "%s",
@@ -70,45 +62,7 @@ void log_event(struct cluster *cluster, enum event_kind kind, const char *subjec
         event_free(g_queue_pop_head(events));
 }
 
-static void send_events(const struct request *request, uint64_t after)
+char *executor_name(const Fs__ProcessId *id)
 {
-    struct cluster *cluster = request->cluster;
-    g_autoptr(GPtrArray) events = g_ptr_array_new();
-    FOR_EACH (Fs__Event, event, &cluster->events.events) {
-        if (event->sequence > after)
-            g_ptr_array_add(events, event);
-    }
-    (events->len > 0 ? reply_after_commit : reply_at_once)(
-        request, PB(EventsResponse, .epoch = &cluster->epoch, PB_ARRAY(events, events)));
-}
-
-static gboolean serve_follower(void *link G_GNUC_UNUSED, void *request, void *events)
-{
-    send_events(request, ((struct events *)events)->published);
-    return TRUE;
-}
-
-void events_publish(struct cluster *cluster)
-{
-    struct events *events = &cluster->events;
-    if (events->published < events->last)
-        g_hash_table_foreach_remove(events->followers, serve_follower, events);
-    events->published = events->last;
-}
-
-void on_request_events(const struct request *request, const Fs__RequestEvents *message)
-{
-    struct cluster *cluster = request->cluster;
-    uint64_t after = pb_equal(message->epoch, &cluster->epoch) ? message->after : 0;
-    if (after < cluster->events.last || !message->wait) {
-        send_events(request, after);
-        return;
-    }
-    struct request *waiting = g_memdup2(request, sizeof *request);
-    g_hash_table_replace(cluster->events.followers, &waiting->link, waiting);
-}
-
-void events_on_closed(struct cluster *cluster, link_id link)
-{
-    g_hash_table_remove(cluster->events.followers, &link);
+    return g_strdup_printf("%s/%u", id->owner, id->number);
 }

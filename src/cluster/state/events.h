@@ -1,12 +1,8 @@
-/* events.h - the latest events of a term, for the log and for those who follow them.
- * A follower hears of an event only once what it tells of is committed. */
+/* events.h - the latest things that a leader has done or learned, as `firesteel events` shows them.
+ */
 #pragma once
 
-#include "base/traffic.h"
-#include "proto/codec.h"
-
-struct cluster;
-struct request;
+#include "cluster/state/cluster.h"
 
 enum event_kind {
     EVENT_LEADER_ELECTED,
@@ -32,21 +28,16 @@ enum event_kind {
 };
 
 struct events {
-    GQueue events;         /* of Fs__Event, oldest first */
-    uint64_t last;         /* the sequence number of the newest */
-    uint64_t published;    /* that of the newest that all followers have been sent */
-    GHashTable *followers; /* by link, the struct request that waits for the next event */
+    GQueue kept;        /* of Fs__Event, oldest first */
+    uint64_t last;      /* the sequence number of the newest */
+    uint64_t published; /* that of the newest that has been sent to all who wait for events */
 };
 
-void events_init(struct events *events);
-void events_clear(struct events *events);
+void events_free(struct events *events);
 
 /* Logs the text, and keeps it as an event about @subject. */
 void log_event(struct cluster *cluster, enum event_kind kind, const char *subject,
                const char *format, ...) G_GNUC_PRINTF(4, 5);
 
-/* Answers the followers, if anything has happened since the last call. */
-void events_publish(struct cluster *cluster);
-
-void on_request_events(const struct request *request, const Fs__RequestEvents *message);
-void events_on_closed(struct cluster *cluster, link_id link);
+/* An executor as the subject of an event: APP/NUMBER. The caller owns the result. */
+char *executor_name(const Fs__ProcessId *id);

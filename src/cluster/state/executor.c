@@ -1,14 +1,16 @@
 #include "cluster/state/executor.h"
 
-#include "cluster/persistence/validate.h"
+#include "cluster/state/abridge.h"
+#include "cluster/state/events.h"
 
 enum {
     /* An executor that ends sooner than this may never have worked. */
     YOUNG_MS = 60 * 1000,
-    FIRST_PAUSE_MS = 100,
-    LONGEST_PAUSE_MS = 5000,
-    /* Keeps an app's state well within the size of a znode. */
-    MAX_UNHEARD_ENDS = 512,
+    FIRST_BACKOFF_MS = 100,
+    LONGEST_BACKOFF_MS = 5000,
+
+    /* These keep an app's records well within the size of a znode. */
+    MAX_UNACKNOWLEDGED_ENDS = 512,
     MAX_PAST_EXECUTORS = 100,
 };
 
@@ -19,108 +21,41 @@ static void set_counted(struct booking *booking, bool counted)
     booking->counted = counted;
     app_demand(app, booking->process->profile_id)->executors += sign;
     app->cores += sign * (int64_t)booking->process->allocation->cores;
-    app_update_want(app);
+    app_update_waiting(app);
 }
 
-/* Its successor may start while it winds down, unless that would do its work twice. */
-static void retire(struct booking *booking)
+/* It stops counting, so that its replacement can start while it winds down. But an executor that
+ * runs to completion counts on, because a replacement would do its work a second time. */
+static void set_decommissioned(struct booking *booking)
 {
     booking->process->status->state = FS__PROCESS_STATE__PROCESS_DECOMMISSIONED;
     set_counted(booking, booking->app->record->description->run_to_completion);
 }
 
-static void attach(struct booking *booking, struct app *app)
+void executor_add(struct app *app, struct booking *booking)
 {
     booking->app = app;
     queue_append(&app->executors, &booking->app_node, booking);
-    app_meet_worker(app, booking->worker);
+    app_add_worker(app, booking->worker);
     set_counted(booking, true);
     if (booking->worker->decommissioned)
-        retire(booking);
+        set_decommissioned(booking);
 }
 
-static void detach(struct booking *booking, const Fs__ProcessStatus *end)
+static void executor_remove(struct booking *booking, const Fs__ProcessStatus *end)
 {
     set_counted(booking, false);
     struct app *app = g_steal_pointer(&booking->app);
     g_queue_unlink(&app->executors, &booking->app_node);
-    /* Until now the worker's record has shown that this id is used. */
-    mark_dirty(app->peer.cluster, FOLDER_APP_STATES, app->record->id);
-    mark_dirty(app->peer.cluster, FOLDER_WORKERS, booking->worker->description->id);
+
+    /* The worker's record was the only proof that this executor's id is used. It is about to lose
+     * the executor, so the app's record must now hold the next id. */
+    app_mark_dirty(app);
+    worker_mark_dirty(booking->worker);
+
     g_queue_push_tail(&app->past_executors, booking_placement(booking, end));
     if (app->past_executors.length > MAX_PAST_EXECUTORS)
         pb_free(g_queue_pop_head(&app->past_executors));
-}
-
-static void tell_app(const struct app *app, const void *body)
-{
-    send_after_commit(app->peer.cluster, app->peer.link, body);
-}
-
-static void tell_added(const struct booking *booking)
-{
-    const Fs__Process *process = booking->process;
-    tell_app(booking->app,
-             PB(ExecutorAdded, .id = process->id->number,
-                .worker_id = booking->worker->description->id,
-                .worker_address = booking->worker->address,
-                .worker_web_ui_url = booking->worker->description->web_ui_url,
-                .cores = process->allocation->cores, .memory_mb = process->allocation->memory_mb));
-}
-
-static void tell_status(const struct booking *booking)
-{
-    const Fs__Process *process = booking->process;
-    Fs__ExecutorUpdated *update = PB(ExecutorUpdated, .id = process->id->number,
-                                     .status = PB(ProcessStatus, .state = process->status->state));
-    if (booking->worker->decommissioned) {
-        update->status->message = "worker decommissioned";
-        update->worker_host = booking->worker->description->endpoint->host;
-    }
-    tell_app(booking->app, update);
-}
-
-static void tell_end(const struct app *app, const Fs__ExecutorEnd *end, uint32_t completed)
-{
-    tell_app(app, PB(ExecutorUpdated, .id = end->id, .status = end->status,
-                     .worker_host = end->worker_host, .completed_executors = completed));
-}
-
-static char *executor_name(const Fs__ProcessId *id)
-{
-    return g_strdup_printf("%s/%u", id->owner, id->number);
-}
-
-/* The worker's record will show that the id is used, if that record can be written. */
-static uint32_t take_executor_id(struct app *app, const struct worker *worker)
-{
-    struct cluster *cluster = app->peer.cluster;
-    if (record_is_unreadable(cluster, FOLDER_WORKERS, worker->description->id))
-        mark_dirty(cluster, FOLDER_APP_STATES, app->record->id);
-    app->next_executor_id += app->hidden_executor_ids;
-    app->hidden_executor_ids = 0;
-    return app->next_executor_id++;
-}
-
-void launch_executor(const struct demand *demand, struct worker *worker, const struct need *need)
-{
-    struct app *app = demand->app;
-    struct cluster *cluster = app->peer.cluster;
-    Fs__ProcessId *id =
-        PB(ProcessId, .owner = app->record->id, .number = take_executor_id(app, worker));
-    struct booking *booking = booking_make(worker, id, demand->profile->id, need);
-    attach(booking, app);
-    mark_dirty(cluster, FOLDER_WORKERS, worker->description->id);
-    g_autofree char *name = executor_name(id);
-    log_event(cluster, EVENT_EXECUTOR_LAUNCHED, name, "launching executor %s on worker %s", name,
-              worker->description->id);
-
-    Fs__ApplicationDescription description = *app->record->description;
-    if (!peer_is_spark(&worker->peer))
-        description.spark_description.len = 0;
-    booking_order_launch(
-        booking, PB(LaunchExecutor, .process = booking->process, .description = &description));
-    tell_added(booking);
 }
 
 static gboolean is_end_of(const void *end, const void *id)
@@ -136,85 +71,117 @@ void executor_restore(struct booking *booking)
     if (app)
         app->next_executor_id = MAX(app->next_executor_id, id + 1);
     if (app && app_demand(app, process->profile_id) &&
-        !g_ptr_array_find_with_equal_func(app->unheard, &id, is_end_of, NULL))
-        attach(booking, app);
+        !g_ptr_array_find_with_equal_func(app->unacknowledged, &id, is_end_of, NULL))
+        executor_add(app, booking);
 }
 
-void executor_forget_end(struct app *app, uint32_t id)
+/* ---- What the app is told ---- */
+
+void executor_send_added(const struct booking *booking)
 {
-    /* Not worth a commit: if this is lost, the app hears of the end once more. */
-    unsigned index;
-    if (g_ptr_array_find_with_equal_func(app->unheard, &id, is_end_of, &index))
-        g_ptr_array_remove_index(app->unheard, index);
+    const Fs__Process *process = booking->process;
+    app_send(booking->app,
+             PB(ExecutorAdded, .id = process->id->number,
+                .worker_id = booking->worker->description->id,
+                .worker_address = booking->worker->address,
+                .worker_web_ui_url = booking->worker->description->web_ui_url,
+                .cores = process->allocation->cores, .memory_mb = process->allocation->memory_mb));
 }
 
-/* No count includes the ends that follow, or an app that stops at its target would miss those. */
-static void retell_ends(const struct app *app)
+static void send_status(const struct booking *booking)
 {
-    uint32_t to_follow = 0;
-    FOR_EACH_VALUE (Fs__ExecutorEnd, end, app->unheard)
-        to_follow += process_has_succeeded(end->status);
-    FOR_EACH_VALUE (Fs__ExecutorEnd, end, app->unheard) {
-        to_follow -= process_has_succeeded(end->status);
-        tell_end(app, end, app->completed_executors - MIN(to_follow, app->completed_executors));
+    const Fs__Process *process = booking->process;
+    Fs__ExecutorUpdated *update = PB(ExecutorUpdated, .id = process->id->number,
+                                     .status = PB(ProcessStatus, .state = process->status->state));
+    if (booking->worker->decommissioned) {
+        update->status->message = "worker decommissioned";
+        update->worker_host = booking->worker->description->endpoint->host;
     }
+    app_send(booking->app, update);
 }
 
-void executors_retell(struct app *app)
+static void send_end(const struct app *app, const Fs__ExecutorEnd *end, uint32_t completed)
 {
-    retell_ends(app);
-    /* A Spark driver learns of its executors from themselves. */
-    bool native = !peer_is_spark(&app->peer);
-    if (!native)
-        g_ptr_array_set_size(app->unheard, 0);
-    FOR_EACH (struct booking, booking, &app->executors) {
-        bool started = booking->process->status->state != FS__PROCESS_STATE__PROCESS_LAUNCHING;
-        if (native)
-            tell_added(booking);
-        if (native ? started : booking->worker->decommissioned)
-            tell_status(booking);
-    }
+    app_send(app, PB(ExecutorUpdated, .id = end->id, .status = end->status,
+                     .worker_host = end->worker_host, .completed_executors = completed));
 }
 
-static void report_end(struct app *app, const struct booking *booking,
-                       const Fs__ProcessStatus *status)
+/* Sends the end, and keeps it until the app is sure to have it. */
+static void report_end(const struct booking *booking, const Fs__ProcessStatus *status)
 {
+    struct app *app = booking->app;
     const struct worker *worker = booking->worker;
     Fs__ExecutorEnd *end =
         PB(ExecutorEnd, .id = booking->process->id->number, .status = (Fs__ProcessStatus *)status,
            .worker_host = worker->dead ? worker->description->endpoint->host : NULL);
-    tell_end(app, end, app->completed_executors);
+    send_end(app, end, app->completed_executors);
     if (peer_is_spark(&app->peer) && app->peer.link != NO_LINK)
         return;
-    if (app->unheard->len == MAX_UNHEARD_ENDS)
-        g_ptr_array_remove_index(app->unheard, 0);
-    g_ptr_array_add(app->unheard, pb_copy(end));
+    if (app->unacknowledged->len == MAX_UNACKNOWLEDGED_ENDS)
+        g_ptr_array_remove_index(app->unacknowledged, 0);
+    g_ptr_array_add(app->unacknowledged, pb_copy(end));
 }
 
-static void end_pause(void *app)
+void executor_on_end_acknowledged(struct app *app, uint32_t id)
 {
-    app_update_want(app);
+    /* This is not worth a commit. If a failover loses it, the app hears of the end once more. */
+    unsigned index;
+    if (g_ptr_array_find_with_equal_func(app->unacknowledged, &id, is_end_of, &index))
+        g_ptr_array_remove_index(app->unacknowledged, index);
 }
 
-static void give_up(void *owner)
+/* Each end carries the number of completed executors as it was at that end. With the total
+ * instead, an app that exits when it reaches its target would not read the ends that follow. */
+static void resend_ends(const struct app *app)
 {
-    struct app *app = owner;
-    g_autofree char *why = g_strdup_printf("%u of its executors failed in a row", app->failures);
-    remove_application(app, FS__APP_STATE__APP_FAILED, why);
+    uint32_t to_follow = 0;
+    FOR_EACH_VALUE (Fs__ExecutorEnd, end, app->unacknowledged)
+        to_follow += process_has_succeeded(end->status);
+    FOR_EACH_VALUE (Fs__ExecutorEnd, end, app->unacknowledged) {
+        to_follow -= process_has_succeeded(end->status);
+        send_end(app, end, app->completed_executors - MIN(to_follow, app->completed_executors));
+    }
 }
 
-/* Holds back an app whose executors end too soon, and fails it if none will stay up. */
-static void judge_end(struct app *app, const struct booking *booking,
-                      const Fs__ProcessStatus *status)
+void resend_executor_updates(struct app *app)
 {
+    resend_ends(app);
+
+    /* A Spark driver acknowledges no ends. Its executors register with it directly, so the only
+     * other news that it needs from us is a decommissioning. */
+    bool native = !peer_is_spark(&app->peer);
+    if (!native)
+        g_ptr_array_set_size(app->unacknowledged, 0);
+    FOR_EACH (struct booking, booking, &app->executors) {
+        bool started = booking->process->status->state != FS__PROCESS_STATE__PROCESS_LAUNCHING;
+        if (native)
+            executor_send_added(booking);
+        if (native ? started : booking->worker->decommissioned)
+            send_status(booking);
+    }
+}
+
+/* ---- Ends ---- */
+
+static void end_backoff(void *app)
+{
+    app_update_waiting(app);
+}
+
+/* If an app's executors end while they are young, it waits longer and longer for new ones. When
+ * spark.deploy.maxExecutorRetries of them have failed in a row and none is left, it has failed. */
+static void count_end(const struct booking *booking, const Fs__ProcessStatus *status)
+{
+    struct app *app = booking->app;
     struct cluster *cluster = app->peer.cluster;
     if (status->state == FS__PROCESS_STATE__PROCESS_LOST || !booking->counted)
         return;
+
     bool completed = app->record->description->run_to_completion &&
                      booking->process->profile_id == 0 && process_has_succeeded(status);
     app->completed_executors += completed;
-    if (completed || cluster->awake_ms - booking->since_ms >= YOUNG_MS) {
-        app->failures = app->young_ends = 0;
+    if (completed || cluster->clock_ms - booking->started_ms >= YOUNG_MS) {
+        app->failures = app->backoffs = 0;
         return;
     }
 
@@ -222,67 +189,61 @@ static void judge_end(struct app *app, const struct booking *booking,
     int64_t limit = cluster->settings->max_executor_retries;
     bool is_last = app->executors.length == 1;
     if (limit >= 0 && app->failures >= MAX(limit, 1) && is_last) {
-        /* From a timer, because our caller may be walking the bookings that an end would change. */
-        cluster_after(cluster, 0, &app->failing, give_up, app);
+        app->failed = true;
+        g_queue_push_tail(&cluster->failed_apps, app);
         return;
     }
-    /* Executors that die together share one pause. */
-    app->young_ends += !timer_is_set(&app->pause);
+
+    /* Executors that end during one back-off restart it, but do not make it longer. */
+    app->backoffs += !timer_is_set(&app->backoff);
     cluster_after(cluster,
-                  backoff_ms(MAX(app->young_ends, 1) - 1, FIRST_PAUSE_MS, LONGEST_PAUSE_MS),
-                  &app->pause, end_pause, app);
+                  backoff_ms(MAX(app->backoffs, 1) - 1, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS),
+                  &app->backoff, end_backoff, app);
 }
 
 void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status)
 {
-    struct app *app = booking->app;
     const Fs__Process *process = booking->process;
     if (!process_has_ended(status)) {
         if (process->status->state != status->state && !booking->worker->decommissioned) {
             process->status->state = status->state;
-            tell_status(booking);
+            send_status(booking);
         }
         return;
     }
+
     g_autoptr(Fs__ProcessStatus) end = status_abridge(status);
     g_autofree char *name = executor_name(process->id);
-    log_event(app->peer.cluster, EVENT_EXECUTOR_ENDED, name, "executor %s is %s: %s", name,
+    log_event(booking->app->peer.cluster, EVENT_EXECUTOR_ENDED, name, "executor %s is %s: %s", name,
               PB_STATE_NAME(process_state, end->state), end->message);
-    judge_end(app, booking, end);
-    report_end(app, booking, end);
-    detach(booking, end);
+    count_end(booking, end);
+    report_end(booking, end);
+    executor_remove(booking, end);
 }
 
 void executor_on_decommissioned(struct booking *booking)
 {
-    retire(booking);
-    tell_status(booking);
+    set_decommissioned(booking);
+    send_status(booking);
 }
 
-void executor_dismiss(struct booking *booking, const Fs__ProcessStatus *end)
+void kill_executor(struct booking *booking, const Fs__ProcessStatus *end)
 {
-    detach(booking, end);
-    worker_order_kill(booking->worker, booking->process->id);
+    executor_remove(booking, end);
+    worker_send_kill(booking->worker, booking->process->id);
 }
 
-void executors_kill(struct app *app, const uint32_t *ids, size_t count)
+void kill_executor_on_request(struct booking *booking)
 {
-    g_autoptr(GHashTable) doomed = g_hash_table_new(g_int_hash, g_int_equal);
-    for (size_t i = 0; i < count; i++)
-        g_hash_table_add(doomed, (void *)&ids[i]);
+    const struct peer *app = &booking->app->peer;
+    Fs__ProcessStatus *end = PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_KILLED,
+                                .message = "killed at the app's request");
+    g_autofree char *name = executor_name(booking->process->id);
+    log_event(app->cluster, EVENT_EXECUTOR_ENDED, name, "killing executor %s at its app's request",
+              name);
 
-    FOR_EACH (struct booking, booking, &app->executors) {
-        uint32_t id = booking->process->id->number;
-        if (!g_hash_table_contains(doomed, &id))
-            continue;
-        Fs__ProcessStatus *end = PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_KILLED,
-                                    .message = "killed at the app's request");
-        g_autofree char *name = executor_name(booking->process->id);
-        log_event(app->peer.cluster, EVENT_EXECUTOR_ENDED, name,
-                  "killing executor %s at its app's request", name);
-        /* Spark would take the news for a failure of the tasks that ran there. */
-        if (!peer_is_spark(&app->peer))
-            report_end(app, booking, end);
-        executor_dismiss(booking, end);
-    }
+    /* A Spark driver is not told, because it would count the executor's tasks as failed. */
+    if (!peer_is_spark(app))
+        report_end(booking, end);
+    kill_executor(booking, end);
 }

@@ -1,29 +1,32 @@
-/* executor.h - the life of a booking that serves an app.
+/* executor.h - an executor, which is a booking that belongs to an app, and what the app is told.
  *
- * An app hears of each end at least once: the end is stored with the app until a native one
- * acknowledges it, or a Spark driver has a link to be told on. */
+ * An app hears of each executor's end at least once. The end is stored with the app until a native
+ * app acknowledges it, or until a Spark driver has a link on which to be told. */
 #pragma once
 
 #include "cluster/state/app.h"
+#include "cluster/state/booking.h"
 
-void launch_executor(const struct demand *demand, struct worker *worker, const struct need *need);
+/* Makes @booking an executor of @app. */
+void executor_add(struct app *app, struct booking *booking);
+void executor_send_added(const struct booking *booking);
 
-/* Gives a restored booking back to its app, if the app still counts on it. */
+/* Gives a booking from the store back to its app, unless the app has ended or has seen it end. */
 void executor_restore(struct booking *booking);
 
-/* After an end the booking no longer serves the app, and the caller releases it. */
+/* If @status is an end, the booking no longer belongs to the app, and the caller frees it. */
 void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status);
 
 /* Its worker has just been decommissioned. It runs on. */
 void executor_on_decommissioned(struct booking *booking);
 
-/* Takes the executor from its app and orders it killed. The app is not told. */
-void executor_dismiss(struct booking *booking, const Fs__ProcessStatus *end);
+/* Takes the executor from its app, and has its worker kill it. The app is not told. */
+void kill_executor(struct booking *booking, const Fs__ProcessStatus *end);
 
-/* Kills those of @ids that the app has, at its own request. */
-void executors_kill(struct app *app, const uint32_t *ids, size_t count);
+/* The same when the app itself has asked for it. */
+void kill_executor_on_request(struct booking *booking);
 
-/* Tells an app that has returned what it may have missed. */
-void executors_retell(struct app *app);
+/* Tells an app that has come back what it may have missed about its executors. */
+void resend_executor_updates(struct app *app);
 
-void executor_forget_end(struct app *app, uint32_t id);
+void executor_on_end_acknowledged(struct app *app, uint32_t id);

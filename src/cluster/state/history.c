@@ -1,21 +1,24 @@
 #include "cluster/state/history.h"
 
-#include "cluster/state/cluster.h"
+#include "cluster/state/commit.h"
 
-void history_init(struct history *history)
+struct history *history_new(void)
 {
+    struct history *history = g_new(struct history, 1);
     *history = (struct history){
         .by_id = g_hash_table_new(g_str_hash, g_str_equal),
         .by_token = g_hash_table_new(g_str_hash, g_str_equal),
     };
+    return history;
 }
 
-void history_clear(struct history *history)
+void history_free(struct history *history)
 {
     g_hash_table_unref(history->by_token);
     g_hash_table_unref(history->by_id);
     g_queue_clear_full(&history->drivers, pb_free);
     g_queue_clear_full(&history->apps, pb_free);
+    g_free(history);
 }
 
 const Fs__AppSummary *history_app(const Fs__HistoryRecord *record)
@@ -40,21 +43,21 @@ static void forget_oldest(struct cluster *cluster, GQueue *list)
 {
     g_autoptr(Fs__HistoryRecord) record = g_queue_pop_head(list);
     mark_dirty(cluster, FOLDER_HISTORY, history_record_id(record));
-    g_hash_table_remove(cluster->history.by_id, history_record_id(record));
-    index_remove(cluster->history.by_token, record->token, record);
+    g_hash_table_remove(cluster->history->by_id, history_record_id(record));
+    index_remove(cluster->history->by_token, record->token, record);
 }
 
 void history_forget_all(struct cluster *cluster)
 {
-    while (cluster->history.apps.length > 0)
-        forget_oldest(cluster, &cluster->history.apps);
-    while (cluster->history.drivers.length > 0)
-        forget_oldest(cluster, &cluster->history.drivers);
+    while (cluster->history->apps.length > 0)
+        forget_oldest(cluster, &cluster->history->apps);
+    while (cluster->history->drivers.length > 0)
+        forget_oldest(cluster, &cluster->history->drivers);
 }
 
 void history_restore(struct cluster *cluster, Fs__HistoryRecord *record)
 {
-    struct history *history = &cluster->history;
+    struct history *history = cluster->history;
     GQueue *list = history_app(record) ? &history->apps : &history->drivers;
     int64_t retained = history_app(record) ? cluster->settings->retained_apps
                                            : cluster->settings->retained_drivers;
@@ -69,7 +72,7 @@ void history_restore(struct cluster *cluster, Fs__HistoryRecord *record)
 
 static void add(struct cluster *cluster, Fs__HistoryRecord *record, const char *token)
 {
-    record->sequence = cluster->history.next_sequence;
+    record->sequence = cluster->history->next_sequence;
     record->token = (char *)token;
     mark_dirty(cluster, FOLDER_HISTORY, history_record_id(record));
     history_restore(cluster, pb_copy(record));
@@ -94,10 +97,10 @@ void history_add_driver(struct cluster *cluster, const Fs__DriverSummary *summar
 
 const Fs__HistoryRecord *history_find(const struct cluster *cluster, const char *id)
 {
-    return g_hash_table_lookup(cluster->history.by_id, id);
+    return g_hash_table_lookup(cluster->history->by_id, id);
 }
 
 const Fs__HistoryRecord *history_find_token(const struct cluster *cluster, const char *token)
 {
-    return g_hash_table_lookup(cluster->history.by_token, token);
+    return g_hash_table_lookup(cluster->history->by_token, token);
 }

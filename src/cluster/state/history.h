@@ -1,10 +1,9 @@
-/* history.h - the apps and drivers that ended lately. It is stored, with their tokens, so that a
- * request that is repeated after its work has ended does not start that work again. */
+/* history.h - the apps and drivers that ended lately: completedApps and completedDrivers in Spark.
+ * Ours are stored, with their tokens, so that a request which is repeated after its work has ended
+ * does not start that work again. */
 #pragma once
 
-#include "proto/codec.h"
-
-struct cluster;
+#include "cluster/state/cluster.h"
 
 struct history {
     GQueue apps; /* of Fs__HistoryRecord, oldest first */
@@ -14,8 +13,8 @@ struct history {
     uint64_t next_sequence;
 };
 
-void history_init(struct history *history);
-void history_clear(struct history *history);
+struct history *history_new(void);
+void history_free(struct history *history);
 
 void history_add_app(struct cluster *cluster, const Fs__AppSummary *summary, const char *token);
 void history_add_driver(struct cluster *cluster, const Fs__DriverSummary *summary,

@@ -1,13 +1,17 @@
 #include "cluster/state/peer.h"
 
+#include "cluster/state/commit.h"
+
 enum {
-    FIRST_PAUSE_MS = 10,
-    LONGEST_PAUSE_MS = 1000,
-    /* How long a native peer gets to find a new leader, which spares us calls to thousands. */
-    HEAD_START_MS = 50,
-    /* Spreads a new leader's calls over several steps, and is faster than they can be made. */
-    CALLS_PER_MS = 50,
-    LAST_WORD_MS = 2000,
+    FIRST_BACKOFF_MS = 10,
+    LONGEST_BACKOFF_MS = 1000,
+
+    /* Most native peers find a new leader in this time, which saves it thousands of dials. */
+    NATIVE_DIAL_DELAY_MS = 50,
+
+    /* Spreads a new leader's dials over several steps. It could not make them faster anyway. */
+    DIALS_PER_MS = 50,
+    RESEND_SOON_MS = 2000,
 };
 
 struct peer *peer_on_link(const struct cluster *cluster, link_id link)
@@ -15,175 +19,168 @@ struct peer *peer_on_link(const struct cluster *cluster, link_id link)
     return g_hash_table_lookup(cluster->peers_by_link, &link);
 }
 
-/* These three take the address of the peer's link or call. */
-
-static void remember(struct peer *peer, link_id *slot, link_id link)
+/* In these three, @slot points to the peer's link or to its dial. */
+static void remember_link(struct peer *peer, link_id *slot, link_id link)
 {
     *slot = link;
     g_hash_table_replace(peer->cluster->peers_by_link, slot, peer);
 }
 
-static void forget(struct peer *peer, link_id *slot)
+static void forget_link(struct peer *peer, link_id *slot)
 {
     index_remove(peer->cluster->peers_by_link, slot, peer);
     *slot = NO_LINK;
 }
 
-static void hang_up(struct peer *peer, link_id *slot)
+static void close_link(struct peer *peer, link_id *slot)
 {
     if (*slot == NO_LINK)
         return;
     traffic_close(&peer->cluster->effects->traffic, *slot);
-    g_array_append_val(peer->cluster->dropped_links, *slot);
-    forget(peer, slot);
+    g_array_append_val(peer->cluster->closed_links, *slot);
+    forget_link(peer, slot);
 }
 
-static void call(void *owner)
+/* ---- MasterChanged ---- */
+
+static void send_master_changed(void *owner)
+{
+    struct peer *peer = owner;
+    const struct master_identity *us = peer->cluster->identity;
+    link_id link = peer->link != NO_LINK ? peer->link : peer->dial;
+    peer->lists_requested += link != NO_LINK;
+    send_after_commit(
+        peer->cluster, link,
+        PB(MasterChanged, .url = (char *)us->url, .web_ui_url = (char *)us->web_ui_url));
+}
+
+void peer_send_master_changed(struct peer *peer)
+{
+    if (!peer_is_spark(peer))
+        return;
+    peer->master_changed_unanswered = true;
+    send_master_changed(peer);
+}
+
+void peer_resend_master_changed_soon(struct peer *peer)
+{
+    if (peer_is_spark(peer))
+        cluster_after(peer->cluster, RESEND_SOON_MS, &peer->resend, send_master_changed, peer);
+}
+
+/* ---- Dialling ---- */
+
+static void dial(void *owner)
 {
     struct peer *peer = owner;
     const Fs__Endpoint *endpoint = peer->endpoint;
     GBytes *reference = NULL;
     if (peer_is_spark(peer))
         reference = g_bytes_new(endpoint->spark_reference.data, endpoint->spark_reference.len);
-    remember(peer, &peer->call,
-             traffic_dial(&peer->cluster->effects->traffic, endpoint->host,
-                          (uint16_t)endpoint->port, reference));
-    peer->calls_made++;
+    remember_link(peer, &peer->dial,
+                  traffic_dial(&peer->cluster->effects->traffic, endpoint->host,
+                               (uint16_t)endpoint->port, reference));
+    peer->dials_made++;
 }
 
-static void call_in(struct peer *peer, int64_t delay_ms)
+static void dial_after(struct peer *peer, int64_t delay_ms)
 {
     if (peer->endpoint->port != 0)
-        cluster_after(peer->cluster, delay_ms, &peer->next_call, call, peer);
+        cluster_after(peer->cluster, delay_ms, &peer->next_dial, dial, peer);
 }
 
-static void call_again(struct peer *peer)
+static void dial_again(struct peer *peer)
 {
-    call_in(peer, backoff_ms(peer->calls_made, FIRST_PAUSE_MS, LONGEST_PAUSE_MS));
-}
-
-static void stop_waiting(struct peer *peer)
-{
-    timer_cancel(&peer->next_call);
-    timer_cancel(&peer->patience);
-    peer->calls_made = 0;
-    if (peer->awaited)
-        peer->cluster->awaited_peers--;
-    peer->awaited = false;
-}
-
-static void say_that_we_lead(void *owner)
-{
-    struct peer *peer = owner;
-    const struct master_identity *us = peer->cluster->identity;
-    link_id link = peer->link != NO_LINK ? peer->link : peer->call;
-    peer->announcements += link != NO_LINK;
-    send_after_commit(
-        peer->cluster, link,
-        PB(MasterChanged, .url = (char *)us->url, .web_ui_url = (char *)us->web_ui_url));
-}
-
-void peer_remind_soon(struct peer *peer)
-{
-    cluster_after(peer->cluster, LAST_WORD_MS, &peer->last_word, say_that_we_lead, peer);
-}
-
-bool peer_turn_away(struct peer *peer, link_id link)
-{
-    if (peer_is_spark(peer) || link >= peer->last_link)
-        return false;
-    hang_up(peer, &link);
-    return true;
-}
-
-void peer_attach(struct peer *peer, link_id link)
-{
-    stop_waiting(peer);
-    /* An earlier leader's message may have lain unread beside ours, and be read after it. */
-    if (peer->reminded)
-        peer_remind_soon(peer);
-    peer->reminded = false;
-    peer->last_link = link;
-    if (peer->link == link)
-        return;
-    if (peer_is_spark(peer)) {
-        /* It may yet turn to its other link: it answers on whichever it heard from last. */
-        forget(peer, &peer->link);
-        forget(peer, &peer->call);
-    } else {
-        hang_up(peer, &peer->link);
-        hang_up(peer, &peer->call);
-    }
-    remember(peer, &peer->link, link);
-}
-
-static void lose_patience(void *owner)
-{
-    struct peer *peer = owner;
-    peer->class->on_gone(peer, "it was not heard from in time");
-}
-
-void peer_be_patient(struct peer *peer, int64_t timeout_ms)
-{
-    cluster_after(peer->cluster, timeout_ms, &peer->patience, lose_patience, peer);
+    dial_after(peer, backoff_ms(peer->dials_made, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS));
 }
 
 void peer_await(struct peer *peer)
 {
     peer->awaited = true;
     peer->cluster->awaited_peers++;
-    peer_be_patient(peer, peer->cluster->settings->recovery_timeout_ms);
-    call_in(peer, peer->cluster->awaited_peers / CALLS_PER_MS +
-                      (peer_is_spark(peer) ? 0 : HEAD_START_MS));
+    dial_after(peer, peer->cluster->awaited_peers / DIALS_PER_MS +
+                         (peer_is_spark(peer) ? 0 : NATIVE_DIAL_DELAY_MS));
 }
 
-void peer_remind(struct peer *peer)
-{
-    if (!peer_is_spark(peer))
-        return;
-    peer->reminded = true;
-    say_that_we_lead(peer);
-}
-
-void peer_on_call_answered(struct peer *peer)
+void peer_on_dial_opened(struct peer *peer)
 {
     if (peer_is_spark(peer)) {
-        peer_remind(peer);
+        peer_send_master_changed(peer);
         return;
     }
-    hang_up(peer, &peer->call);
-    call_again(peer);
+    close_link(peer, &peer->dial);
+    dial_again(peer);
 }
 
-void peer_on_closed(struct peer *peer, link_id link, bool refused)
+void peer_on_closed(struct peer *peer, link_id link)
 {
-    if (link == peer->call) {
-        forget(peer, &peer->call);
-        if (refused)
-            peer->class->on_gone(peer, "it no longer listens");
-        else
-            call_again(peer);
-        return;
+    if (link == peer->dial) {
+        forget_link(peer, &peer->dial);
+        dial_again(peer);
+    } else {
+        forget_link(peer, &peer->link);
+        dial_after(peer, 0);
     }
-    forget(peer, &peer->link);
-    if (!timer_is_set(&peer->patience))
-        peer_be_patient(peer, peer->cluster->settings->worker_timeout_ms);
-    call_in(peer, 0);
-    peer->class->on_link_lost(peer);
+}
+
+/* ---- Coming and going ---- */
+
+static void stop_waiting(struct peer *peer)
+{
+    timer_cancel(&peer->next_dial);
+    timer_cancel(&peer->timeout);
+    peer->dials_made = 0;
+    if (peer->awaited)
+        peer->cluster->awaited_peers--;
+    peer->awaited = false;
+}
+
+bool peer_close_stale_link(struct peer *peer, link_id link)
+{
+    if (peer_is_spark(peer) || link >= peer->last_link)
+        return false;
+    close_link(peer, &link);
+    return true;
+}
+
+void peer_attach(struct peer *peer, link_id link)
+{
+    stop_waiting(peer);
+
+    /* If the peer was paused, an old leader's MasterChanged may wait in another of its sockets, and
+     * be read after ours. Sending ours once more makes it the last. */
+    if (peer->master_changed_unanswered)
+        peer_resend_master_changed_soon(peer);
+    peer->master_changed_unanswered = false;
+
+    peer->last_link = link;
+    if (peer->link == link)
+        return;
+    if (peer_is_spark(peer)) {
+        /* Its other link stays open: Spark answers on whichever link it last heard from. */
+        forget_link(peer, &peer->link);
+        forget_link(peer, &peer->dial);
+    } else {
+        close_link(peer, &peer->link);
+        close_link(peer, &peer->dial);
+    }
+    remember_link(peer, &peer->link, link);
 }
 
 void peer_disconnect(struct peer *peer)
 {
-    hang_up(peer, &peer->link);
+    close_link(peer, &peer->link);
 }
 
 void peer_release(struct peer *peer)
 {
     stop_waiting(peer);
-    timer_cancel(&peer->last_word);
-    /* Whoever has the peer's address now may follow the call that we are about to hang up. */
-    if (peer->reminded && peer->call != NO_LINK)
-        cluster_remind_later(peer->cluster);
-    forget(peer, &peer->link);
-    hang_up(peer, &peer->call);
+    timer_cancel(&peer->resend);
+
+    /* Another Spark peer may listen at this address by now. If it reads the MasterChanged on the
+     * link that we are about to close, it will turn to that link, and must be won back. */
+    if (peer->master_changed_unanswered && peer->dial != NO_LINK)
+        resend_master_changed_later(peer->cluster);
+    forget_link(peer, &peer->link);
+    close_link(peer, &peer->dial);
 }

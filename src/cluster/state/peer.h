@@ -1,35 +1,37 @@
-/* peer.h - whether a worker or an app is there.
+/* peer.h - the leader's link to a worker or an app, and how it gets one back.
  *
- * A peer without a link is UNKNOWN: it keeps what it holds, and gets nothing new. If it listens,
- * we call it until it returns, and a refusal means that it is gone. Otherwise only its patience
- * running out does. A native peer returns by a link of its own. A Spark peer never dials twice,
- * so it is told MasterChanged on our call, and returns by that. */
+ * A peer without a link is UNKNOWN: it keeps what it holds, and gets nothing new. If it listens on
+ * a port, we keep dialling that, because a refusal shows that it is gone long before its timeout.
+ *
+ * A native peer comes back on a link that it opens itself. Spark's peers never look for a new
+ * leader, so we send MasterChanged on the link that we have dialled, and they answer on that. */
 #pragma once
 
 #include "cluster/state/cluster.h"
 
-struct peer;
-
-struct peer_class {
-    void (*on_link_lost)(struct peer *peer);
-    void (*on_gone)(struct peer *peer, const char *why); /* must peer_release() it */
+enum peer_kind {
+    PEER_WORKER,
+    PEER_APP,
 };
 
 /* The first member of a worker and of an app. */
 struct peer {
-    const struct peer_class *class;
+    enum peer_kind kind;
     struct cluster *cluster;
-    const Fs__Endpoint *endpoint; /* the owner's */
-    link_id link;
-    link_id call;
-    link_id last_link; /* which may have closed since */
-    unsigned calls_made;
-    uint64_t announcements; /* how often a Spark peer has been told who leads */
-    bool awaited;           /* by recovery */
-    bool reminded;          /* a Spark peer was told that we lead, and has yet to answer */
-    struct timer last_word;
-    struct timer next_call;
-    struct timer patience;
+    const Fs__Endpoint *endpoint; /* its owner's */
+    link_id link;                 /* on which it has registered or come back */
+    link_id last_link;            /* the newest such link, which may have closed since */
+    link_id dial;                 /* a link that we have opened to it */
+    unsigned dials_made;
+    bool awaited; /* by recovery */
+
+    /* Spark's peers only */
+    bool master_changed_unanswered;
+    uint64_t lists_requested; /* a stock worker lists its processes each time it hears who leads */
+    struct timer resend;
+
+    struct timer next_dial;
+    struct timer timeout; /* see removal.h */
 };
 
 static inline bool endpoint_is_spark(const Fs__Endpoint *endpoint)
@@ -42,31 +44,31 @@ static inline bool peer_is_spark(const struct peer *peer)
     return endpoint_is_spark(peer->endpoint);
 }
 
-/* The peer that has @link as its link or its call, or NULL. */
+/* The peer that has @link as its link or its dial, or NULL. */
 struct peer *peer_on_link(const struct cluster *cluster, link_id link);
 
-/* What a native peer said on an older link, or a dead process at its address did, can still arrive,
- * and must not undo what has been said since. Closes @link and returns true if it is such a one. */
-bool peer_turn_away(struct peer *peer, link_id link);
+/* A native peer's message can arrive late, on a link that the peer has since replaced, and would
+ * undo what it has said on the new one. If @link is such a link, closes it and returns true. */
+bool peer_close_stale_link(struct peer *peer, link_id link);
 
-/* The peer is there, on @link. Stops its patience. */
+/* The peer has registered or come back on @link. Stops its timeout, and our dials. */
 void peer_attach(struct peer *peer, link_id link);
 
-/* The peer was found in the store, and recovery waits for it. */
+/* The peer was found in the store. Dials it, and has recovery wait for it. */
 void peer_await(struct peer *peer);
 
-/* Declares the peer gone after @timeout_ms, unless this is called again or it attaches. */
-void peer_be_patient(struct peer *peer, int64_t timeout_ms);
+void peer_on_dial_opened(struct peer *peer);
 
-void peer_on_call_answered(struct peer *peer);
-void peer_on_closed(struct peer *peer, link_id link, bool refused);
+/* Its link or its dial has closed, and we dial it again. */
+void peer_on_closed(struct peer *peer, link_id link);
 
-/* Tells a Spark peer again that we lead. */
-void peer_remind(struct peer *peer);
-void peer_remind_soon(struct peer *peer);
+/* These two do nothing for a native peer, which finds the leader by itself. */
+void peer_send_master_changed(struct peer *peer);
+void peer_resend_master_changed_soon(struct peer *peer);
 
 /* Closes the peer's link, if it has one. */
 void peer_disconnect(struct peer *peer);
 
-/* Stops looking after the peer. Its link stays open for what it has yet to be told. */
+/* Forgets the peer's links and stops its timers. Its own link stays open, because messages for it
+ * may still wait for a commit. */
 void peer_release(struct peer *peer);

@@ -1,14 +1,8 @@
 #include "cluster/state/worker.h"
 
 #include "base/address.h"
-#include "cluster/scheduler/schedule.h"
 #include "cluster/state/booking.h"
-#include "cluster/state/driver.h"
-#include "cluster/state/executor.h"
-
-static void on_link_lost(struct peer *peer);
-static void on_gone(struct peer *peer, const char *why);
-static const struct peer_class worker_class = {on_link_lost, on_gone};
+#include "cluster/state/commit.h"
 
 static void unindex_address(struct worker *worker)
 {
@@ -17,7 +11,7 @@ static void unindex_address(struct worker *worker)
     g_clear_pointer(&worker->address, g_free);
 }
 
-void worker_describe(struct worker *worker, const Fs__WorkerDescription *description)
+void worker_set_description(struct worker *worker, const Fs__WorkerDescription *description)
 {
     struct cluster *cluster = worker->peer.cluster;
     g_autoptr(Fs__WorkerDescription) old = worker->description;
@@ -38,11 +32,11 @@ struct worker *worker_new(struct cluster *cluster, const Fs__WorkerDescription *
 {
     struct worker *worker = g_new(struct worker, 1);
     *worker = (struct worker){
-        .peer = {.class = &worker_class, .cluster = cluster},
+        .peer = {.kind = PEER_WORKER, .cluster = cluster},
         .last_heard_wall_ms = cluster->now.wall_ms,
         .apps = string_set_new(),
     };
-    worker_describe(worker, description);
+    worker_set_description(worker, description);
     queue_append(&cluster->workers, &worker->node, worker);
     return worker;
 }
@@ -52,10 +46,11 @@ void worker_free(struct worker *worker)
     struct cluster *cluster = worker->peer.cluster;
     peer_release(&worker->peer);
     worker_update_offer(worker);
-    timer_cancel(&worker->nudge);
-    timer_cancel(&worker->burial);
+    timer_cancel(&worker->heartbeat_overdue);
+    timer_cancel(&worker->expiry);
     FOR_EACH (struct booking, booking, &worker->bookings)
-        booking_release(booking);
+        booking_free(booking);
+
     g_queue_unlink(&cluster->workers, &worker->node);
     g_hash_table_remove(cluster->workers_by_id, worker->description->id);
     unindex_address(worker);
@@ -64,16 +59,20 @@ void worker_free(struct worker *worker)
     g_free(worker);
 }
 
+void worker_mark_dirty(const struct worker *worker)
+{
+    mark_dirty(worker->peer.cluster, FOLDER_WORKERS, worker->description->id);
+}
+
 struct worker *worker_find(const struct cluster *cluster, const char *id)
 {
     return g_hash_table_lookup(cluster->workers_by_id, id);
 }
 
-struct worker *worker_on_link(const struct request *request)
+struct worker *worker_on_link(const struct cluster *cluster, link_id link)
 {
-    struct peer *peer = peer_on_link(request->cluster, request->link);
-    bool is_worker = peer && peer->class == &worker_class && peer->link == request->link;
-    return is_worker ? (struct worker *)peer : NULL;
+    struct peer *peer = peer_on_link(cluster, link);
+    return peer && peer->kind == PEER_WORKER && peer->link == link ? (struct worker *)peer : NULL;
 }
 
 Fs__WorkerState worker_state(const struct worker *worker)
@@ -86,8 +85,10 @@ Fs__WorkerState worker_state(const struct worker *worker)
                                                       : FS__WORKER_STATE__WORKER_ALIVE;
 }
 
-/* A stock worker lists its processes after it has registered, and its drivers without a size. */
-static bool room_is_known(const struct worker *worker)
+/* A stock worker lists its processes only after it has registered, and it lists drivers without
+ * their cores and memory. So if it runs a driver that we do not know, we cannot say what is free.
+ */
+static bool free_room_is_known(const struct worker *worker)
 {
     if (!peer_is_spark(&worker->peer))
         return true;
@@ -95,13 +96,29 @@ static bool room_is_known(const struct worker *worker)
         if (booking->process->allocation->cores == 0)
             return false;
     }
-    return worker->listed;
+    return worker->has_listed;
 }
 
 bool worker_takes_work(const struct worker *worker)
 {
     return worker_state(worker) == FS__WORKER_STATE__WORKER_ALIVE && !worker->drained &&
-           room_is_known(worker);
+           free_room_is_known(worker);
+}
+
+/* Orders two workers by spark.deploy.workerSelectionPolicy. */
+static int compare_offers(const void *a, const void *b, void *cluster)
+{
+    const struct worker *left = a;
+    const struct worker *right = b;
+    enum worker_policy policy = ((const struct cluster *)cluster)->settings->worker_policy;
+    int order = 0;
+    if (policy == POLICY_CORES_FREE_ASC || policy == POLICY_CORES_FREE_DESC)
+        order = COMPARE(left->free_cores, right->free_cores);
+    else if (policy != POLICY_WORKER_ID)
+        order = COMPARE(left->free_memory_mb, right->free_memory_mb);
+    if (order == 0)
+        order = strcmp(left->description->id, right->description->id);
+    return policy == POLICY_CORES_FREE_DESC || policy == POLICY_MEMORY_FREE_DESC ? -order : order;
 }
 
 void worker_update_offer(struct worker *worker)
@@ -117,140 +134,20 @@ void worker_update_offer(struct worker *worker)
     }
 }
 
-/* ---- Loss ---- */
-
-void worker_forget_lists(struct worker *worker)
+void worker_cancel_list_requests(struct worker *worker)
 {
-    worker->serial = worker->peer.announcements;
-    worker->listed = false;
+    worker->last_list = worker->peer.lists_requested;
+    worker->has_listed = false;
 }
 
-static void on_link_lost(struct peer *peer)
+void worker_send(const struct worker *worker, const void *body)
 {
-    struct worker *worker = (struct worker *)peer;
-    const char *id = worker->description->id;
-    log_event(peer->cluster, EVENT_WORKER_AWAY, id, "worker %s is UNKNOWN: its link closed", id);
-    if (peer_is_spark(peer))
-        worker_forget_lists(worker);
-    worker_update_offer(worker);
+    send_after_commit(worker->peer.cluster, worker->peer.link, body);
 }
 
-static void bury(void *worker)
-{
-    worker_free(worker);
-}
-
-void remove_worker(struct worker *worker, const char *why)
-{
-    struct peer *peer = &worker->peer;
-    struct cluster *cluster = peer->cluster;
-    const char *id = worker->description->id;
-    log_event(cluster, EVENT_WORKER_LOST, id, "worker %s is DEAD: %s", id, why);
-    worker->dead = true;
-    peer_disconnect(peer); /* if it lives after all, that makes it register again */
-    peer_release(peer);
-    worker_update_offer(worker);
-    mark_dirty(cluster, FOLDER_WORKERS, id);
-
-    g_autofree char *message = g_strconcat("worker lost: ", why, NULL);
-    Fs__ProcessStatus *lost =
-        PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST, .message = message);
-    FOR_EACH (struct booking, booking, &worker->bookings) {
-        if (booking->app)
-            executor_on_status(booking, lost);
-        else if (booking->driver)
-            driver_on_worker_lost(booking->driver, lost);
-        booking_release(booking);
-    }
-    apps_on_worker_lost(worker, why);
-
-    const struct settings *settings = cluster->settings;
-    cluster_after(cluster, settings->dead_worker_persistence * settings->worker_timeout_ms,
-                  &worker->burial, bury, worker);
-}
-
-static void on_gone(struct peer *peer, const char *why)
-{
-    remove_worker((struct worker *)peer, why);
-}
-
-/* ---- Reports ---- */
-
-void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
-                         const Fs__ProcessStatus *status)
-{
-    struct cluster *cluster = worker->peer.cluster;
-    struct booking *booking = booking_find(worker, id);
-    if (booking)
-        booking_on_reported(booking);
-    if (booking && booking->app)
-        executor_on_status(booking, status);
-    else if (booking)
-        booking->process->status->state = status->state;
-    if (!process_has_ended(status))
-        return;
-
-    /* A stock worker never says that it is stopping, but kills its drivers unasked when it does. */
-    if (booking && booking->driver && !booking->driver->kill_requested &&
-        status->state == FS__PROCESS_STATE__PROCESS_KILLED)
-        worker->stopping = true;
-    if (booking && booking->driver)
-        driver_on_end(booking->driver, status);
-    else if (id->driver)
-        driver_on_end_of_old_copy(cluster, id->owner, status);
-    if (booking)
-        booking_release(booking);
-    if (!peer_is_spark(&worker->peer) && !owner_is_unreadable(cluster, id))
-        send_after_commit(cluster, worker->peer.link,
-                          PB(EndAcknowledged, .id = (Fs__ProcessId *)id));
-}
-
-void worker_on_report(const struct request *request, const Fs__ProcessId *id,
-                      const Fs__ProcessStatus *status)
-{
-    struct worker *worker = worker_on_link(request);
-    if (request->id != 0)
-        reply_at_once(request, PB(Answer, .success = true));
-    if (!worker)
-        return;
-    /* A stock worker obeys a deposed leader too. */
-    if (!process_has_ended(status) && !booking_find(worker, id))
-        worker_order_kill(worker, id);
-    worker_apply_report(worker, id, status);
-}
-
-/* It may be following a deposed master. Or its first RegisteredWorker was lost with a leader, and
- * nothing else starts its heartbeats. */
-static void nudge(void *owner)
-{
-    const struct worker *worker = owner;
-    send_after_commit(worker->peer.cluster, worker->peer.link, PB(ReconnectWorker));
-}
-
-void worker_on_heard(struct worker *worker)
-{
-    struct cluster *cluster = worker->peer.cluster;
-    if (peer_is_spark(&worker->peer))
-        cluster_after(cluster, cluster->settings->worker_timeout_ms * 3 / 8, &worker->nudge, nudge,
-                      worker);
-    worker->last_heard_wall_ms = cluster->now.wall_ms;
-    peer_be_patient(&worker->peer, cluster->settings->worker_timeout_ms);
-}
-
-void worker_on_heartbeat(const struct request *request, const Fs__Heartbeat *heartbeat)
-{
-    struct worker *worker = worker_on_link(request);
-    const struct worker *named = worker_find(request->cluster, heartbeat->worker_id);
-    if (worker)
-        worker_on_heard(worker);
-    else if (!named || peer_is_spark(&named->peer))
-        reply_at_once(request, PB(ReconnectWorker));
-}
-
-void worker_order_kill(const struct worker *worker, const Fs__ProcessId *id)
+void worker_send_kill(const struct worker *worker, const Fs__ProcessId *id)
 {
     const void *as_driver = PB(KillDriver, .id = (Fs__ProcessId *)id);
     const void *as_executor = PB(KillExecutor, .id = (Fs__ProcessId *)id);
-    send_after_commit(worker->peer.cluster, worker->peer.link,
-                      id->driver ? as_driver : as_executor);
+    worker_send(worker, id->driver ? as_driver : as_executor);
 }

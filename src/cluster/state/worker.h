@@ -1,4 +1,4 @@
-/* worker.h - a worker in the leader's books: its state, its reports and its loss. */
+/* worker.h - a worker as the leader knows it: Spark's WorkerInfo. The cluster owns it. */
 #pragma once
 
 #include "cluster/state/peer.h"
@@ -6,59 +6,52 @@
 struct worker {
     struct peer peer;
     Fs__WorkerDescription *description;
-    char *address;   /* host:port */
-    uint64_t serial; /* of the last list of its processes; 0 before the first */
+    char *address; /* host:port */
     bool stopping;
     bool decommissioned;
     bool drained;
     bool dead;
-    bool listed; /* it has said what it runs, since it last came back */
     int64_t last_heard_wall_ms;
 
-    GHashTable *apps; /* the ids of those whose files it may hold */
+    uint64_t last_list; /* the serial number of its last list of processes; 0 before the first */
+    bool has_listed;    /* its processes, since it last came back */
+    GHashTable *apps;   /* the ids of those whose files it may hold */
+
     GQueue bookings;
-    size_t bookings_size;
-    size_t unanswered_orders_size;
+    size_t bookings_size;            /* in bytes, as its record holds them */
+    size_t unanswered_launches_size; /* in bytes */
     int64_t free_cores;
     int64_t free_memory_mb;
 
-    struct timer nudge;   /* when a stock worker's heartbeat is overdue */
-    struct timer burial;  /* when it leaves the lists, once dead */
-    GSequenceIter *offer; /* its entry in the cluster's offers, if it has one */
+    struct timer heartbeat_overdue; /* stock workers only */
+    struct timer expiry;            /* when a dead worker leaves the lists */
+    GSequenceIter *offer;           /* its entries in the cluster's offers and new_offers */
     GSequenceIter *new_offer;
     GList node;
 };
 
-/* Enters a worker that has no link yet, and stores nothing. */
+/* Adds a worker that has no link yet to the cluster, and stores nothing. */
 struct worker *worker_new(struct cluster *cluster, const Fs__WorkerDescription *description);
 
-/* Frees its bookings without a word to their apps and drivers. */
+/* Frees its bookings too, and tells their apps and drivers nothing. */
 void worker_free(struct worker *worker);
 
-/* Replaces its description. */
-void worker_describe(struct worker *worker, const Fs__WorkerDescription *description);
+void worker_set_description(struct worker *worker, const Fs__WorkerDescription *description);
+void worker_mark_dirty(const struct worker *worker);
 
 /* These return NULL if there is none. */
 struct worker *worker_find(const struct cluster *cluster, const char *id);
-struct worker *worker_on_link(const struct request *request);
+struct worker *worker_on_link(const struct cluster *cluster, link_id link);
 
 Fs__WorkerState worker_state(const struct worker *worker);
 bool worker_takes_work(const struct worker *worker);
 
-/* A stock worker has left its link, and the lists that it still owed have gone with that. */
-void worker_forget_lists(struct worker *worker);
-
-/* To be called when the worker's state or what it has free has changed. */
+/* To be called when the worker's state, or what it has free, has changed. */
 void worker_update_offer(struct worker *worker);
 
-/* Declares it DEAD, with all that it runs. */
-void remove_worker(struct worker *worker, const char *why);
+/* A stock worker's link has been closed or replaced, so the lists that we asked for on that link
+ * will never come. */
+void worker_cancel_list_requests(struct worker *worker);
 
-void worker_order_kill(const struct worker *worker, const Fs__ProcessId *id);
-void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
-                         const Fs__ProcessStatus *status);
-void worker_on_heard(struct worker *worker);
-
-void worker_on_heartbeat(const struct request *request, const Fs__Heartbeat *heartbeat);
-void worker_on_report(const struct request *request, const Fs__ProcessId *id,
-                      const Fs__ProcessStatus *status);
+void worker_send(const struct worker *worker, const void *body);
+void worker_send_kill(const struct worker *worker, const Fs__ProcessId *id);

@@ -1,0 +1,97 @@
+/* What a registered app asks for, and an operator's order to kill one. */
+#include "cluster/persistence/validate.h"
+#include "cluster/requests/handlers.h"
+#include "cluster/state/executor.h"
+#include "cluster/state/history.h"
+#include "cluster/state/removal.h"
+
+/* The app @id, if it is the one that sent @request. */
+static struct app *find_sender(const struct request *request, const char *id)
+{
+    struct app *app = app_on_link(request->cluster, request->link);
+    return app && g_str_equal(app->record->id, id) ? app : NULL;
+}
+
+static void reply_unknown_app(const struct request *request)
+{
+    reply_after_commit(request, PB(Answer, .message = "no such app is registered on this link"));
+}
+
+/* Changes nothing unless every profile is valid. */
+static bool set_targets(struct app *app, const Fs__RequestExecutors *message, GError **error)
+{
+    size_t profiles = app->demands->len;
+    for (size_t i = 0; i < message->n_profiles; i++) {
+        profiles += !app_demand(app, message->profiles[i]->id);
+        if (!validate_profile(message->profiles[i], profiles, error))
+            return false;
+    }
+    for (size_t i = 0; i < message->n_profiles; i++)
+        app_set_target(app, message->profiles[i]);
+    app_mark_dirty(app);
+    app_update_waiting(app);
+    return true;
+}
+
+void on_request_executors(const struct request *request, const Fs__RequestExecutors *message)
+{
+    g_autoptr(GError) error = NULL;
+    struct app *app = find_sender(request, message->app_id);
+    if (!app) {
+        reply_unknown_app(request);
+    } else if (!set_targets(app, message, &error)) {
+        g_warning("refused a request of app %s: %s", app->record->id, error->message);
+        reply_at_once(request, PB(Answer, .message = error->message));
+    } else {
+        reply_after_commit(request, PB(Answer, .success = true));
+    }
+}
+
+void on_kill_executors(const struct request *request, const Fs__KillExecutors *message)
+{
+    struct app *app = find_sender(request, message->app_id);
+    if (!app) {
+        reply_unknown_app(request);
+        return;
+    }
+
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_int_hash, g_int_equal);
+    for (size_t i = 0; i < message->n_executor_ids; i++)
+        g_hash_table_add(ids, &message->executor_ids[i]);
+    FOR_EACH (struct booking, booking, &app->executors) {
+        if (g_hash_table_contains(ids, &booking->process->id->number))
+            kill_executor_on_request(booking);
+    }
+    reply_after_commit(request, PB(Answer, .success = true));
+}
+
+void on_end_acknowledged(const struct request *request, const Fs__EndAcknowledged *message)
+{
+    struct app *app = find_sender(request, message->id->owner);
+    if (app)
+        executor_on_end_acknowledged(app, message->id->number);
+}
+
+void on_unregister_application(const struct request *request,
+                               const Fs__UnregisterApplication *message)
+{
+    struct app *app = find_sender(request, message->app_id);
+    if (app)
+        remove_application(app, FS__APP_STATE__APP_FINISHED, "its driver unregistered it");
+    if (request->id != 0)
+        reply_after_commit(request,
+                           PB(Answer, .success = !app_find(request->cluster, message->app_id)));
+}
+
+void on_request_kill_application(const struct request *request,
+                                 const Fs__RequestKillApplication *message)
+{
+    struct app *app = app_find(request->cluster, message->app_id);
+    const Fs__AppSummary *ended = history_app(history_find(request->cluster, message->app_id));
+    bool killed = app || (ended && ended->state == FS__APP_STATE__APP_KILLED);
+    if (app)
+        remove_application(app, FS__APP_STATE__APP_KILLED, "an operator killed it");
+    reply_after_commit(
+        request, PB(Answer, .success = killed,
+                    .message = killed ? NULL : "that app has already ended or does not exist"));
+}

@@ -1,0 +1,102 @@
+/* What a submitter asks about drivers in cluster mode: to submit one, to kill one or all, and how
+ * one stands. The texts of the replies are Spark's. */
+#include "cluster/persistence/persistence_engine.h"
+#include "cluster/persistence/validate.h"
+#include "cluster/requests/handlers.h"
+#include "cluster/requests/secret_masking.h"
+#include "cluster/state/events.h"
+#include "cluster/state/history.h"
+#include "cluster/state/ids.h"
+
+/* The id that an earlier submission with @token got, or NULL. */
+static const char *find_repeated(const struct cluster *cluster, const char *token)
+{
+    const struct driver *live = g_hash_table_lookup(cluster->drivers_by_token, token);
+    if (live)
+        return live->record->id;
+    const Fs__DriverSummary *ended = history_driver(history_find_token(cluster, token));
+    return ended ? ended->id : NULL;
+}
+
+static struct driver *create_driver(struct cluster *cluster,
+                                    const Fs__RequestSubmitDriver *submission)
+{
+    uint64_t sequence = cluster->next_driver;
+    g_autofree char *id = new_driver_id(cluster);
+    log_event(cluster, EVENT_DRIVER_SUBMITTED, id, "driver %s submitted", id);
+    return driver_new(cluster,
+                      pb_copy(RECORD(DriverRecord, .id = id, .sequence = sequence,
+                                     .token = submission->token, .started_ms = cluster->now.wall_ms,
+                                     .description = submission->description)));
+}
+
+void on_request_submit_driver(const struct request *request, const Fs__RequestSubmitDriver *message)
+{
+    if (is_standby(request)) {
+        reply_at_once(request, PB(SubmitDriverResponse, .message = NOT_ALIVE));
+        return;
+    }
+
+    struct cluster *cluster = request->cluster;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Fs__RequestSubmitDriver) submission =
+        copy_without_secret(message, cluster->settings->secret);
+    const char *id = find_repeated(cluster, submission->token);
+    if (!validate_driver(submission, &error) ||
+        (!id &&
+         !validate_queue("drivers", &cluster->drivers, cluster->settings->max_active, &error))) {
+        g_warning("refused a driver: %s", error->message);
+        reply_at_once(request, PB(SubmitDriverResponse, .message = error->message));
+        return;
+    }
+
+    if (!id) {
+        const struct driver *driver = create_driver(cluster, submission);
+        persist_driver(driver);
+        id = driver->record->id;
+    }
+    g_autofree char *text = g_strconcat("Driver successfully submitted as ", id, NULL);
+    reply_after_commit(request, PB(SubmitDriverResponse, .success = true, .driver_id = (char *)id,
+                                   .message = text));
+}
+
+void on_request_kill_driver(const struct request *request, const Fs__RequestKillDriver *message)
+{
+    char *id = message->driver_id;
+    if (is_standby(request)) {
+        reply_at_once(request, PB(KillDriverResponse, .driver_id = id, .message = NOT_ALIVE));
+        return;
+    }
+
+    struct driver *driver = driver_find(request->cluster, id);
+    g_autofree char *text =
+        g_strdup_printf(driver ? "Kill request for %s submitted"
+                               : "Driver %s has already finished or does not exist",
+                        id);
+    reply_after_commit(request, PB(KillDriverResponse, .success = driver != NULL, .driver_id = id,
+                                   .message = text));
+    if (driver)
+        kill_driver(driver);
+}
+
+void on_request_kill_all_drivers(const struct request *request)
+{
+    FOR_EACH (struct driver, driver, &request->cluster->drivers)
+        kill_driver(driver);
+    reply_after_commit(request, PB(Answer, .success = true));
+}
+
+void on_request_driver_status(const struct request *request, const Fs__RequestDriverStatus *message)
+{
+    if (is_standby(request)) {
+        reply_at_once(request, PB(DriverStatusResponse, .refusal = NOT_ALIVE));
+        return;
+    }
+
+    const struct driver *driver = driver_find(request->cluster, message->driver_id);
+    g_autoptr(Fs__DriverSummary) live = driver ? driver_summarize(driver, NULL) : NULL;
+    const Fs__DriverSummary *summary =
+        live ? live : history_driver(history_find(request->cluster, message->driver_id));
+    reply_after_commit(request, PB(DriverStatusResponse, .found = summary != NULL,
+                                   .driver = (Fs__DriverSummary *)summary));
+}

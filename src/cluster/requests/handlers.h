@@ -1,0 +1,53 @@
+/* handlers.h - a function for each message that a leader serves, as in the cases of receive() and
+ * receiveAndReply() in Spark's Master. Each borrows its message.
+ *
+ * A standby calls only those marked "also on a standby", which treat it as Spark's do. */
+#pragma once
+
+#include "cluster/requests/request.h"
+
+/* register_application.c; the first also on a standby */
+void on_register_application(const struct request *request, const Fs__RegisterApplication *message);
+void on_master_change_acknowledged(const struct request *request,
+                                   const Fs__MasterChangeAcknowledged *message);
+
+/* app_requests.c */
+void on_request_executors(const struct request *request, const Fs__RequestExecutors *message);
+void on_kill_executors(const struct request *request, const Fs__KillExecutors *message);
+void on_end_acknowledged(const struct request *request, const Fs__EndAcknowledged *message);
+void on_unregister_application(const struct request *request,
+                               const Fs__UnregisterApplication *message);
+void on_request_kill_application(const struct request *request,
+                                 const Fs__RequestKillApplication *message);
+
+/* driver_requests.c; the first three also on a standby */
+void on_request_submit_driver(const struct request *request,
+                              const Fs__RequestSubmitDriver *message);
+void on_request_kill_driver(const struct request *request, const Fs__RequestKillDriver *message);
+void on_request_driver_status(const struct request *request,
+                              const Fs__RequestDriverStatus *message);
+void on_request_kill_all_drivers(const struct request *request);
+
+/* register_worker.c; the first also on a standby. The second serves a stock worker's
+ * WorkerLatestState and its WorkerSchedulerStateResponse. */
+void on_register_worker(const struct request *request, const Fs__RegisterWorker *message);
+void on_worker_latest_state(const struct request *request, const char *worker_id,
+                            Fs__Process *const *processes, size_t count);
+
+/* worker_reports.c; the second serves ExecutorStateChanged and DriverStateChanged. */
+void on_heartbeat(const struct request *request, const Fs__Heartbeat *message);
+void on_process_state_changed(const struct request *request, const Fs__ProcessId *id,
+                              const Fs__ProcessStatus *status);
+
+/* decommission.c */
+void on_worker_stopping(const struct request *request);
+void on_worker_decommissioning(const struct request *request);
+void on_decommission_workers_on_hosts(const struct request *request,
+                                      const Fs__DecommissionWorkersOnHosts *message);
+void on_request_drain(const struct request *request, const Fs__RequestDrain *message);
+
+/* details.c */
+void on_request_details(const struct request *request, const Fs__RequestDetails *message);
+
+/* event_requests.c */
+void on_request_events(const struct request *request, const Fs__RequestEvents *message);

@@ -1,0 +1,81 @@
+#include "cluster/requests/worker_reports.h"
+
+#include "cluster/requests/handlers.h"
+#include "cluster/state/commit.h"
+#include "cluster/state/driver.h"
+#include "cluster/state/executor.h"
+#include "cluster/state/removal.h"
+
+/* A stock worker that misses a heartbeat may be sending them to a deposed leader. Or it has never
+ * started them, because its first RegisteredWorker was lost. Registering again cures both. */
+static void on_heartbeat_overdue(void *worker)
+{
+    worker_send(worker, PB(ReconnectWorker));
+}
+
+void worker_on_heard(struct worker *worker)
+{
+    struct cluster *cluster = worker->peer.cluster;
+    int64_t timeout_ms = cluster->settings->worker_timeout_ms;
+    if (peer_is_spark(&worker->peer)) /* it beats four times in a timeout, so this is 1.5 beats */
+        cluster_after(cluster, timeout_ms * 3 / 8, &worker->heartbeat_overdue, on_heartbeat_overdue,
+                      worker);
+    worker->last_heard_wall_ms = cluster->now.wall_ms;
+    peer_start_timeout(&worker->peer, timeout_ms);
+}
+
+void on_heartbeat(const struct request *request, const Fs__Heartbeat *message)
+{
+    struct worker *worker = worker_on_link(request->cluster, request->link);
+    const struct worker *named = worker_find(request->cluster, message->worker_id);
+    if (worker)
+        worker_on_heard(worker);
+    else if (!named || peer_is_spark(&named->peer))
+        reply_at_once(request, PB(ReconnectWorker));
+}
+
+void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
+                         const Fs__ProcessStatus *status)
+{
+    struct cluster *cluster = worker->peer.cluster;
+    struct booking *booking = booking_find(worker, id);
+    if (booking)
+        booking_on_report(booking);
+    if (booking && booking->app)
+        executor_on_status(booking, status);
+    else if (booking)
+        booking->process->status->state = status->state;
+    if (!process_has_ended(status))
+        return;
+
+    /* A stock worker does not say that it is stopping. We can tell when it kills a driver that we
+     * did not ask it to, and must then not launch that driver on it again. */
+    if (booking && booking->driver && !booking->driver->kill_requested &&
+        status->state == FS__PROCESS_STATE__PROCESS_KILLED)
+        worker->stopping = true;
+
+    if (booking && booking->driver)
+        driver_on_end(booking->driver, status);
+    else if (id->driver)
+        driver_on_end_of_old_copy(cluster, id->owner, status);
+    if (booking)
+        booking_free(booking);
+    if (!peer_is_spark(&worker->peer) && !owner_is_unreadable(cluster, id))
+        worker_send(worker, PB(EndAcknowledged, .id = (Fs__ProcessId *)id));
+}
+
+void on_process_state_changed(const struct request *request, const Fs__ProcessId *id,
+                              const Fs__ProcessStatus *status)
+{
+    struct worker *worker = worker_on_link(request->cluster, request->link);
+    if (request->id != 0)
+        reply_at_once(request, PB(Answer, .success = true));
+    if (!worker)
+        return;
+
+    /* A process that we have not booked was launched by a deposed leader, which a stock worker
+     * obeys like any other. */
+    if (!process_has_ended(status) && !booking_find(worker, id))
+        worker_send_kill(worker, id);
+    worker_apply_report(worker, id, status);
+}

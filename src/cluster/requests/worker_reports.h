@@ -1,0 +1,12 @@
+/* worker_reports.h - what a registered worker sends: heartbeats, and the states of its processes.
+ */
+#pragma once
+
+#include "cluster/state/worker.h"
+
+/* Starts the worker's timeout afresh. */
+void worker_on_heard(struct worker *worker);
+
+/* If @status is an end, frees the process's booking and acknowledges the end. */
+void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
+                         const Fs__ProcessStatus *status);

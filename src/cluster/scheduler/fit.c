@@ -1,0 +1,64 @@
+#include "cluster/scheduler/fit.h"
+
+#include "cluster/state/booking.h"
+
+static bool can_run_kind(const struct worker *worker, const struct need *need)
+{
+    if (!peer_is_spark(&worker->peer))
+        return !need->spark || !worker->description->lacks_spark;
+    return need->dialect && g_str_has_prefix(worker->peer.endpoint->spark_dialect, need->dialect);
+}
+
+/* A stock worker cannot tell two launches of one driver apart, so the first must end there before
+ * the second starts. */
+static bool runs_old_copy(const struct worker *worker, const struct need *need)
+{
+    char *id = (char *)need->relaunched_driver;
+    return id && peer_is_spark(&worker->peer) &&
+           booking_find(worker, PB(ProcessId, .driver = true, .owner = id));
+}
+
+static void limit_to(struct room *room, int64_t processes, enum limit limit, const char *resource)
+{
+    if (MAX(processes, 0) < room->processes)
+        *room = (struct room){MAX(processes, 0), limit, resource};
+}
+
+static int64_t count_addresses(const struct worker *worker, char *name, bool idle)
+{
+    const Fs__ResourceAddresses *all = allocation_find(worker->description->capacity, name);
+    if (!all || idle)
+        return all ? (int64_t)all->n_addresses : 0;
+    g_autoptr(Fs__ResourceAddresses) unused = free_addresses(worker, name, SIZE_MAX);
+    return (int64_t)unused->n_addresses;
+}
+
+static struct room measure(const struct worker *worker, const struct need *need, bool idle)
+{
+    const Fs__Allocation *all = worker->description->capacity;
+    struct room room = {can_run_kind(worker, need) ? INT64_MAX : 0, LIMIT_KIND, NULL};
+    limit_to(&room, (idle ? all->cores : worker->free_cores) / need->cores, LIMIT_CORES, NULL);
+    limit_to(&room, (idle ? all->memory_mb : worker->free_memory_mb) / need->memory_mb,
+             LIMIT_MEMORY, NULL);
+    for (size_t i = 0; i < need->n_resources && room.processes > 0; i++) {
+        const Fs__ResourceAmount *wanted = need->resources[i];
+        limit_to(&room, count_addresses(worker, wanted->name, idle) / wanted->amount,
+                 LIMIT_RESOURCE, wanted->name);
+    }
+    return room;
+}
+
+struct room room_now(const struct worker *worker, const struct need *need)
+{
+    struct room room = measure(worker, need, false);
+    int64_t bookings = MAX_BOOKINGS_PER_WORKER - (int64_t)worker->bookings.length;
+    bool must_wait = worker->unanswered_launches_size > MAX_UNANSWERED_LAUNCHES_SIZE ||
+                     worker->bookings_size > MAX_BOOKINGS_SIZE || runs_old_copy(worker, need);
+    limit_to(&room, must_wait ? 0 : bookings, LIMIT_BOOKINGS, NULL);
+    return room;
+}
+
+struct room room_when_idle(const struct worker *worker, const struct need *need)
+{
+    return measure(worker, need, true);
+}

@@ -1,0 +1,27 @@
+/* fit.h - how many processes of one need fit on a worker: Spark's canLaunch(). */
+#pragma once
+
+#include "cluster/state/worker.h"
+
+enum limit {
+    LIMIT_KIND, /* the worker cannot run such a process */
+    LIMIT_CORES,
+    LIMIT_MEMORY,
+    LIMIT_RESOURCE,
+    LIMIT_BOOKINGS, /* other processes must first start or end */
+};
+
+/* How many processes fit, and the first limit that keeps out one more. */
+struct room {
+    int64_t processes;
+    enum limit limit;
+    const char *resource; /* LIMIT_RESOURCE: its name, borrowed from the need */
+};
+
+struct room room_now(const struct worker *worker, const struct need *need);
+struct room room_when_idle(const struct worker *worker, const struct need *need);
+
+static inline bool can_launch(const struct worker *worker, const struct need *need)
+{
+    return room_now(worker, need).processes > 0;
+}

@@ -1,0 +1,8 @@
+/* abridge.h - copies of a peer's text that are short enough for a record to hold hundreds.
+ * The caller owns each result. */
+#pragma once
+
+#include "proto/codec.h"
+
+char *text_abridge(const char *text);
+Fs__ProcessStatus *status_abridge(const Fs__ProcessStatus *status);

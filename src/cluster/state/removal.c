@@ -1,0 +1,138 @@
+#include "cluster/state/removal.h"
+
+#include "cluster/state/commit.h"
+#include "cluster/state/driver.h"
+#include "cluster/state/events.h"
+#include "cluster/state/executor.h"
+#include "cluster/state/history.h"
+
+enum {
+    MAX_SUMMARY_SIZE = MAX_RECORD_SIZE - 1000 /* the rest of a HistoryRecord is far less */
+};
+
+/* ---- Apps ---- */
+
+static void move_to_history(struct app *app, Fs__AppState state, const char *why)
+{
+    struct cluster *cluster = app->peer.cluster;
+    Fs__AppSummary summary = app_summarize(app);
+    summary.state = state;
+    summary.message = (char *)why;
+    summary.ended_ms = cluster->now.wall_ms;
+
+    /* They are killed after the summary has taken their cores, and before it lists their ends. */
+    FOR_EACH (struct booking, booking, &app->executors)
+        kill_executor(booking, PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_KILLED,
+                                  .message = "its app ended"));
+    g_autoptr(GPtrArray) executors = g_ptr_array_new();
+    FOR_EACH (Fs__Placement, placement, &app->past_executors)
+        g_ptr_array_add(executors, placement);
+    summary.n_executors = executors->len;
+    summary.executors = (Fs__Placement **)executors->pdata;
+
+    /* Executors that held very many GPUs may not all fit in the record. The oldest are left out. */
+    for (; pb_size(&summary) > MAX_SUMMARY_SIZE; summary.n_executors--)
+        summary.executors++;
+    history_add_app(cluster, &summary, app->record->token);
+    mark_dirty(cluster, FOLDER_APPS, summary.id);
+    app_mark_dirty(app);
+}
+
+void remove_application(struct app *app, Fs__AppState state, const char *why)
+{
+    struct cluster *cluster = app->peer.cluster;
+    char *id = app->record->id;
+    log_event(cluster, EVENT_APP_ENDED, id, "app %s is %s: %s", id, PB_STATE_NAME(app_state, state),
+              why);
+    move_to_history(app, state, why);
+
+    g_autoptr(GList) worker_ids = g_hash_table_get_keys(app->workers);
+    for (GList *at = worker_ids; at; at = at->next) {
+        const struct worker *worker = worker_find(cluster, at->data);
+        g_hash_table_remove(worker->apps, id);
+        worker_send(worker, PB(ApplicationFinished, .app_id = id));
+    }
+    if (state != FS__APP_STATE__APP_FINISHED)
+        app_send(app, PB(ApplicationRemoved, .state = state, .message = (char *)why));
+    app_free(app);
+}
+
+void remove_failed_applications(struct cluster *cluster)
+{
+    FOR_EACH (struct app, app, &cluster->failed_apps) {
+        g_autofree char *why =
+            g_strdup_printf("%u of its executors failed in a row", app->failures);
+        remove_application(app, FS__APP_STATE__APP_FAILED, why);
+    }
+}
+
+/* ---- Workers ---- */
+
+/* Spark's drivers use this to drop the shuffle files that were on the worker. */
+static void send_worker_removed(struct worker *worker, const char *why)
+{
+    const Fs__WorkerDescription *lost = worker->description;
+    g_autoptr(GList) app_ids = g_hash_table_get_keys(worker->apps);
+    for (GList *at = app_ids; at; at = at->next) {
+        struct app *app = app_find(worker->peer.cluster, at->data);
+        g_hash_table_remove(app->workers, lost->id);
+        app_send(app, PB(WorkerRemoved, .id = lost->id, .host = lost->endpoint->host,
+                         .message = (char *)why));
+    }
+    g_hash_table_remove_all(worker->apps);
+}
+
+static void on_expiry(void *worker)
+{
+    worker_free(worker);
+}
+
+void remove_worker(struct worker *worker, const char *why)
+{
+    struct cluster *cluster = worker->peer.cluster;
+    const char *id = worker->description->id;
+    log_event(cluster, EVENT_WORKER_LOST, id, "worker %s is DEAD: %s", id, why);
+    worker->dead = true;
+    peer_disconnect(&worker->peer); /* if it lives after all, that makes it register again */
+    peer_release(&worker->peer);
+    worker_update_offer(worker);
+    worker_mark_dirty(worker);
+
+    g_autofree char *message = g_strconcat("worker lost: ", why, NULL);
+    Fs__ProcessStatus *lost =
+        PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST, .message = message);
+    FOR_EACH (struct booking, booking, &worker->bookings) {
+        if (booking->app)
+            executor_on_status(booking, lost);
+        else if (booking->driver)
+            driver_on_worker_lost(booking->driver, lost);
+        booking_free(booking);
+    }
+    send_worker_removed(worker, why);
+
+    const struct settings *settings = cluster->settings;
+    cluster_after(cluster, settings->dead_worker_persistence * settings->worker_timeout_ms,
+                  &worker->expiry, on_expiry, worker);
+}
+
+/* ---- Either ---- */
+
+void remove_peer(struct peer *peer, const char *why)
+{
+    if (peer->kind == PEER_WORKER) {
+        remove_worker((struct worker *)peer, why);
+        return;
+    }
+    g_autofree char *message = g_strconcat("its driver is gone: ", why, NULL);
+    remove_application((struct app *)peer, FS__APP_STATE__APP_FINISHED, message);
+}
+
+static void on_timeout(void *peer)
+{
+    remove_peer(peer, "it was not heard from in time");
+}
+
+void peer_start_timeout(struct peer *peer, int64_t timeout_ms)
+{
+    cluster_after(peer->cluster, timeout_ms, &peer->timeout, on_timeout, peer);
+}

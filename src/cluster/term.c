@@ -1,0 +1,157 @@
+#include "cluster/term.h"
+
+#include "cluster/persistence/persistence_engine.h"
+#include "cluster/persistence/recovery.h"
+#include "cluster/requests/event_requests.h"
+#include "cluster/scheduler/schedule.h"
+#include "cluster/state/commit.h"
+#include "cluster/state/events.h"
+#include "cluster/state/history.h"
+#include "cluster/state/removal.h"
+
+enum {
+    LONGEST_TICK_MS = 1000
+};
+
+static GHashTable *new_index(void)
+{
+    return g_hash_table_new(g_str_hash, g_str_equal);
+}
+
+struct cluster *term_begin(const struct settings *settings, const struct master_identity *identity,
+                           struct master_effects *effects, struct instant now,
+                           const Fs__Epoch *epoch)
+{
+    struct cluster *cluster = g_new(struct cluster, 1);
+    *cluster = (struct cluster){
+        .settings = settings,
+        .identity = identity,
+        .effects = effects,
+        .epoch = *PB(Epoch, .store = epoch->store, .counter = epoch->counter),
+        .random = g_rand_new_with_seed((guint32)(identity->process_id + epoch->counter)),
+        .elected_wall_ms = now.wall_ms,
+        .now = now,
+        .commit = commit_new(),
+        .history = history_new(),
+        .events = g_new0(struct events, 1),
+        .event_requests = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .peers_by_link = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .workers_by_id = new_index(),
+        .workers_by_address = new_index(),
+        .offers = g_sequence_new(NULL),
+        .new_offers = g_sequence_new(NULL),
+        .apps_by_id = new_index(),
+        .apps_by_token = new_index(),
+        .spark_apps = spark_app_index_new(),
+        .drivers_by_id = new_index(),
+        .drivers_by_token = new_index(),
+        .waiting_drivers = g_sequence_new(NULL),
+        .closed_links = g_array_new(FALSE, FALSE, sizeof(link_id)),
+    };
+    agenda_init(&cluster->agenda);
+    wait_queues_init(&cluster->waiting_apps);
+    log_event(cluster, EVENT_LEADER_ELECTED, identity->url,
+              "elected leader, epoch %" G_GUINT64_FORMAT, cluster->epoch.counter);
+    return cluster;
+}
+
+void term_end(struct cluster *cluster)
+{
+    if (!cluster)
+        return;
+    FOR_EACH (struct worker, worker, &cluster->workers)
+        worker_free(worker);
+    FOR_EACH (struct app, app, &cluster->apps)
+        app_free(app);
+    FOR_EACH (struct driver, driver, &cluster->drivers)
+        driver_free(driver);
+
+    wait_queues_clear(&cluster->waiting_apps);
+    agenda_clear(&cluster->agenda);
+    g_array_unref(cluster->closed_links);
+    g_sequence_free(cluster->waiting_drivers);
+    g_hash_table_unref(cluster->drivers_by_token);
+    g_hash_table_unref(cluster->drivers_by_id);
+    g_hash_table_unref(cluster->spark_apps);
+    g_hash_table_unref(cluster->apps_by_token);
+    g_hash_table_unref(cluster->apps_by_id);
+    g_sequence_free(cluster->new_offers);
+    g_sequence_free(cluster->offers);
+    g_hash_table_unref(cluster->workers_by_address);
+    g_hash_table_unref(cluster->workers_by_id);
+    g_hash_table_unref(cluster->peers_by_link);
+    g_hash_table_unref(cluster->event_requests);
+    events_free(cluster->events);
+    history_free(cluster->history);
+    commit_free(cluster->commit);
+    g_rand_free(cluster->random);
+    g_free(cluster);
+}
+
+/* ---- The clock ---- */
+
+/* We ask to be woken at least this often, so a gap of more than two ticks is a pause. */
+static int64_t tick_ms(const struct cluster *cluster)
+{
+    return CLAMP(cluster->settings->worker_timeout_ms / 8, 1, LONGEST_TICK_MS);
+}
+
+/* While a commit hangs, no MasterChanged leaves, and without one Spark's peers cannot come back. */
+static bool store_has_stalled(const struct cluster *cluster)
+{
+    return cluster->commit->in_flight &&
+           cluster->now.steady_ms - cluster->commit->began_ms >= tick_ms(cluster);
+}
+
+void term_set_time(struct cluster *cluster, struct instant now)
+{
+    if (!store_has_stalled(cluster))
+        cluster->clock_ms += MIN(now.steady_ms - cluster->now.steady_ms, 2 * tick_ms(cluster));
+    cluster->now = now;
+}
+
+int64_t term_deadline_ms(const struct cluster *cluster)
+{
+    int64_t due_ms = agenda_deadline_ms(&cluster->agenda);
+    if (due_ms == NEVER && !cluster->commit->in_flight)
+        return NEVER;
+    int64_t wait_ms = store_has_stalled(cluster) ? NEVER : due_ms - cluster->clock_ms;
+    return cluster->now.steady_ms + MIN(wait_ms, tick_ms(cluster));
+}
+
+/* ---- Steps ---- */
+
+static void resend_master_changed(struct cluster *cluster)
+{
+    cluster->needs_master_changed = false;
+    FOR_EACH (struct app, app, &cluster->apps)
+        peer_send_master_changed(&app->peer);
+    FOR_EACH (struct worker, worker, &cluster->workers)
+        peer_send_master_changed(&worker->peer);
+    if (cluster->old_leader_missing)
+        resend_master_changed_later(cluster);
+}
+
+/* Spark's peers follow the last MasterChanged that they get, even a deposed leader's. So we send
+ * ours again when a master joins the election, since it may have led until just now, and every
+ * minute while an earlier leader is neither known to be dead nor back as a standby. */
+void term_on_candidates_changed(struct cluster *cluster, const struct store_event *event)
+{
+    if (event->old_leader_missing != cluster->old_leader_missing)
+        resend_master_changed_later(cluster);
+    cluster->old_leader_missing = event->old_leader_missing;
+    if (event->master_joined)
+        resend_master_changed(cluster);
+}
+
+void term_end_step(struct cluster *cluster)
+{
+    agenda_run(&cluster->agenda, cluster->clock_ms);
+    if (cluster->needs_master_changed)
+        resend_master_changed(cluster);
+    remove_failed_applications(cluster);
+    complete_recovery_if_all_answered(cluster);
+    schedule(cluster);
+    publish_events(cluster);
+    commit_begin(cluster);
+}

@@ -1,0 +1,26 @@
+/* term.h - one term as leader: makes the cluster, runs its clock, and ends each of its steps.
+ *
+ * A step is term_set_time(), at most one event, and term_end_step().
+ *
+ * Timeouts run on the cluster's own clock. That stands still while the process is paused or a
+ * commit hangs, so that no peer is given up for time in which the fault was ours. */
+#pragma once
+
+#include "cluster/state/cluster.h"
+
+/* An empty cluster, for persistence/load.h to fill. It borrows the first three arguments. */
+struct cluster *term_begin(const struct settings *settings, const struct master_identity *identity,
+                           struct master_effects *effects, struct instant now,
+                           const Fs__Epoch *epoch);
+
+/* Frees the cluster, which may be NULL, with all that is in it. */
+void term_end(struct cluster *cluster);
+
+void term_set_time(struct cluster *cluster, struct instant now);
+void term_on_candidates_changed(struct cluster *cluster, const struct store_event *event);
+
+/* Fires the timers that are due, acts on the marks that the step has left, and begins a commit. */
+void term_end_step(struct cluster *cluster);
+
+/* When the next step is due on the steady clock, or NEVER. */
+int64_t term_deadline_ms(const struct cluster *cluster);
