@@ -12,7 +12,7 @@
 /* The ids are what the JDK's serialver prints for Spark's jars. */
 static const struct {
     const char *name;
-    int64_t ids[SPARK_LINES];
+    int64_t ids[SPARK_FAMILIES];
 } classes[] = {
     [CLASS_APPLICATION_DESCRIPTION] = {DEPLOY "ApplicationDescription",
                                        {1574364215946805297, -6826680068825109317,
@@ -105,27 +105,27 @@ const char *spark_class_name(enum spark_class class)
     return classes[class].name;
 }
 
-int64_t spark_class_id(enum spark_class class, enum spark_line line)
+int64_t spark_class_id(enum spark_class class, enum spark_family family)
 {
-    return classes[class].ids[line];
+    return classes[class].ids[family];
 }
 
-unsigned spark_class_lines(enum spark_class class, int64_t id)
+unsigned spark_class_families(enum spark_class class, int64_t id)
 {
-    unsigned lines = 0;
-    for (enum spark_line line = 0; line < SPARK_LINES; line++) {
-        if (classes[class].ids[line] == id)
-            lines |= LINE_BIT(line);
+    unsigned families = 0;
+    for (enum spark_family family = 0; family < SPARK_FAMILIES; family++) {
+        if (classes[class].ids[family] == id)
+            families |= FAMILY_BIT(family);
     }
-    return lines;
+    return families;
 }
 
-enum spark_line spark_newest_line(unsigned lines)
+enum spark_family spark_newest_family(unsigned families)
 {
-    return (enum spark_line)g_bit_nth_msf(lines, -1);
+    return (enum spark_family)g_bit_nth_msf(families, -1);
 }
 
-const char *spark_scala_version(enum spark_line line)
+const char *spark_scala_version(enum spark_family family)
 {
-    return line < SPARK_4_0 ? "2.12" : "2.13";
+    return family < SPARK_4_0 ? "2.12" : "2.13";
 }

@@ -4,20 +4,20 @@
 
 #include <stdint.h>
 
-/* A line is the versions of Spark that agree on all of these classes.
+/* A family is the versions of Spark that agree on all of these classes.
  * The numbers are stored: never change one. */
-enum spark_line {
+enum spark_family {
     SPARK_3_3 = 0, /* Scala 2.12 */
     SPARK_3_4 = 1, /* and 3.5; Scala 2.12 */
     SPARK_4_0 = 2, /* and 4.1; Scala 2.13 */
-    SPARK_LINES,
+    SPARK_FAMILIES,
 };
 
 #define SUPPORTED_SPARK "Spark 3.3 to 4.1 is supported (3.x with Scala 2.12, 4.x with Scala 2.13)"
 
-/* Sets of lines. */
-#define LINE_BIT(line) (1U << (line))
-#define ANY_LINE (LINE_BIT(SPARK_LINES) - 1)
+/* Sets of families. */
+#define FAMILY_BIT(family) (1U << (family))
+#define ANY_FAMILY (FAMILY_BIT(SPARK_FAMILIES) - 1)
 
 enum spark_class {
     CLASS_APPLICATION_DESCRIPTION,
@@ -65,13 +65,13 @@ enum spark_class {
 };
 
 const char *spark_class_name(enum spark_class class);
-int64_t spark_class_id(enum spark_class class, enum spark_line line);
+int64_t spark_class_id(enum spark_class class, enum spark_family family);
 
-/* The set of lines in which @class has @id. */
-unsigned spark_class_lines(enum spark_class class, int64_t id);
+/* The set of families in which @class has @id. */
+unsigned spark_class_families(enum spark_class class, int64_t id);
 
-/* @lines is not empty. */
-enum spark_line spark_newest_line(unsigned lines);
+/* @families is not empty. */
+enum spark_family spark_newest_family(unsigned families);
 
 /* "2.12" or "2.13", which is how each dialect starts. */
-const char *spark_scala_version(enum spark_line line);
+const char *spark_scala_version(enum spark_family family);

@@ -20,7 +20,7 @@ bool decoder_finish(struct decoder *decoder, GError **error)
     return false;
 }
 
-void decoder_fail(struct decoder *decoder, struct term term, const char *format, ...)
+void decoder_fail(struct decoder *decoder, struct named_value named, const char *format, ...)
 {
     if (decoder->error)
         return;
@@ -28,8 +28,8 @@ void decoder_fail(struct decoder *decoder, struct term term, const char *format,
     va_start(arguments, format);
     g_autofree char *problem = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *line = text_escape(problem);
-    fail_with(&decoder->error, "%s: %s", term.field, line);
+    g_autofree char *escaped = text_escape(problem);
+    fail_with(&decoder->error, "%s: %s", named.field, escaped);
 }
 
 static const char *type_name(const struct java_value *value)
@@ -48,29 +48,29 @@ static const char *type_name(const struct java_value *value)
     }
 }
 
-void decoder_fail_type(struct decoder *decoder, struct term term, const char *expected)
+void decoder_fail_type(struct decoder *decoder, struct named_value named, const char *expected)
 {
-    decoder_fail(decoder, term, "expected %s, found %.200s", expected, type_name(term.value));
+    decoder_fail(decoder, named, "expected %s, found %.200s", expected, type_name(named.value));
 }
 
-bool decoder_spend(struct decoder *decoder, struct term term, size_t work)
+bool decoder_spend(struct decoder *decoder, struct named_value named, size_t work)
 {
     decoder->work += work;
     if (decoder->work > MAX_WORK ||
         (decoder->frame_size > 0 && decoder->work > decoder->frame_size * MAX_WORK_PER_BYTE))
-        decoder_fail(decoder, term, "the message is too large once its repeats are spelled out");
+        decoder_fail(decoder, named, "the message is too large once its repeats are spelled out");
     return !decoder->error;
 }
 
-void decode_class(struct decoder *decoder, struct term object, enum spark_class class)
+void decode_class(struct decoder *decoder, struct named_value object, enum spark_class class)
 {
     if (!java_is(object.value, spark_class_name(class))) {
         decoder_fail_type(decoder, object, spark_class_name(class));
         return;
     }
     int64_t id = object.value->class->id;
-    decoder->lines &= spark_class_lines(class, id);
-    if (!decoder->lines)
+    decoder->families &= spark_class_families(class, id);
+    if (!decoder->families)
         decoder_fail(decoder, object,
                      "unsupported Spark version (class id %" G_GINT64_FORMAT "): " SUPPORTED_SPARK,
                      id);
@@ -83,7 +83,8 @@ static bool is_named(const char *declared, const char *name)
 }
 
 /* Gives @field its value, if @object has one of that name. */
-static bool find_field(struct decoder *decoder, struct term object, struct term *field)
+static bool find_field(struct decoder *decoder, struct named_value object,
+                       struct named_value *field)
 {
     const struct java_value *value = object.value;
     if (value->kind != JAVA_OBJECT) {
@@ -102,22 +103,24 @@ static bool find_field(struct decoder *decoder, struct term object, struct term 
     return false;
 }
 
-struct term decode_field(struct decoder *decoder, struct term object, const char *name)
+struct named_value decode_field(struct decoder *decoder, struct named_value object,
+                                const char *name)
 {
-    struct term field = {name, &java_null};
+    struct named_value field = {name, &java_null};
     if (!find_field(decoder, object, &field))
         decoder_fail(decoder, object, "%.200s has no field \"%s\"", type_name(object.value), name);
     return field;
 }
 
-struct term decode_field_or_null(struct decoder *decoder, struct term object, const char *name)
+struct named_value decode_field_or_null(struct decoder *decoder, struct named_value object,
+                                        const char *name)
 {
-    struct term field = {name, &java_null};
+    struct named_value field = {name, &java_null};
     find_field(decoder, object, &field);
     return field;
 }
 
-char *decode_text(struct decoder *decoder, struct term string)
+char *decode_text(struct decoder *decoder, struct named_value string)
 {
     if (string.value->kind != JAVA_STRING)
         decoder_fail_type(decoder, string, "a string");
@@ -132,12 +135,12 @@ char *decode_text(struct decoder *decoder, struct term string)
     return arena_text(decoder->arena, text, strlen(text));
 }
 
-char *decode_text_or_empty(struct decoder *decoder, struct term string)
+char *decode_text_or_empty(struct decoder *decoder, struct named_value string)
 {
     return string.value->kind == JAVA_NULL ? "" : decode_text(decoder, string);
 }
 
-bool decode_boolean(struct decoder *decoder, struct term truth)
+bool decode_boolean(struct decoder *decoder, struct named_value truth)
 {
     if (truth.value->kind == JAVA_PRIMITIVE && truth.value->type == 'Z')
         return truth.value->number;
@@ -145,7 +148,7 @@ bool decode_boolean(struct decoder *decoder, struct term truth)
     return false;
 }
 
-int64_t decode_number(struct decoder *decoder, struct term number)
+int64_t decode_number(struct decoder *decoder, struct named_value number)
 {
     const struct java_value *value = number.value;
     if (java_is(value, "java.lang.Integer"))
@@ -156,7 +159,7 @@ int64_t decode_number(struct decoder *decoder, struct term number)
     return 0;
 }
 
-int32_t decode_index(struct decoder *decoder, struct term number, int32_t last)
+int32_t decode_index(struct decoder *decoder, struct named_value number, int32_t last)
 {
     int64_t index = decode_number(decoder, number);
     if (index >= 0 && index <= last)
@@ -165,10 +168,10 @@ int32_t decode_index(struct decoder *decoder, struct term number, int32_t last)
     return 0;
 }
 
-bool decode_option(struct decoder *decoder, struct term option, struct term *content)
+bool decode_option(struct decoder *decoder, struct named_value option, struct named_value *content)
 {
     if (java_is(option.value, "scala.Some")) {
-        *content = (struct term){option.field, decode_field(decoder, option, "value").value};
+        *content = (struct named_value){option.field, decode_field(decoder, option, "value").value};
         return true;
     }
     if (!g_str_equal(decode_class_name(option.value), "scala.None$"))

@@ -4,25 +4,25 @@
 #include "spark/module_flags.h"
 #include "spark/scala_collections.h"
 
-static int32_t given_amount(int64_t amount)
+static int32_t checked_amount(int64_t amount)
 {
     return amount >= 1 && amount <= INT32_MAX ? (int32_t)amount : -1;
 }
 
-int32_t amount_field(struct decoder *decoder, struct term object, const char *name)
+int32_t amount_field(struct decoder *decoder, struct named_value object, const char *name)
 {
-    return given_amount(number_field(decoder, object, name));
+    return checked_amount(number_field(decoder, object, name));
 }
 
-static int32_t optional_amount(struct decoder *decoder, struct term object, const char *name)
+static int32_t optional_amount(struct decoder *decoder, struct named_value object, const char *name)
 {
-    struct term amount;
+    struct named_value amount;
     if (!decode_option(decoder, decode_field(decoder, object, name), &amount))
         return 0;
-    return given_amount(decode_number(decoder, amount));
+    return checked_amount(decode_number(decoder, amount));
 }
 
-static char **texts_field(struct decoder *decoder, struct term object, const char *name,
+static char **texts_field(struct decoder *decoder, struct named_value object, const char *name,
                           size_t *count)
 {
     struct sequence strings = decode_sequence(decoder, decode_field(decoder, object, name));
@@ -33,7 +33,7 @@ static char **texts_field(struct decoder *decoder, struct term object, const cha
     return texts;
 }
 
-static Fs__Command *decode_command(struct decoder *decoder, struct term source)
+static Fs__Command *decode_command(struct decoder *decoder, struct named_value source)
 {
     Fs__Command *command =
         ARENA_PB(decoder->arena, Command, .main_class = text_field(decoder, source, "mainClass"));
@@ -62,21 +62,21 @@ static Fs__Profile *profile_new(struct arena *arena, int32_t target, size_t most
 
 /* Spark lists cores and all kinds of memory among the custom resources. Of memory, a Standalone
  * master counts only the heap. */
-static void add_request(struct decoder *decoder, Fs__Profile *profile, struct term request)
+static void add_request(struct decoder *decoder, Fs__Profile *profile, struct named_value request)
 {
     static const char *const uncounted[] = {"memoryOverhead", "offHeap", "pyspark.memory", NULL};
     char *name = text_field(decoder, request, "resourceName");
     int64_t amount = number_field(decoder, request, "amount");
     if (g_str_equal(name, "cores"))
-        profile->cores = given_amount(amount);
+        profile->cores = checked_amount(amount);
     else if (g_str_equal(name, "memory"))
-        profile->memory_mb = given_amount(amount);
+        profile->memory_mb = checked_amount(amount);
     else if (amount != 0 && !g_strv_contains(uncounted, name))
-        profile->resources[profile->n_resources++] =
-            ARENA_PB(decoder->arena, ResourceAmount, .name = name, .amount = given_amount(amount));
+        profile->resources[profile->n_resources++] = ARENA_PB(
+            decoder->arena, ResourceAmount, .name = name, .amount = checked_amount(amount));
 }
 
-Fs__Profile *decode_profile(struct decoder *decoder, struct term profile, int32_t target)
+Fs__Profile *decode_profile(struct decoder *decoder, struct named_value profile, int32_t target)
 {
     struct map requests = decode_map(decoder, decode_field(decoder, profile, "executorResources"));
     Fs__Profile *decoded = profile_new(decoder->arena, target, requests.count);
@@ -87,7 +87,7 @@ Fs__Profile *decode_profile(struct decoder *decoder, struct term profile, int32_
 }
 
 /* Before Spark 3.4, the description itself holds the one shape that executors have. */
-static Fs__Profile *decode_only_profile(struct decoder *decoder, struct term description,
+static Fs__Profile *decode_only_profile(struct decoder *decoder, struct named_value description,
                                         int32_t target)
 {
     struct sequence requests =
@@ -100,14 +100,14 @@ static Fs__Profile *decode_only_profile(struct decoder *decoder, struct term des
     return profile;
 }
 
-static Fs__Profile *decode_default_profile(struct decoder *decoder, struct term description)
+static Fs__Profile *decode_default_profile(struct decoder *decoder, struct named_value description)
 {
     int32_t target = INT32_MAX;
-    struct term limit;
+    struct named_value limit;
     if (decode_option(decoder, decode_field(decoder, description, "initialExecutorLimit"), &limit))
         target = (int32_t)decode_number(decoder, limit);
 
-    if (decoder->lines == LINE_BIT(SPARK_3_3))
+    if (decoder->families == FAMILY_BIT(SPARK_3_3))
         return decode_only_profile(decoder, description, target);
     Fs__Profile *profile =
         decode_profile(decoder, decode_field(decoder, description, "defaultProfile"), target);
@@ -125,7 +125,8 @@ static ProtobufCBinaryData as_stream(struct arena *arena, const struct java_valu
     return (ProtobufCBinaryData){stream->len, arena_copy(arena, stream->str, stream->len)};
 }
 
-Fs__ApplicationDescription *decode_application(struct decoder *decoder, struct term description)
+Fs__ApplicationDescription *decode_application(struct decoder *decoder,
+                                               struct named_value description)
 {
     decode_class(decoder, description, CLASS_APPLICATION_DESCRIPTION);
     return ARENA_PB(
@@ -139,13 +140,13 @@ Fs__ApplicationDescription *decode_application(struct decoder *decoder, struct t
 }
 
 /* The arguments of Spark's wrapper are the worker's URL, the jar, and then the user's class. */
-static char *users_class(const Fs__Command *command)
+static char *user_main_class(const Fs__Command *command)
 {
     return command_is_spark_driver(command) && command->n_arguments > 2 ? command->arguments[2]
                                                                         : "";
 }
 
-Fs__DriverDescription *decode_driver(struct decoder *decoder, struct term description)
+Fs__DriverDescription *decode_driver(struct decoder *decoder, struct named_value description)
 {
     decode_class(decoder, description, CLASS_DRIVER_DESCRIPTION);
     if (decoder->error)
@@ -160,16 +161,16 @@ Fs__DriverDescription *decode_driver(struct decoder *decoder, struct term descri
                                 .amount = amount_field(decoder, requests.items[i], "amount"));
     Fs__Command *command = decode_command(decoder, decode_field(decoder, description, "command"));
     return ARENA_PB(
-        decoder->arena, DriverDescription, .name = users_class(command),
+        decoder->arena, DriverDescription, .name = user_main_class(command),
         .cores = amount_field(decoder, description, "cores"),
         .memory_mb = amount_field(decoder, description, "mem"), .n_resources = requests.count,
         .resources = resources, .command = command,
         .jar_url = text_field(decoder, description, "jarUrl"),
         .supervise = decode_boolean(decoder, decode_field(decoder, description, "supervise")),
-        .spark_dialect = (char *)spark_scala_version(spark_newest_line(decoder->lines)));
+        .spark_dialect = (char *)spark_scala_version(spark_newest_family(decoder->families)));
 }
 
-void decode_resources(struct decoder *decoder, struct term owner, Fs__Allocation *allocation)
+void decode_resources(struct decoder *decoder, struct named_value owner, Fs__Allocation *allocation)
 {
     struct map resources = decode_map(decoder, decode_field(decoder, owner, "resources"));
     allocation->n_resources = resources.count;

@@ -13,13 +13,15 @@
     ((Fs__##Type *)arena_copy(arena, PB(Type, __VA_ARGS__), sizeof(Fs__##Type)))
 
 /* A field that holds cores, memory or the amount of a resource. */
-int32_t amount_field(struct decoder *decoder, struct term object, const char *name);
+int32_t amount_field(struct decoder *decoder, struct named_value object, const char *name);
 
-Fs__DriverDescription *decode_driver(struct decoder *decoder, struct term description);
-Fs__ApplicationDescription *decode_application(struct decoder *decoder, struct term description);
+Fs__DriverDescription *decode_driver(struct decoder *decoder, struct named_value description);
+Fs__ApplicationDescription *decode_application(struct decoder *decoder,
+                                               struct named_value description);
 
 /* Reads a ResourceProfile, which does not hold its own @target. */
-Fs__Profile *decode_profile(struct decoder *decoder, struct term profile, int32_t target);
+Fs__Profile *decode_profile(struct decoder *decoder, struct named_value profile, int32_t target);
 
 /* Gives @allocation the addresses that are in the field "resources" of @owner. */
-void decode_resources(struct decoder *decoder, struct term owner, Fs__Allocation *allocation);
+void decode_resources(struct decoder *decoder, struct named_value owner,
+                      Fs__Allocation *allocation);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Names and ids of the classes that are the same in every line. */
+/* Names and ids of the classes that are the same in every family. */
 #define BOOLEAN "java.lang.Boolean", -3665804199014368530
 #define INTEGER "java.lang.Integer", 1360826667806852920
 #define EXCEPTION "java.lang.Exception", -3387516993124229948
@@ -30,13 +30,13 @@ const struct java_value *encode_object(const struct encoder *encoder, enum spark
                                        const struct java_member *fields)
 {
     return java_object(encoder->arena, spark_class_name(class),
-                       spark_class_id(class, encoder->line), NULL, fields);
+                       spark_class_id(class, encoder->family), NULL, fields);
 }
 
 static const struct java_value *singleton(const struct encoder *encoder, const char *class_name,
                                           int64_t class_id)
 {
-    if (encoder->line < SPARK_4_0)
+    if (encoder->family < SPARK_4_0)
         return java_object(encoder->arena, class_name, class_id, NULL, NO_FIELDS);
     const struct java_value *class = java_class_literal(encoder->arena, class_name, class_id);
     return java_object(encoder->arena, MODULE_PROXY, NULL, FIELDS({"moduleClass", class}));
@@ -44,7 +44,7 @@ static const struct java_value *singleton(const struct encoder *encoder, const c
 
 const struct java_value *encode_singleton(const struct encoder *encoder, enum spark_class class)
 {
-    return singleton(encoder, spark_class_name(class), spark_class_id(class, encoder->line));
+    return singleton(encoder, spark_class_name(class), spark_class_id(class, encoder->family));
 }
 
 const struct java_value *encode_option(const struct encoder *encoder,
@@ -85,45 +85,48 @@ const struct java_value *encode_exception(struct arena *arena, const char *messa
 {
     const struct java_value *throwable =
         java_object(arena, THROWABLE, NULL, FIELDS({"detailMessage", java_string(arena, message)}));
-    return java_object(arena, EXCEPTION, java_object_writing(arena, throwable, NULL, 0), NO_FIELDS);
+    return java_object(arena, EXCEPTION, java_object_with_data(arena, throwable, NULL, 0),
+                       NO_FIELDS);
 }
 
 /* ---- Collections ---- */
 
 /* @proxy writes @size, and then @count @items. */
-static const struct java_value *counted(struct arena *arena, const struct java_value *proxy,
-                                        size_t size, const struct java_value *const *items,
-                                        size_t count)
+static const struct java_value *with_counted_items(struct arena *arena,
+                                                   const struct java_value *proxy, size_t size,
+                                                   const struct java_value *const *items,
+                                                   size_t count)
 {
     const struct java_value **data = JAVA_VALUES(arena, 1 + count);
     data[0] = java_raw_int(arena, (int32_t)size);
     memcpy(data + 1, items, count * sizeof *data);
-    return java_object_writing(arena, proxy, data, 1 + count);
+    return java_object_with_data(arena, proxy, data, 1 + count);
 }
 
 /* In Scala 2.13, one class stands in for every collection, and names its companion object. */
-static const struct java_value *built_by(struct arena *arena, const char *factory_name,
-                                         int64_t factory_id, const struct java_value *companion,
-                                         const struct java_value *const *items, size_t count)
+static const struct java_value *default_proxy(struct arena *arena, const char *factory_name,
+                                              int64_t factory_id,
+                                              const struct java_value *companion,
+                                              const struct java_value *const *items, size_t count)
 {
     const struct java_value *factory =
         java_object(arena, factory_name, factory_id, NULL, FIELDS({"factory", companion}));
     const struct java_value *proxy =
         java_object(arena, COLLECTION_PROXY, NULL, FIELDS({"factory", factory}));
-    return counted(arena, proxy, count, items, count);
+    return with_counted_items(arena, proxy, count, items, count);
 }
 
 const struct java_value *encode_list(const struct encoder *encoder,
                                      const struct java_value *const *items, size_t count)
 {
     struct arena *arena = encoder->arena;
-    if (encoder->line >= SPARK_4_0)
-        return built_by(arena, ITERABLE_FACTORY, singleton(encoder, LIST), items, count);
+    if (encoder->family >= SPARK_4_0)
+        return default_proxy(arena, ITERABLE_FACTORY, singleton(encoder, LIST), items, count);
     const struct java_value **data = JAVA_VALUES(arena, count + 1);
     memcpy(data, items, count * sizeof *data);
     data[count] = singleton(encoder, LIST_END);
-    return java_object_writing(arena, java_object(arena, LIST_PROXY, NULL, NO_FIELDS), data,
-                               count + 1);
+    return java_object_with_data(arena, java_object(arena, LIST_PROXY, NULL, NO_FIELDS), data,
+                                 count + 1);
 }
 
 const struct java_value *encode_texts(const struct encoder *encoder, char *const *texts,
@@ -139,12 +142,12 @@ const struct java_value *encode_map(const struct encoder *encoder,
                                     const struct java_value *const *pairs, size_t count)
 {
     struct arena *arena = encoder->arena;
-    if (encoder->line < SPARK_4_0)
-        return counted(arena, java_object(arena, HASH_MAP_PROXY, NULL, NO_FIELDS), count, pairs,
-                       2 * count);
+    if (encoder->family < SPARK_4_0)
+        return with_counted_items(arena, java_object(arena, HASH_MAP_PROXY, NULL, NO_FIELDS), count,
+                                  pairs, 2 * count);
     const struct java_value **tuples = JAVA_VALUES(arena, count);
     for (size_t i = 0; i < count; i++)
         tuples[i] =
             java_object(arena, TUPLE, NULL, FIELDS({"_1", pairs[2 * i]}, {"_2", pairs[2 * i + 1]}));
-    return built_by(arena, MAP_FACTORY, singleton(encoder, HASH_MAP), tuples, count);
+    return default_proxy(arena, MAP_FACTORY, singleton(encoder, HASH_MAP), tuples, count);
 }

@@ -1,4 +1,4 @@
-/* encoder.h - makes Spark's and Scala's objects as one line of Spark expects them.
+/* encoder.h - makes Spark's and Scala's objects as one family of Spark expects them.
  * What is returned belongs to the arena. */
 #pragma once
 
@@ -7,7 +7,7 @@
 
 struct encoder {
     struct arena *arena;
-    enum spark_line line;
+    enum spark_family family;
 };
 
 /* @fields is as for java_object(). */

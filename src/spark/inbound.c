@@ -7,17 +7,17 @@
 #include "spark/scala_collections.h"
 
 /* Goes by way of the stored form, so that what is accepted now can be read by the next leader. */
-static Fs__Endpoint *decode_sender(struct inbound *inbound, struct term reference)
+static Fs__Endpoint *decode_sender(struct inbound *inbound, struct named_value reference)
 {
     struct decoder *decoder = &inbound->decoder;
     /* Nothing else tells a worker of Spark 3.3 from one of 3.4. */
     bool has_retries = decode_field_or_null(decoder, reference, "maxRetries").value != &java_null;
     if (decoder->error)
         return NULL;
-    bool is_3_3 = has_retries && (decoder->lines & LINE_BIT(SPARK_3_3));
-    enum spark_line line = is_3_3 ? SPARK_3_3 : spark_newest_line(decoder->lines);
-    decoder->lines = LINE_BIT(line);
-    g_autoptr(GBytes) packed = reference_pack(line, reference.value);
+    bool is_3_3 = has_retries && (decoder->families & FAMILY_BIT(SPARK_3_3));
+    enum spark_family family = is_3_3 ? SPARK_3_3 : spark_newest_family(decoder->families);
+    decoder->families = FAMILY_BIT(family);
+    g_autoptr(GBytes) packed = reference_pack(family, reference.value);
     inbound->sender = reference_unpack(packed, &decoder->error);
     if (!inbound->sender)
         return NULL;
@@ -35,12 +35,12 @@ static Fs__Endpoint *decode_sender(struct inbound *inbound, struct term referenc
 /* ---- Apps ---- */
 
 /* A driver's id is null until it has heard RegisteredApplication. */
-static char *app_id(struct decoder *decoder, struct term message)
+static char *app_id(struct decoder *decoder, struct named_value message)
 {
     return decode_text_or_empty(decoder, decode_field(decoder, message, "appId"));
 }
 
-static const void *register_application(struct inbound *inbound, struct term message)
+static const void *register_application(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     Fs__ApplicationDescription *description =
@@ -50,20 +50,20 @@ static const void *register_application(struct inbound *inbound, struct term mes
                     .driver = driver);
 }
 
-static const void *master_change_acknowledged(struct inbound *inbound, struct term message)
+static const void *master_change_acknowledged(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, MasterChangeAcknowledged, .app_id = app_id(decoder, message));
 }
 
-static const void *unregister_application(struct inbound *inbound, struct term message)
+static const void *unregister_application(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, UnregisterApplication, .app_id = app_id(decoder, message));
 }
 
 /* Before Spark 3.4, only the default profile has a target. */
-static const void *request_default_executors(struct decoder *decoder, struct term message)
+static const void *request_default_executors(struct decoder *decoder, struct named_value message)
 {
     int32_t target = (int32_t)number_field(decoder, message, "requestedTotal");
     Fs__Profile *profile = ARENA_PB(decoder->arena, Profile, .target = target);
@@ -72,10 +72,10 @@ static const void *request_default_executors(struct decoder *decoder, struct ter
                     .profiles = arena_copy(decoder->arena, &profile, sizeof profile));
 }
 
-static const void *request_executors(struct inbound *inbound, struct term message)
+static const void *request_executors(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
-    if (decoder->lines == LINE_BIT(SPARK_3_3))
+    if (decoder->families == FAMILY_BIT(SPARK_3_3))
         return request_default_executors(decoder, message);
 
     struct map targets =
@@ -89,7 +89,7 @@ static const void *request_executors(struct inbound *inbound, struct term messag
                     .n_profiles = targets.count, .profiles = profiles);
 }
 
-static const void *kill_executors(struct inbound *inbound, struct term message)
+static const void *kill_executors(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     struct sequence texts = decode_sequence(decoder, decode_field(decoder, message, "executorIds"));
@@ -107,22 +107,22 @@ static const void *kill_executors(struct inbound *inbound, struct term message)
 
 /* ---- Submitters ---- */
 
-static const void *request_submit_driver(struct inbound *inbound, struct term message)
+static const void *request_submit_driver(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
-    struct term description = decode_field(decoder, message, "driverDescription");
+    struct named_value description = decode_field(decoder, message, "driverDescription");
     return ARENA_PB(decoder->arena, RequestSubmitDriver,
                     .description = decode_driver(decoder, description));
 }
 
-static const void *request_kill_driver(struct inbound *inbound, struct term message)
+static const void *request_kill_driver(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, RequestKillDriver,
                     .driver_id = text_field(decoder, message, "driverId"));
 }
 
-static const void *request_driver_status(struct inbound *inbound, struct term message)
+static const void *request_driver_status(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, RequestDriverStatus,
@@ -131,7 +131,7 @@ static const void *request_driver_status(struct inbound *inbound, struct term me
 
 /* ---- Workers ---- */
 
-static const void *register_worker(struct inbound *inbound, struct term message)
+static const void *register_worker(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     Fs__Allocation *capacity =
@@ -153,27 +153,28 @@ static const void *register_worker(struct inbound *inbound, struct term message)
 }
 
 /* For a message that may be the first on its link, and get a notice in reply. */
-static void meet_worker(struct inbound *inbound, struct term message, const char *field)
+static void decode_sender_if_unknown(struct inbound *inbound, struct named_value message,
+                                     const char *field)
 {
     if (!inbound->knows_sender)
         decode_sender(inbound, decode_field(&inbound->decoder, message, field));
 }
 
-static const void *heartbeat(struct inbound *inbound, struct term message)
+static const void *heartbeat(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
-    meet_worker(inbound, message, "worker");
+    decode_sender_if_unknown(inbound, message, "worker");
     return ARENA_PB(decoder->arena, Heartbeat,
                     .worker_id = text_field(decoder, message, "workerId"));
 }
 
-static const void *worker_decommissioning(struct inbound *inbound, struct term message)
+static const void *worker_decommissioning(struct inbound *inbound, struct named_value message)
 {
-    meet_worker(inbound, message, "workerRef");
+    decode_sender_if_unknown(inbound, message, "workerRef");
     return ARENA_PB(inbound->decoder.arena, WorkerDecommissioning);
 }
 
-static const void *worker_latest_state(struct inbound *inbound, struct term message)
+static const void *worker_latest_state(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     struct processes processes =
@@ -184,7 +185,8 @@ static const void *worker_latest_state(struct inbound *inbound, struct term mess
                     .processes = processes.items);
 }
 
-static const void *worker_scheduler_state_response(struct inbound *inbound, struct term message)
+static const void *worker_scheduler_state_response(struct inbound *inbound,
+                                                   struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     struct processes processes =
@@ -195,7 +197,7 @@ static const void *worker_scheduler_state_response(struct inbound *inbound, stru
                     .processes = processes.items);
 }
 
-static const void *executor_state_changed(struct inbound *inbound, struct term message)
+static const void *executor_state_changed(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, ExecutorStateChanged,
@@ -203,7 +205,7 @@ static const void *executor_state_changed(struct inbound *inbound, struct term m
                     .status = decode_executor_status(decoder, message));
 }
 
-static const void *driver_state_changed(struct inbound *inbound, struct term message)
+static const void *driver_state_changed(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, DriverStateChanged,
@@ -216,7 +218,7 @@ static const void *driver_state_changed(struct inbound *inbound, struct term mes
  * nothing. */
 static const struct {
     enum spark_class class;
-    const void *(*decode)(struct inbound *inbound, struct term message);
+    const void *(*decode)(struct inbound *inbound, struct named_value message);
 } served[] = {
     {CLASS_REGISTER_APPLICATION, register_application},
     {CLASS_MASTER_CHANGE_ACKNOWLEDGED, master_change_acknowledged},
@@ -241,9 +243,9 @@ const void *inbound_decode(struct inbound *inbound, const struct java_value *mes
         const char *class_name = spark_class_name(served[i].class);
         if (!java_is(message, class_name))
             continue;
-        struct term term = {strchr(class_name, '$') + 1, message};
-        decode_class(&inbound->decoder, term, served[i].class);
-        return served[i].decode(inbound, term);
+        struct named_value named = {strchr(class_name, '$') + 1, message};
+        decode_class(&inbound->decoder, named, served[i].class);
+        return served[i].decode(inbound, named);
     }
     return NULL;
 }

@@ -118,11 +118,11 @@ const struct java_value *java_object(struct arena *arena, const char *class_name
         arena, (struct java_value){JAVA_OBJECT, .size = size, .class = class, .members = members});
 }
 
-const struct java_value *java_object_writing(struct arena *arena, const struct java_value *object,
-                                             const struct java_value *const *items, size_t count)
+const struct java_value *java_object_with_data(struct arena *arena, const struct java_value *object,
+                                               const struct java_value *const *items, size_t count)
 {
     struct java_class *class = arena_copy(arena, object->class, sizeof *class);
-    class->flags |= JAVA_WRITES_MORE;
+    class->flags |= JAVA_WRITE_METHOD;
 
     size_t size = object->size + count + 1;
     struct java_member *members = ARENA_NEW(arena, struct java_member, size);

@@ -12,7 +12,7 @@
 #include "spark/arena.h"
 
 enum java_class_flag {
-    JAVA_WRITES_MORE = 0x01, /* its fields are followed by data of its own, up to a JAVA_END */
+    JAVA_WRITE_METHOD = 0x01, /* its fields are followed by data of its own, up to a JAVA_END */
     JAVA_SERIALIZABLE = 0x02,
     JAVA_EXTERNALIZABLE = 0x04, /* it writes all of its data by itself */
 };
@@ -103,8 +103,8 @@ const struct java_value *java_object(struct arena *arena, const char *class_name
                                      const struct java_member *fields);
 
 /* A copy of @object whose class goes on to write @count @items by itself. */
-const struct java_value *java_object_writing(struct arena *arena, const struct java_value *object,
-                                             const struct java_value *const *items, size_t count);
+const struct java_value *java_object_with_data(struct arena *arena, const struct java_value *object,
+                                               const struct java_value *const *items, size_t count);
 
 /* A copy of @object in which each field that it shares with @fields has the new value. */
 const struct java_value *java_object_with(struct arena *arena, const struct java_value *object,

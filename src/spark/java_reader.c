@@ -129,18 +129,18 @@ static bool read_declaration(struct reader *reader, struct java_class *class)
     return read_byte(reader) == TC_ENDBLOCKDATA || refuse(reader, "annotates a class");
 }
 
-static unsigned lineage_length(const struct java_class *class)
+static unsigned hierarchy_depth(const struct java_class *class)
 {
-    return class ? 1 + lineage_length(class->parent) : 0;
+    return class ? 1 + hierarchy_depth(class->parent) : 0;
 }
 
-/* @room is how many classes its lineage may hold. */
-static const struct java_class *read_class(struct reader *reader, uint8_t tag, unsigned room)
+/* @max_depth is how many classes its lineage may hold. */
+static const struct java_class *read_class(struct reader *reader, uint8_t tag, unsigned max_depth)
 {
     const struct java_class *earlier = tag == TC_REFERENCE ? read_handle(reader).class : NULL;
     if (!earlier && tag != TC_CLASSDESC)
         return refuse(reader, "lacks a class where one belongs");
-    if (room < (earlier ? lineage_length(earlier) : 1))
+    if (max_depth < (earlier ? hierarchy_depth(earlier) : 1))
         return refuse(reader, "holds a class with too many superclasses");
     if (earlier)
         return earlier;
@@ -152,7 +152,7 @@ static const struct java_class *read_class(struct reader *reader, uint8_t tag, u
         return NULL;
     tag = read_byte(reader);
     if (tag != TC_NULL) {
-        class->parent = read_class(reader, tag, room - 1);
+        class->parent = read_class(reader, tag, max_depth - 1);
         if (!class->parent)
             return NULL;
     }
@@ -192,7 +192,7 @@ static const struct java_value *read_block(struct reader *reader, uint8_t tag)
     return block.bytes ? java_value_new(reader->arena, block) : NULL;
 }
 
-static bool read_own_data(struct reader *reader)
+static bool read_custom_data(struct reader *reader)
 {
     for (uint8_t tag; (tag = read_byte(reader)) != TC_ENDBLOCKDATA;) {
         bool raw = tag == TC_BLOCKDATA || tag == TC_BLOCKDATALONG;
@@ -205,14 +205,14 @@ static bool read_own_data(struct reader *reader)
 /* Against the protocol, Scala 2.12's ListBuffer declares fields and does not write them. */
 static bool omits_fields(const struct java_class *class)
 {
-    return (class->flags & JAVA_WRITES_MORE) &&
+    return (class->flags & JAVA_WRITE_METHOD) &&
            g_str_equal(class->name, "scala.collection.mutable.ListBuffer");
 }
 
 static bool read_object_members(struct reader *reader, const struct java_class *class)
 {
     if (class->flags & JAVA_EXTERNALIZABLE)
-        return read_own_data(reader);
+        return read_custom_data(reader);
     if (class->parent && !read_object_members(reader, class->parent))
         return false;
     size_t n_fields = omits_fields(class) ? 0 : class->n_fields;
@@ -220,7 +220,7 @@ static bool read_object_members(struct reader *reader, const struct java_class *
         if (!add_member(reader, class->fields[i].name, read_typed(reader, class->fields[i].type)))
             return false;
     }
-    return !(class->flags & JAVA_WRITES_MORE) || read_own_data(reader);
+    return !(class->flags & JAVA_WRITE_METHOD) || read_custom_data(reader);
 }
 
 static bool read_members(struct reader *reader, const struct java_value *value)
@@ -272,7 +272,7 @@ static const struct java_value *read_array(struct reader *reader, const struct j
 
 static const struct java_value *read_instance(struct reader *reader, uint8_t tag)
 {
-    const struct java_class *class = read_class(reader, read_byte(reader), JAVA_MAX_LINEAGE);
+    const struct java_class *class = read_class(reader, read_byte(reader), JAVA_MAX_HIERARCHY);
     if (!class)
         return NULL;
     if (tag == TC_CLASS)

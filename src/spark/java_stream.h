@@ -16,7 +16,7 @@ void java_write(GString *out, const struct java_value *root);
 enum {
     JAVA_FIRST_HANDLE = 0x7E0000,
     JAVA_MAX_DEPTH = 512,
-    JAVA_MAX_LINEAGE = 16,
+    JAVA_MAX_HIERARCHY = 16,
     JAVA_MAX_PARTS = 1 << 19, /* members and field declarations, in a whole stream */
 };
 

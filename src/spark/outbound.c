@@ -1,7 +1,7 @@
 #include "spark/outbound.h"
 
 #include "base/address.h"
-#include "spark/orders.h"
+#include "spark/launch_messages.h"
 
 struct outbound {
     struct encoder encoder;
@@ -176,7 +176,7 @@ static const struct java_value *decommission_worker(const struct outbound *out,
 static const struct {
     Fs__Message__BodyCase body;
     const struct java_value *(*encode)(const struct outbound *out, const Fs__Message *message);
-} notices[] = {
+} one_way_messages[] = {
     {FS__MESSAGE__BODY_MASTER_CHANGED, master_changed},
     {FS__MESSAGE__BODY_REGISTERED_APPLICATION, registered_application},
     {FS__MESSAGE__BODY_EXECUTOR_ADDED, executor_added},
@@ -195,13 +195,14 @@ static const struct {
     {FS__MESSAGE__BODY_DECOMMISSION_WORKER, decommission_worker},
 };
 
-const struct java_value *outbound_notice(struct arena *arena, const Fs__Message *message,
-                                         const struct rpc_endpoint *self,
-                                         const struct reference *peer)
+const struct java_value *outbound_one_way(struct arena *arena, const Fs__Message *message,
+                                          const struct rpc_endpoint *self,
+                                          const struct reference *peer)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(notices); i++) {
-        if (notices[i].body == message->body_case)
-            return notices[i].encode(&(struct outbound){{arena, peer->line}, self, peer}, message);
+    for (size_t i = 0; i < G_N_ELEMENTS(one_way_messages); i++) {
+        if (one_way_messages[i].body == message->body_case)
+            return one_way_messages[i].encode(&(struct outbound){{arena, peer->family}, self, peer},
+                                              message);
     }
     return NULL;
 }

@@ -12,6 +12,6 @@ const struct java_value *outbound_submit_response(const struct encoder *encoder,
                                                   const Fs__SubmitDriverResponse *response);
 
 /* What @self tells @peer unasked. It borrows from @peer. */
-const struct java_value *outbound_notice(struct arena *arena, const Fs__Message *message,
-                                         const struct rpc_endpoint *self,
-                                         const struct reference *peer);
+const struct java_value *outbound_one_way(struct arena *arena, const Fs__Message *message,
+                                          const struct rpc_endpoint *self,
+                                          const struct reference *peer);

@@ -11,11 +11,11 @@ enum {
     MAX_NAME_LENGTH = 255,
 };
 
-GBytes *reference_pack(enum spark_line line, const struct java_value *object)
+GBytes *reference_pack(enum spark_family family, const struct java_value *object)
 {
     GString *packed = g_string_new(NULL);
     put_number(packed, LAYOUT_VERSION, 1);
-    put_number(packed, line, 1);
+    put_number(packed, family, 1);
     java_write(packed, object);
     return g_string_free_to_bytes(packed);
 }
@@ -27,7 +27,7 @@ static const char *without_brackets(struct arena *arena, const char *host)
     return host;
 }
 
-struct rpc_endpoint decode_address(struct decoder *decoder, struct term address)
+struct rpc_endpoint decode_address(struct decoder *decoder, struct named_value address)
 {
     const char *host = without_brackets(decoder->arena, text_field(decoder, address, "host"));
     int64_t port = number_field(decoder, address, "port");
@@ -39,24 +39,24 @@ struct rpc_endpoint decode_address(struct decoder *decoder, struct term address)
 
 /* A reference, and the objects within it. */
 struct parts {
-    enum spark_line line;
-    struct term whole;
-    struct term endpoint_address;
-    struct term rpc_address;
+    enum spark_family family;
+    struct named_value whole;
+    struct named_value endpoint_address;
+    struct named_value rpc_address;
 };
 
-static struct parts take_apart(struct decoder *decoder, GBytes *packed)
+static struct parts parse_reference(struct decoder *decoder, GBytes *packed)
 {
     struct cursor input = cursor_over(packed);
     uint64_t version = cursor_number(&input, 1);
-    uint64_t line = cursor_number(&input, 1);
+    uint64_t family = cursor_number(&input, 1);
     const struct java_value *object = NULL;
-    if (version != LAYOUT_VERSION || line >= SPARK_LINES)
+    if (version != LAYOUT_VERSION || family >= SPARK_FAMILIES)
         fail_with(&decoder->error, "Spark endpoint reference is damaged, or from a later release");
     else
         object = java_read(decoder->arena, &input, &decoder->error);
 
-    struct parts parts = {.line = (enum spark_line)line,
+    struct parts parts = {.family = (enum spark_family)family,
                           .whole = {"endpoint reference", object ? object : &java_null}};
     parts.endpoint_address = decode_field(decoder, parts.whole, "endpointAddress");
     parts.rpc_address = decode_field(decoder, parts.endpoint_address, "rpcAddress");
@@ -67,7 +67,7 @@ struct reference *reference_unpack(GBytes *packed, GError **error)
 {
     g_auto(Arena) arena = {0};
     struct decoder decoder = {.arena = &arena};
-    struct parts parts = take_apart(&decoder, packed);
+    struct parts parts = parse_reference(&decoder, packed);
     const char *name = text_field(&decoder, parts.endpoint_address, "name");
     if (strlen(name) > MAX_NAME_LENGTH || !g_str_is_ascii(name))
         decoder_fail(&decoder, parts.endpoint_address, "\"%.200s\" is not the name of an endpoint",
@@ -82,7 +82,7 @@ struct reference *reference_unpack(GBytes *packed, GError **error)
     struct reference *reference = g_new(struct reference, 1);
     *reference = (struct reference){
         .packed = g_bytes_ref(packed),
-        .line = parts.line,
+        .family = parts.family,
         .class_id = class->id,
         .endpoint = {g_strdup(name), g_strdup(address.host), address.port},
     };
@@ -103,13 +103,13 @@ void reference_free(struct reference *reference)
 char *reference_dialect(struct arena *arena, const struct reference *reference)
 {
     g_autofree char *dialect =
-        g_strdup_printf("%s-%016" G_GINT64_MODIFIER "x", spark_scala_version(reference->line),
+        g_strdup_printf("%s-%016" G_GINT64_MODIFIER "x", spark_scala_version(reference->family),
                         (guint64)reference->class_id);
     return arena_text(arena, dialect, strlen(dialect));
 }
 
-static const struct java_value *readdress(struct arena *arena, const struct rpc_endpoint *endpoint,
-                                          const struct parts *model)
+static const struct java_value *
+address_like(struct arena *arena, const struct rpc_endpoint *endpoint, const struct parts *model)
 {
     g_autofree char *host = rpc_host(endpoint);
     return java_object_with(
@@ -120,20 +120,20 @@ static const struct java_value *readdress(struct arena *arena, const struct rpc_
 const struct java_value *address_of(struct arena *arena, const struct rpc_endpoint *endpoint,
                                     const struct reference *model)
 {
-    struct parts parts = take_apart(&(struct decoder){.arena = arena}, model->packed);
-    return readdress(arena, endpoint, &parts);
+    struct parts parts = parse_reference(&(struct decoder){.arena = arena}, model->packed);
+    return address_like(arena, endpoint, &parts);
 }
 
 const struct java_value *reference_to(struct arena *arena, const struct rpc_endpoint *endpoint,
                                       const struct reference *model)
 {
-    struct parts parts = take_apart(&(struct decoder){.arena = arena}, model->packed);
+    struct parts parts = parse_reference(&(struct decoder){.arena = arena}, model->packed);
     g_autofree char *address = address_format(endpoint->host, endpoint->port);
     g_autofree char *url = g_strdup_printf("spark://%s@%s", endpoint->name, address);
     const struct java_value *endpoint_address =
         java_object_with(arena, parts.endpoint_address.value,
                          FIELDS({"name", java_string(arena, endpoint->name)},
-                                {"rpcAddress", readdress(arena, endpoint, &parts)},
+                                {"rpcAddress", address_like(arena, endpoint, &parts)},
                                 {"toString", java_string(arena, url)}));
     return java_object_with(arena, parts.whole.value,
                             FIELDS({"endpointAddress", endpoint_address}));

@@ -6,7 +6,7 @@
  * An Endpoint's spark_reference is stored, and every later release must be able to read it:
  *
  *     byte 0    the layout's version, which is 1
- *     byte 1    the peer's enum spark_line
+ *     byte 1    the peer's enum spark_family
  *     the rest  a Java object stream that holds its NettyRpcEndpointRef
  */
 #pragma once
@@ -18,17 +18,17 @@
  * the memory. */
 struct reference {
     GBytes *packed;
-    enum spark_line line;
+    enum spark_family family;
     int64_t class_id;
     struct rpc_endpoint endpoint;
     struct rpc_endpoint dialled; /* our address as a worker's registration gave it; not stored */
 };
 
 /* Reads an RpcAddress, which has no name. */
-struct rpc_endpoint decode_address(struct decoder *decoder, struct term address);
+struct rpc_endpoint decode_address(struct decoder *decoder, struct named_value address);
 
 /* To the stored layout, and back. */
-GBytes *reference_pack(enum spark_line line, const struct java_value *object);
+GBytes *reference_pack(enum spark_family family, const struct java_value *object);
 struct reference *reference_unpack(GBytes *packed, GError **error);
 
 /* Takes NULL. */

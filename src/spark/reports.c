@@ -7,35 +7,35 @@ enum {
     MAX_CAUSES = 4
 };
 
-typedef Fs__Process *process_decoder(struct decoder *decoder, struct term item);
+typedef Fs__Process *process_decoder(struct decoder *decoder, struct named_value item);
 
-static int32_t state_field(struct decoder *decoder, struct term object, int32_t last)
+static int32_t state_field(struct decoder *decoder, struct named_value object, int32_t last)
 {
     return decode_index(decoder, decode_field(decoder, decode_field(decoder, object, "state"), "i"),
                         last);
 }
 
-static Fs__ProcessStatus *executor_state(struct decoder *decoder, struct term executor)
+static Fs__ProcessStatus *executor_state(struct decoder *decoder, struct named_value executor)
 {
     return ARENA_PB(decoder->arena, ProcessStatus,
                     .state =
                         state_field(decoder, executor, FS__PROCESS_STATE__PROCESS_DECOMMISSIONED));
 }
 
-Fs__ProcessId *decode_executor_id(struct decoder *decoder, struct term executor)
+Fs__ProcessId *decode_executor_id(struct decoder *decoder, struct named_value executor)
 {
     return ARENA_PB(decoder->arena, ProcessId, .owner = text_field(decoder, executor, "appId"),
                     .number = id_field(decoder, executor, "execId"));
 }
 
-Fs__ProcessId *decode_driver_id(struct decoder *decoder, struct term id)
+Fs__ProcessId *decode_driver_id(struct decoder *decoder, struct named_value id)
 {
     return ARENA_PB(decoder->arena, ProcessId, .driver = true, .owner = decode_text(decoder, id));
 }
 
 /* ---- What runs ---- */
 
-static Fs__Process *executor(struct decoder *decoder, struct term description)
+static Fs__Process *executor(struct decoder *decoder, struct named_value description)
 {
     Fs__Allocation *allocation =
         ARENA_PB(decoder->arena, Allocation, .cores = amount_field(decoder, description, "cores"));
@@ -49,7 +49,7 @@ static Fs__Process *executor(struct decoder *decoder, struct term description)
     return process;
 }
 
-static Fs__Process *driver(struct decoder *decoder, struct term id)
+static Fs__Process *driver(struct decoder *decoder, struct named_value id)
 {
     return ARENA_PB(decoder->arena, Process, .id = decode_driver_id(decoder, id),
                     .allocation = ARENA_PB(decoder->arena, Allocation),
@@ -57,22 +57,22 @@ static Fs__Process *driver(struct decoder *decoder, struct term id)
                                        .state = FS__PROCESS_STATE__PROCESS_RUNNING));
 }
 
-static Fs__Process *executor_with_resources(struct decoder *decoder, struct term response)
+static Fs__Process *executor_with_resources(struct decoder *decoder, struct named_value response)
 {
     Fs__Process *process = executor(decoder, decode_field(decoder, response, "desc"));
     decode_resources(decoder, response, process->allocation);
     return process;
 }
 
-static Fs__Process *driver_with_resources(struct decoder *decoder, struct term response)
+static Fs__Process *driver_with_resources(struct decoder *decoder, struct named_value response)
 {
     Fs__Process *process = driver(decoder, decode_field(decoder, response, "driverId"));
     decode_resources(decoder, response, process->allocation);
     return process;
 }
 
-static struct processes join(struct decoder *decoder, struct term executors,
-                             process_decoder *read_executor, struct term drivers,
+static struct processes join(struct decoder *decoder, struct named_value executors,
+                             process_decoder *read_executor, struct named_value drivers,
                              process_decoder *read_driver)
 {
     struct sequence first = decode_sequence(decoder, executors);
@@ -86,24 +86,25 @@ static struct processes join(struct decoder *decoder, struct term executors,
     return all;
 }
 
-struct processes decode_processes(struct decoder *decoder, struct term executors,
-                                  struct term drivers)
+struct processes decode_processes(struct decoder *decoder, struct named_value executors,
+                                  struct named_value drivers)
 {
     return join(decoder, executors, executor, drivers, driver);
 }
 
-struct processes decode_processes_with_resources(struct decoder *decoder, struct term executors,
-                                                 struct term drivers)
+struct processes decode_processes_with_resources(struct decoder *decoder,
+                                                 struct named_value executors,
+                                                 struct named_value drivers)
 {
     return join(decoder, executors, executor_with_resources, drivers, driver_with_resources);
 }
 
 /* ---- What has changed ---- */
 
-Fs__ProcessStatus *decode_executor_status(struct decoder *decoder, struct term change)
+Fs__ProcessStatus *decode_executor_status(struct decoder *decoder, struct named_value change)
 {
     Fs__ProcessStatus *status = executor_state(decoder, change);
-    struct term content;
+    struct named_value content;
     if (decode_option(decoder, decode_field(decoder, change, "message"), &content))
         status->message = decode_text_or_empty(decoder, content);
     status->exit_code_known =
@@ -114,27 +115,27 @@ Fs__ProcessStatus *decode_executor_status(struct decoder *decoder, struct term c
 }
 
 /* Its class and its message. An exception about a file keeps the path apart from its message. */
-static void describe_exception(struct decoder *decoder, struct term exception, GString *text)
+static void describe_exception(struct decoder *decoder, struct named_value exception, GString *text)
 {
     g_autofree char *class_name = g_utf8_make_valid(decode_class_name(exception.value), -1);
     g_string_append(text, class_name);
-    const struct term parts[] = {decode_field_or_null(decoder, exception, "file"),
-                                 decode_field(decoder, exception, "detailMessage")};
+    const struct named_value parts[] = {decode_field_or_null(decoder, exception, "file"),
+                                        decode_field(decoder, exception, "detailMessage")};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (parts[i].value->kind == JAVA_STRING)
             g_string_append_printf(text, ": %s", decode_text(decoder, parts[i]));
     }
 }
 
-static char *describe_error(struct decoder *decoder, struct term change)
+static char *describe_error(struct decoder *decoder, struct named_value change)
 {
-    struct term exception;
+    struct named_value exception;
     if (!decode_option(decoder, decode_field(decoder, change, "exception"), &exception))
         return "its worker could not run it";
     g_autoptr(GString) text = g_string_new(NULL);
     describe_exception(decoder, exception, text);
     for (int i = 0; i < MAX_CAUSES; i++) {
-        struct term cause = decode_field(decoder, exception, "cause");
+        struct named_value cause = decode_field(decoder, exception, "cause");
         if (cause.value->kind != JAVA_OBJECT || cause.value == exception.value)
             break;
         exception = cause;
@@ -145,7 +146,7 @@ static char *describe_error(struct decoder *decoder, struct term change)
 }
 
 /* A stock worker reports a driver only at its end, and never with its exit code. */
-Fs__ProcessStatus *decode_driver_end(struct decoder *decoder, struct term change)
+Fs__ProcessStatus *decode_driver_end(struct decoder *decoder, struct named_value change)
 {
     struct arena *arena = decoder->arena;
     switch (state_field(decoder, change, FS__DRIVER_STATE__DRIVER_ERROR)) {

@@ -9,7 +9,7 @@
 /* A collection on its way to being a flat list. A map's keys and values take turns in it. */
 struct walk {
     struct decoder *decoder;
-    struct term collection;
+    struct named_value collection;
     GArray *items;
 };
 
@@ -20,7 +20,7 @@ struct form {
 
 static bool add_item(struct walk *walk, const struct java_value *value)
 {
-    struct term item = {walk->collection.field, value};
+    struct named_value item = {walk->collection.field, value};
     g_array_append_val(walk->items, item);
     return decoder_spend(walk->decoder, item, sizeof item);
 }
@@ -28,7 +28,8 @@ static bool add_item(struct walk *walk, const struct java_value *value)
 static const struct java_value *field_of(struct walk *walk, const struct java_value *object,
                                          const char *name)
 {
-    return decode_field(walk->decoder, (struct term){walk->collection.field, object}, name).value;
+    return decode_field(walk->decoder, (struct named_value){walk->collection.field, object}, name)
+        .value;
 }
 
 static const struct java_value *own_field(struct walk *walk, const char *name)
@@ -64,7 +65,8 @@ static void add_array(struct walk *walk, const struct java_value *array)
     if (array->kind == JAVA_ARRAY)
         add_elements(walk, array, array->size);
     else
-        decoder_fail_type(walk->decoder, (struct term){walk->collection.field, array}, "an array");
+        decoder_fail_type(walk->decoder, (struct named_value){walk->collection.field, array},
+                          "an array");
 }
 
 static void walk_nothing(struct walk *walk G_GNUC_UNUSED)
@@ -133,12 +135,12 @@ static void walk_queue(struct walk *walk)
     half.collection.value = own_field(walk, "out");
     walk_written(&half);
 
-    g_autoptr(GArray) back = g_array_new(FALSE, FALSE, sizeof(struct term));
+    g_autoptr(GArray) back = g_array_new(FALSE, FALSE, sizeof(struct named_value));
     half.collection.value = own_field(walk, "in");
     half.items = back;
     walk_written(&half);
     for (size_t i = back->len; i > 0; i--)
-        add_item(walk, g_array_index(back, struct term, i - 1).value);
+        add_item(walk, g_array_index(back, struct named_value, i - 1).value);
 }
 
 /* A tree with 32 branches to a node. Its "displays" are the path to the element in focus, leaf
@@ -174,10 +176,10 @@ static void walk_small_map(struct walk *walk)
 
 static void walk_written_tuples(struct walk *walk)
 {
-    g_autoptr(GArray) tuples = g_array_new(FALSE, FALSE, sizeof(struct term));
+    g_autoptr(GArray) tuples = g_array_new(FALSE, FALSE, sizeof(struct named_value));
     walk_written(&(struct walk){walk->decoder, walk->collection, tuples});
     for (size_t i = 0; i < tuples->len; i++) {
-        const struct java_value *tuple = g_array_index(tuples, struct term, i).value;
+        const struct java_value *tuple = g_array_index(tuples, struct named_value, i).value;
         add_item(walk, field_of(walk, tuple, "_1"));
         add_item(walk, field_of(walk, tuple, "_2"));
     }
@@ -224,7 +226,7 @@ static const struct form map_forms[] = {
     {0},
 };
 
-static struct sequence flatten(struct decoder *decoder, struct term collection,
+static struct sequence flatten(struct decoder *decoder, struct named_value collection,
                                const struct form *forms, const char *expected)
 {
     const struct java_value *value = collection.value;
@@ -237,20 +239,20 @@ static struct sequence flatten(struct decoder *decoder, struct term collection,
         decoder_fail_type(decoder, collection, expected);
         return (struct sequence){0};
     }
-    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(struct term));
+    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(struct named_value));
     form->walk(&(struct walk){decoder, collection, items});
     if (decoder->error || items->len == 0)
         return (struct sequence){0};
-    size_t size = items->len * sizeof(struct term);
+    size_t size = items->len * sizeof(struct named_value);
     return (struct sequence){items->len, arena_copy(decoder->arena, items->data, size)};
 }
 
-struct sequence decode_sequence(struct decoder *decoder, struct term collection)
+struct sequence decode_sequence(struct decoder *decoder, struct named_value collection)
 {
     return flatten(decoder, collection, sequence_forms, "a known form of sequence");
 }
 
-struct map decode_map(struct decoder *decoder, struct term collection)
+struct map decode_map(struct decoder *decoder, struct named_value collection)
 {
     /* That is what sys.env is in Scala 2.13. */
     if (java_is(collection.value, IMMUTABLE "Map$WithDefault"))

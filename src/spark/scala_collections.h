@@ -6,15 +6,15 @@
 
 struct sequence {
     size_t count;
-    const struct term *items;
+    const struct named_value *items;
 };
 
 struct map {
     size_t count;
     const struct map_entry {
-        struct term key, value;
+        struct named_value key, value;
     } * entries;
 };
 
-struct sequence decode_sequence(struct decoder *decoder, struct term collection);
-struct map decode_map(struct decoder *decoder, struct term collection);
+struct sequence decode_sequence(struct decoder *decoder, struct named_value collection);
+struct map decode_map(struct decoder *decoder, struct named_value collection);

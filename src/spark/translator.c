@@ -20,7 +20,7 @@ struct request {
 struct spark_translator {
     struct translator interface;
     const struct rpc_endpoint *identity;
-    unsigned lines;         /* the set of lines that fit all that the peer has sent */
+    unsigned families;      /* the set of families that fit all that the peer has sent */
     struct reference *peer; /* NULL until it has introduced itself */
     GHashTable *open_requests;
     uint64_t last_request_id;
@@ -47,7 +47,7 @@ static GBytes *answer_request(struct spark_translator *self, uint64_t id,
 }
 
 /* Returns the failure for a request. Anything else has nobody waiting, and is logged. */
-static GBytes *decline(const struct rpc_frame *frame)
+static GBytes *refuse_unserved(const struct rpc_frame *frame)
 {
     if (!frame->body) {
         g_warning("ignoring a Spark peer's reply to a request that was never made");
@@ -64,7 +64,7 @@ static GBytes *decline(const struct rpc_frame *frame)
 }
 
 /* Tells the peer why @decoder could not read its request, which a closed link would not. */
-static GBytes *reject(const struct rpc_frame *frame, struct decoder *decoder)
+static GBytes *refuse_unreadable(const struct rpc_frame *frame, struct decoder *decoder)
 {
     g_autoptr(GError) error = NULL;
     decoder_finish(decoder, &error);
@@ -73,7 +73,7 @@ static GBytes *reject(const struct rpc_frame *frame, struct decoder *decoder)
     if (!java_is(frame->body, spark_class_name(CLASS_REQUEST_SUBMIT_DRIVER)))
         return rpc_failure(frame->request_id, error->message);
     /* After a failure, spark-submit would wait for ever for another master's answer. */
-    struct encoder encoder = {decoder->arena, spark_newest_line(decoder->lines)};
+    struct encoder encoder = {decoder->arena, spark_newest_family(decoder->families)};
     const Fs__SubmitDriverResponse *refusal =
         PB(SubmitDriverResponse, .driver_id = "", .message = error->message);
     return rpc_response(frame->request_id, outbound_submit_response(&encoder, refusal));
@@ -88,13 +88,13 @@ static bool checks_existence(const struct rpc_frame *frame)
 static bool answer_existence(struct spark_translator *self, struct arena *arena,
                              const struct rpc_frame *frame, GBytes **reply, GError **error)
 {
-    struct decoder decoder = {.arena = arena, .lines = self->lines};
-    struct term check = {"CheckExistence", frame->body};
+    struct decoder decoder = {.arena = arena, .families = self->families};
+    struct named_value check = {"CheckExistence", frame->body};
     decode_class(&decoder, check, CLASS_CHECK_EXISTENCE);
     bool exists = g_str_equal(text_field(&decoder, check, "name"), self->identity->name);
     if (!decoder_finish(&decoder, error))
         return false;
-    self->lines = decoder.lines;
+    self->families = decoder.families;
     *reply = rpc_response(frame->request_id, encode_boxed_boolean(arena, exists));
     return true;
 }
@@ -104,7 +104,7 @@ static GBytes *ask_existence(struct spark_translator *self, struct arena *arena)
 {
     const struct rpc_endpoint *peer = &self->peer->endpoint;
     const struct java_value *check =
-        encode_object(&(struct encoder){arena, self->peer->line}, CLASS_CHECK_EXISTENCE,
+        encode_object(&(struct encoder){arena, self->peer->family}, CLASS_CHECK_EXISTENCE,
                       FIELDS({"name", java_string(arena, peer->name)}));
     self->awaits_existence = true;
     return rpc_anonymous_request(0, &(struct rpc_endpoint){RPC_VERIFIER, peer->host, peer->port},
@@ -115,7 +115,7 @@ static bool read_existence(struct spark_translator *self, struct arena *arena,
                            const struct rpc_frame *frame, GBytes **message, GError **error)
 {
     struct decoder decoder = {.arena = arena};
-    struct term result = {"reply", frame->result ? frame->result : &java_null};
+    struct named_value result = {"reply", frame->result ? frame->result : &java_null};
     bool exists = decode_boolean(&decoder, decode_field(&decoder, result, "value"));
     self->awaits_existence = false;
     if (!decoder_finish(&decoder, NULL) || !exists)
@@ -124,7 +124,7 @@ static bool read_existence(struct spark_translator *self, struct arena *arena,
     return true;
 }
 
-static void meet_peer(struct spark_translator *self, struct reference *peer)
+static void set_peer(struct spark_translator *self, struct reference *peer)
 {
     reference_free(self->peer);
     self->peer = peer;
@@ -144,25 +144,27 @@ static bool read_frame(struct translator *interface, GBytes *bytes, GBytes **mes
         return read_existence(self, &arena, &frame, message, error);
 
     struct inbound inbound = {
-        .decoder = {.arena = &arena, .lines = self->lines, .frame_size = g_bytes_get_size(bytes)},
+        .decoder = {.arena = &arena,
+                    .families = self->families,
+                    .frame_size = g_bytes_get_size(bytes)},
         .knows_sender = self->peer,
     };
     bool is_for_us = frame.body && g_str_equal(frame.receiver, self->identity->name);
     const void *body = is_for_us ? inbound_decode(&inbound, frame.body) : NULL;
     g_autoptr(Reference) sender = inbound.sender;
-    if (inbound.decoder.error && inbound.decoder.lines && frame.type == RPC_REQUEST) {
-        *reply = reject(&frame, &inbound.decoder);
+    if (inbound.decoder.error && inbound.decoder.families && frame.type == RPC_REQUEST) {
+        *reply = refuse_unreadable(&frame, &inbound.decoder);
         return true;
     }
     if (!decoder_finish(&inbound.decoder, error))
         return false;
     if (!body) {
-        *reply = decline(&frame);
+        *reply = refuse_unserved(&frame);
         return true;
     }
-    self->lines = inbound.decoder.lines;
+    self->families = inbound.decoder.families;
     if (sender)
-        meet_peer(self, g_steal_pointer(&sender));
+        set_peer(self, g_steal_pointer(&sender));
     uint64_t request_id = frame.type == RPC_REQUEST ? open_request(self, frame.request_id) : 0;
     *message = message_pack(body, request_id, NULL);
     return true;
@@ -176,7 +178,7 @@ static GBytes *write_frame(struct translator *interface, GBytes *packed)
         return NULL;
     g_auto(Arena) arena = {0};
     const struct java_value *reply =
-        outbound_reply(&(struct encoder){&arena, spark_newest_line(self->lines)}, message);
+        outbound_reply(&(struct encoder){&arena, spark_newest_family(self->families)}, message);
     if (reply)
         return answer_request(self, message->request_id, reply);
     if (!self->peer)
@@ -184,8 +186,8 @@ static GBytes *write_frame(struct translator *interface, GBytes *packed)
     if (message->body_case == FS__MESSAGE__BODY_HELLO)
         return ask_existence(self, &arena);
 
-    const struct java_value *notice = outbound_notice(&arena, message, self->identity, self->peer);
-    return notice ? rpc_one_way(self->identity, &self->peer->endpoint, notice) : NULL;
+    const struct java_value *body = outbound_one_way(&arena, message, self->identity, self->peer);
+    return body ? rpc_one_way(self->identity, &self->peer->endpoint, body) : NULL;
 }
 
 static void free_translator(struct translator *interface)
@@ -206,7 +208,7 @@ struct translator *spark_translator_new(const struct rpc_endpoint *identity, GBy
     *translator = (struct spark_translator){
         .interface = {RPC_HEADER_SIZE, rpc_frame_size, read_frame, write_frame, free_translator},
         .identity = identity,
-        .lines = peer ? LINE_BIT(peer->line) : ANY_LINE,
+        .families = peer ? FAMILY_BIT(peer->family) : ANY_FAMILY,
         .peer = peer,
         .open_requests = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
     };

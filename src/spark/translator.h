@@ -1,7 +1,7 @@
 /* translator.h - makes a peer that speaks Spark's RPC look like a native one.
  *
  * It answers CheckExistence by itself, turns what the peer says into packed Messages, and writes
- * Messages in the peer's own version of Spark. It keeps the peer's line of Spark and endpoint
+ * Messages in the peer's own version of Spark. It keeps the peer's family of Spark and endpoint
  * reference, and the ids of requests that wait for an answer.
  *
  * A Hello to the peer goes out as CheckExistence for its endpoint. The reply "true" comes back as

@@ -45,7 +45,7 @@ def hold_the_next_announcement(rig, leader):
 def test_a_driver_finds_the_true_leader(rig, story):
     """In the slow story the deposed master never rejoins, so only the minute's reminder helps."""
     spark = sparks()[-1]
-    _, stale, heir = [rig.start_master(relayed=True) for _ in range(3)]
+    _, stale, successor = [rig.start_master(relayed=True) for _ in range(3)]
     spark.start_worker(rig)
     if story == "slow":
         job = register_with_a_dying_leader(rig, spark)
@@ -60,15 +60,16 @@ def test_a_driver_finds_the_true_leader(rig, story):
 
     relay = hold_the_next_announcement(rig, stale)
     rig.zookeeper.client().delete(rig.line()[0])
-    # The heir repeats itself once. Only what it says after that is of interest here.
-    wait_for(lambda: followed(job).count(heir.address) >= 2, "the heir's last word")
+    # The successor repeats itself once. Only what it says after that is of interest here.
+    wait_for(lambda: followed(job).count(successor.address) >= 2, "the successor's last word")
     seen = len(followed(job))
     if story == "slow":
         relay.requests.open.clear()
     relay.replies.open.set()
 
     wait_for(lambda: stale.address in followed(job)[seen:], "the late MasterChanged")
-    wait_for(lambda: followed(job)[-1] == heir.address, "the driver to turn back", JVM_PATIENCE_S)
+    wait_for(lambda: followed(job)[-1] == successor.address, "the driver to turn back",
+             JVM_PATIENCE_S)
     relay.heal()
     stale.wait_for_status("STANDBY")
     assert stage.finish() == {executor} and job.executors() == executors
@@ -76,4 +77,4 @@ def test_a_driver_finds_the_true_leader(rig, story):
     job.wait_for_executors()
     job.stop()
     rig.wait_for_state(job.id, "FINISHED")
-    assert "unregistered it" in heir.log()
+    assert "unregistered it" in successor.log()

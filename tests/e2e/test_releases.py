@@ -184,8 +184,8 @@ class TestItsPrograms:
     def test_work_outlives_an_upgrade_and_a_rollback(self, store, release):
         """Workers and apps of both releases run on, and each leader adds to the store."""
         # If a leader is killed before its standby has greeted it, only its session's end helps.
-        leader, *heirs = [add_master(store, path, {SESSION_TIMEOUT: "20s"})
-                          for path in [release.program, program()] * 2]
+        leader, *successors = [add_master(store, path, {SESSION_TIMEOUT: "20s"})
+                               for path in [release.program, program()] * 2]
         start_master(leader)
         store.leader()
         apps, drivers = [], []
@@ -194,15 +194,15 @@ class TestItsPrograms:
         for number, path in enumerate([release.program, program()]):
             apps.append(start_resident(store, path, f"app-{number}"))
 
-        for heir in heirs:
+        for successor in successors:
             drivers.append(store.submit_recorded("driver"))
             runs = store.ledger.wait_for_runs("driver", len(drivers))
-            start_master(heir)
-            wait_for(lambda: len(snapshot(heir).line) == 2, "it to be the next candidate")
-            assert leader.status() == "ALIVE" and heir.status() == "STANDBY"
+            start_master(successor)
+            wait_for(lambda: len(snapshot(successor).line) == 2, "it to be the next candidate")
+            assert leader.status() == "ALIVE" and successor.status() == "STANDBY"
             leader.kill()
             leader = store.leader()
-            assert leader is heir and snapshot(leader).store.unreadable_records == 0
+            assert leader is successor and snapshot(leader).store.unreadable_records == 0
             for app in apps:
                 store.check_undisturbed(app)
             store.check_serves()

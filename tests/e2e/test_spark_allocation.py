@@ -59,7 +59,7 @@ def test_dynamic_allocation_and_profiles_outlive_leaders(cluster, spark):
 
 
 @pytest.mark.parametrize("spark", one_spark_unless_full(OLDEST), ids=str)
-def test_tasks_finish_on_workers_that_retire(lone_cluster, spark):
+def test_tasks_finish_on_decommissioned_workers(lone_cluster, spark):
     cluster = lone_cluster
     master = cluster.start_masters(1, DECOMMISSION)
     ours = spark.start_worker(cluster, cores=1, settings=DECOMMISSION)
@@ -68,16 +68,16 @@ def test_tasks_finish_on_workers_that_retire(lone_cluster, spark):
     job = submission.run().register()
     stage = Stage(job, tasks=2)
 
-    def check_retired(worker):
+    def check_decommissioned(worker):
         (number,) = job.executors_on(worker)
         wait_for_output(submission.submitter, f"{job.id}/{number} decommissioned")
         assert cluster.worker_entry(worker)["state"] == "DECOMMISSIONED"
 
     ours.child.send_signal(signal.SIGPWR)
-    check_retired(ours)
+    check_decommissioned(ours)
     assert cluster.worker_entry(stock)["state"] == "ALIVE"
     assert post(master.web_port, "/workers/kill/", "host=127.0.0.1").status == 200
-    check_retired(stock)
+    check_decommissioned(stock)
     wait_for_output(stock, "Decommission worker")
 
     assert stage.finish() == {0, 1}

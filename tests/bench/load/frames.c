@@ -23,8 +23,8 @@
 static const struct java_value *field(struct arena *arena, const struct java_value *object,
                                       const char *name)
 {
-    return decode_field(&(struct decoder){.arena = arena, .lines = ANY_LINE},
-                        (struct term){name, object}, name)
+    return decode_field(&(struct decoder){.arena = arena, .families = ANY_FAMILY},
+                        (struct named_value){name, object}, name)
         .value;
 }
 
@@ -42,33 +42,33 @@ void recordings_load(struct recordings *recordings)
     recordings->reference = reference_unpack(reference, NULL);
 }
 
-static GBytes *say(const struct speaker *speaker, const struct java_value *body)
+static GBytes *one_way(const struct sender *sender, const struct java_value *body)
 {
-    return rpc_one_way(&speaker->self, speaker->master, body);
+    return rpc_one_way(&sender->self, sender->master, body);
 }
 
 /* A request is a one-way message with another type, and an id. */
-static GBytes *ask(const struct speaker *speaker, const struct rpc_endpoint *receiver,
-                   const struct java_value *body)
+static GBytes *request(const struct sender *sender, const struct rpc_endpoint *receiver,
+                       const struct java_value *body)
 {
-    g_autoptr(GBytes) one_way = rpc_one_way(&speaker->self, receiver, body);
+    g_autoptr(GBytes) one_way = rpc_one_way(&sender->self, receiver, body);
     struct cursor rest = cursor_over(one_way);
-    GString *request = g_string_new(NULL);
-    put_number(request, cursor_number(&rest, RPC_HEADER_SIZE) + 8, RPC_HEADER_SIZE);
+    GString *frame = g_string_new(NULL);
+    put_number(frame, cursor_number(&rest, RPC_HEADER_SIZE) + 8, RPC_HEADER_SIZE);
     cursor_take(&rest, 1);
-    put_number(request, RPC_REQUEST, 1);
-    put_number(request, 1, 8);
-    put_bytes(request, rest.at, rest.left);
-    return g_string_free_to_bytes(request);
+    put_number(frame, RPC_REQUEST, 1);
+    put_number(frame, 1, 8);
+    put_bytes(frame, rest.at, rest.left);
+    return g_string_free_to_bytes(frame);
 }
 
-GBytes *frame_check_existence(const struct speaker *speaker)
+GBytes *frame_check_existence(const struct sender *sender)
 {
     ENCODER;
-    struct rpc_endpoint verifier = {RPC_VERIFIER, speaker->master->host, speaker->master->port};
-    return ask(speaker, &verifier,
-               encode_object(encoder, CLASS_CHECK_EXISTENCE,
-                             FIELDS({"name", java_string(arena, "Master")})));
+    struct rpc_endpoint verifier = {RPC_VERIFIER, sender->master->host, sender->master->port};
+    return request(sender, &verifier,
+                   encode_object(encoder, CLASS_CHECK_EXISTENCE,
+                                 FIELDS({"name", java_string(arena, "Master")})));
 }
 
 GBytes *frame_exists(uint64_t request_id)
@@ -79,31 +79,32 @@ GBytes *frame_exists(uint64_t request_id)
 
 /* ---- Workers ---- */
 
-GBytes *frame_register_worker(const struct speaker *worker)
+GBytes *frame_register_worker(const struct sender *worker)
 {
     ENCODER;
     const struct reference *model = worker->recordings->reference;
     g_autofree char *url = g_strdup_printf("http://%s:8081", worker->self.host);
-    return say(worker,
-               encode_object(encoder, CLASS_REGISTER_WORKER,
-                             FIELDS({"cores", java_int(arena, worker->cores)},
-                                    {"memory", java_int(arena, worker->cores * 4096)},
-                                    {"port", java_int(arena, worker->self.port)},
-                                    {"host", java_string(arena, worker->self.host)},
-                                    {"id", java_string(arena, worker->id)},
-                                    {"masterAddress", address_of(arena, worker->master, model)},
-                                    {"resources", encode_map(encoder, NULL, 0)},
-                                    {"worker", reference_to(arena, &worker->self, model)},
-                                    {"workerWebUiUrl", java_string(arena, url)})));
+    return one_way(worker,
+                   encode_object(encoder, CLASS_REGISTER_WORKER,
+                                 FIELDS({"cores", java_int(arena, worker->cores)},
+                                        {"memory", java_int(arena, worker->cores * 4096)},
+                                        {"port", java_int(arena, worker->self.port)},
+                                        {"host", java_string(arena, worker->self.host)},
+                                        {"id", java_string(arena, worker->id)},
+                                        {"masterAddress", address_of(arena, worker->master, model)},
+                                        {"resources", encode_map(encoder, NULL, 0)},
+                                        {"worker", reference_to(arena, &worker->self, model)},
+                                        {"workerWebUiUrl", java_string(arena, url)})));
 }
 
-GBytes *frame_heartbeat(const struct speaker *worker)
+GBytes *frame_heartbeat(const struct sender *worker)
 {
     ENCODER;
-    return say(worker, encode_object(encoder, CLASS_HEARTBEAT,
-                                     FIELDS({"worker", reference_to(arena, &worker->self,
-                                                                    worker->recordings->reference)},
-                                            {"workerId", java_string(arena, worker->id)})));
+    return one_way(worker,
+                   encode_object(encoder, CLASS_HEARTBEAT,
+                                 FIELDS({"worker", reference_to(arena, &worker->self,
+                                                                worker->recordings->reference)},
+                                        {"workerId", java_string(arena, worker->id)})));
 }
 
 static const struct java_value *describe(const struct encoder *encoder,
@@ -120,20 +121,20 @@ static const struct java_value *describe(const struct encoder *encoder,
                                                            FS__PROCESS_STATE__PROCESS_RUNNING)}));
 }
 
-GBytes *frame_latest_state(const struct speaker *worker, GPtrArray *executors)
+GBytes *frame_latest_state(const struct sender *worker, GPtrArray *executors)
 {
     ENCODER;
     const struct java_value **items = JAVA_VALUES(arena, executors->len + 1);
     for (unsigned i = 0; i < executors->len; i++)
         items[i] = describe(encoder, executors->pdata[i]);
-    return say(worker,
-               encode_object(encoder, CLASS_WORKER_LATEST_STATE,
-                             FIELDS({"driverIds", encode_list(encoder, items, 0)},
-                                    {"executors", encode_list(encoder, items, executors->len)},
-                                    {"id", java_string(arena, worker->id)})));
+    return one_way(worker,
+                   encode_object(encoder, CLASS_WORKER_LATEST_STATE,
+                                 FIELDS({"driverIds", encode_list(encoder, items, 0)},
+                                        {"executors", encode_list(encoder, items, executors->len)},
+                                        {"id", java_string(arena, worker->id)})));
 }
 
-GBytes *frame_scheduler_state(const struct speaker *worker, GPtrArray *executors)
+GBytes *frame_scheduler_state(const struct sender *worker, GPtrArray *executors)
 {
     ENCODER;
     const struct java_value **items = JAVA_VALUES(arena, executors->len + 1);
@@ -142,20 +143,20 @@ GBytes *frame_scheduler_state(const struct speaker *worker, GPtrArray *executors
                                FIELDS({"desc", describe(encoder, executors->pdata[i])},
                                       {"resources", encode_map(encoder, NULL, 0)}));
     }
-    return say(worker,
-               encode_object(encoder, CLASS_WORKER_SCHEDULER_STATE_RESPONSE,
-                             FIELDS({"driverResponses", encode_list(encoder, items, 0)},
-                                    {"execResponses", encode_list(encoder, items, executors->len)},
-                                    {"id", java_string(arena, worker->id)})));
+    return one_way(
+        worker, encode_object(encoder, CLASS_WORKER_SCHEDULER_STATE_RESPONSE,
+                              FIELDS({"driverResponses", encode_list(encoder, items, 0)},
+                                     {"execResponses", encode_list(encoder, items, executors->len)},
+                                     {"id", java_string(arena, worker->id)})));
 }
 
-GBytes *frame_executor_state(const struct speaker *worker, const struct executor *executor,
+GBytes *frame_executor_state(const struct sender *worker, const struct executor *executor,
                              bool running)
 {
     ENCODER;
     Fs__ProcessState state =
         running ? FS__PROCESS_STATE__PROCESS_RUNNING : FS__PROCESS_STATE__PROCESS_KILLED;
-    return ask(
+    return request(
         worker, worker->master,
         encode_object(encoder, CLASS_EXECUTOR_STATE_CHANGED,
                       FIELDS({"execId", java_int(arena, executor->id)},
@@ -169,7 +170,7 @@ GBytes *frame_executor_state(const struct speaker *worker, const struct executor
 
 /* The recorded profile, with spark.executor.cores set. */
 static const struct java_value *profile_of(const struct encoder *encoder,
-                                           const struct speaker *driver)
+                                           const struct sender *driver)
 {
     struct arena *arena = encoder->arena;
     const struct java_value *profile =
@@ -189,7 +190,7 @@ static const struct java_value *profile_of(const struct encoder *encoder,
                             FIELDS({"executorResources", encode_map(encoder, requests, 2)}));
 }
 
-GBytes *frame_register_app(const struct speaker *driver)
+GBytes *frame_register_app(const struct sender *driver)
 {
     ENCODER;
     const struct java_value *description = java_object_with(
@@ -197,23 +198,23 @@ GBytes *frame_register_app(const struct speaker *driver)
         FIELDS({"defaultProfile", profile_of(encoder, driver)},
                {"name", java_string(arena, driver->self.host)},
                {"maxCores", encode_option(encoder, encode_boxed_int(arena, driver->cores))}));
-    return say(driver,
-               encode_object(encoder, CLASS_REGISTER_APPLICATION,
-                             FIELDS({"appDescription", description},
-                                    {"driver", reference_to(arena, &driver->self,
-                                                            driver->recordings->reference)})));
+    return one_way(driver,
+                   encode_object(encoder, CLASS_REGISTER_APPLICATION,
+                                 FIELDS({"appDescription", description},
+                                        {"driver", reference_to(arena, &driver->self,
+                                                                driver->recordings->reference)})));
 }
 
-GBytes *frame_acknowledge_master(const struct speaker *driver)
+GBytes *frame_acknowledge_master(const struct sender *driver)
 {
     ENCODER;
-    return say(driver, encode_object(encoder, CLASS_MASTER_CHANGE_ACKNOWLEDGED,
-                                     FIELDS({"appId", java_string(arena, driver->id)})));
+    return one_way(driver, encode_object(encoder, CLASS_MASTER_CHANGE_ACKNOWLEDGED,
+                                         FIELDS({"appId", java_string(arena, driver->id)})));
 }
 
-GBytes *frame_unregister_app(const struct speaker *driver)
+GBytes *frame_unregister_app(const struct sender *driver)
 {
     ENCODER;
-    return say(driver, encode_object(encoder, CLASS_UNREGISTER_APPLICATION,
-                                     FIELDS({"appId", java_string(arena, driver->id)})));
+    return one_way(driver, encode_object(encoder, CLASS_UNREGISTER_APPLICATION,
+                                         FIELDS({"appId", java_string(arena, driver->id)})));
 }

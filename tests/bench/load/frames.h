@@ -15,7 +15,7 @@ struct recordings {
 };
 
 /* Whoever says a frame. */
-struct speaker {
+struct sender {
     const struct recordings *recordings;
     struct rpc_endpoint self;
     const struct rpc_endpoint *master;
@@ -32,16 +32,16 @@ struct executor {
 void recordings_load(struct recordings *recordings);
 
 /* The caller owns each frame. */
-GBytes *frame_check_existence(const struct speaker *speaker);
+GBytes *frame_check_existence(const struct sender *sender);
 GBytes *frame_exists(uint64_t request_id);
 
-GBytes *frame_register_worker(const struct speaker *worker);
-GBytes *frame_heartbeat(const struct speaker *worker);
-GBytes *frame_latest_state(const struct speaker *worker, GPtrArray *executors);
-GBytes *frame_scheduler_state(const struct speaker *worker, GPtrArray *executors);
-GBytes *frame_executor_state(const struct speaker *worker, const struct executor *executor,
+GBytes *frame_register_worker(const struct sender *worker);
+GBytes *frame_heartbeat(const struct sender *worker);
+GBytes *frame_latest_state(const struct sender *worker, GPtrArray *executors);
+GBytes *frame_scheduler_state(const struct sender *worker, GPtrArray *executors);
+GBytes *frame_executor_state(const struct sender *worker, const struct executor *executor,
                              bool running);
 
-GBytes *frame_register_app(const struct speaker *driver);
-GBytes *frame_acknowledge_master(const struct speaker *driver);
-GBytes *frame_unregister_app(const struct speaker *driver);
+GBytes *frame_register_app(const struct sender *driver);
+GBytes *frame_acknowledge_master(const struct sender *driver);
+GBytes *frame_unregister_app(const struct sender *driver);

@@ -20,7 +20,7 @@
 #include "tests/bench/load/peer.h"
 
 struct load {
-    struct troupe troupe; /* first, so that a troupe leads to its load */
+    struct peer_group group; /* first, so that a group leads to its load */
     GPtrArray *workers;
     GPtrArray *apps;
 
@@ -28,8 +28,8 @@ struct load {
     unsigned command; /* its number, from 1 */
     enum milestone goal;
     int cores;
-    int64_t pending; /* peers that have yet to reach the goal */
-    int64_t unborn;  /* under churn, else -1 */
+    int64_t pending;   /* peers that have yet to reach the goal */
+    int64_t unstarted; /* under churn, else -1 */
     int64_t started_us;
     GArray *waits_us;
 };
@@ -56,9 +56,9 @@ static void report(struct load *load)
     g_array_set_size(load->waits_us, 0);
 }
 
-static void on_milestone(struct troupe *troupe, struct peer *peer, enum milestone milestone)
+static void on_milestone(struct peer_group *group, struct peer *peer, enum milestone milestone)
 {
-    struct load *load = (struct load *)troupe;
+    struct load *load = (struct load *)group;
     /* A master may say a thing twice, which must not make up for a peer that hears nothing. */
     if (milestone != load->goal || load->pending == 0 || peer->counted_for == load->command)
         return;
@@ -66,11 +66,11 @@ static void on_milestone(struct troupe *troupe, struct peer *peer, enum mileston
     if (milestone == PLACED)
         g_array_append_vals(load->waits_us,
                             &(int64_t){g_get_monotonic_time() - peer->registering_since_us}, 1);
-    if (load->unborn >= 0)
+    if (load->unstarted >= 0)
         peer_leave(peer);
-    if (load->unborn > 0) {
-        load->unborn--;
-        peer_start(peer_new(troupe, false, load->cores));
+    if (load->unstarted > 0) {
+        load->unstarted--;
+        peer_start(peer_new(group, false, load->cores));
     }
     if (--load->pending == 0)
         report(load);
@@ -81,7 +81,7 @@ static void start_at_once(struct load *load, GPtrArray *kept, int64_t count)
 {
     g_autoptr(GPtrArray) peers = g_ptr_array_new();
     while (peers->len < count)
-        g_ptr_array_add(peers, peer_new(&load->troupe, kept == load->workers, load->cores));
+        g_ptr_array_add(peers, peer_new(&load->group, kept == load->workers, load->cores));
     if (kept)
         g_ptr_array_extend(kept, peers, NULL, NULL);
     load->started_us = g_get_monotonic_time();
@@ -94,12 +94,12 @@ static int64_t argument(char **words, unsigned index)
     return index < g_strv_length(words) ? g_ascii_strtoll(words[index], NULL, 10) : 0;
 }
 
-static void carry_out(struct load *load, char **words)
+static void run_command(struct load *load, char **words)
 {
     load->command++;
     load->pending = argument(words, 1);
     load->cores = (int)argument(words, 2);
-    load->unborn = -1;
+    load->unstarted = -1;
     load->started_us = g_get_monotonic_time();
     load->goal =
         g_str_equal(words[0], "workers") || g_str_equal(words[0], "queue") ? REGISTERED : PLACED;
@@ -109,7 +109,7 @@ static void carry_out(struct load *load, char **words)
         start_at_once(load, load->apps, load->pending);
     } else if (g_str_equal(words[0], "churn")) {
         int64_t at_once = MIN(argument(words, 3), load->pending);
-        load->unborn = load->pending - at_once;
+        load->unstarted = load->pending - at_once;
         start_at_once(load, NULL, at_once);
     } else if (g_str_equal(words[0], "recover")) {
         load->goal = RECOVERED;
@@ -128,7 +128,7 @@ static void on_command(struct bufferevent *input, void *load)
     char *line;
     while ((line = evbuffer_readln(bufferevent_get_input(input), NULL, EVBUFFER_EOL_LF))) {
         g_auto(GStrv) words = g_strsplit(line, " ", -1);
-        carry_out(load, words);
+        run_command(load, words);
         free(line);
     }
 }
@@ -151,18 +151,17 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
 
     struct load load = {
-        .troupe = {.loop = loop_new(NULL),
-                   .master = {"Master", "127.0.0.1", (uint16_t)argument(argv, 1)},
-                   .next_address = 127U << 24 | (uint32_t)argument(argv, 2) << 16 | 1,
-                   .on_milestone = on_milestone},
+        .group = {.loop = loop_new(NULL),
+                  .master = {"Master", "127.0.0.1", (uint16_t)argument(argv, 1)},
+                  .next_address = 127U << 24 | (uint32_t)argument(argv, 2) << 16 | 1,
+                  .on_milestone = on_milestone},
         .workers = g_ptr_array_new(),
         .apps = g_ptr_array_new(),
         .waits_us = g_array_new(FALSE, FALSE, sizeof(int64_t)),
     };
-    recordings_load(&load.troupe.recordings);
-    struct bufferevent *input =
-        bufferevent_socket_new(loop_base(load.troupe.loop), STDIN_FILENO, 0);
+    recordings_load(&load.group.recordings);
+    struct bufferevent *input = bufferevent_socket_new(loop_base(load.group.loop), STDIN_FILENO, 0);
     bufferevent_setcb(input, on_command, NULL, on_end_of_input, &load);
     bufferevent_enable(input, EV_READ);
-    return event_base_dispatch(loop_base(load.troupe.loop));
+    return event_base_dispatch(loop_base(load.group.loop));
 }

@@ -17,17 +17,17 @@ enum milestone {
 };
 
 /* What the peers of one process share. */
-struct troupe {
+struct peer_group {
     struct loop *loop;
     struct recordings recordings;
     struct rpc_endpoint master;
     uint32_t next_address;
-    void (*on_milestone)(struct troupe *troupe, struct peer *peer, enum milestone milestone);
+    void (*on_milestone)(struct peer_group *group, struct peer *peer, enum milestone milestone);
 };
 
 struct peer {
-    struct troupe *troupe;
-    struct speaker speaker;
+    struct peer_group *group;
+    struct sender sender;
     GPtrArray *executors; /* NULL for a driver */
     GBytes *registration; /* until it is sent */
     int64_t registering_since_us;
@@ -39,7 +39,7 @@ struct peer {
 };
 
 /* Does all that can be done before the clock starts. */
-struct peer *peer_new(struct troupe *troupe, bool is_worker, int cores);
+struct peer *peer_new(struct peer_group *group, bool is_worker, int cores);
 
 /* Dials the master, and registers. */
 void peer_start(struct peer *peer);

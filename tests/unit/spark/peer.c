@@ -39,7 +39,7 @@ GBytes *sample_frame(const char *version, const char *name)
     return g_bytes_ref(frames->pdata[0]);
 }
 
-struct outcome hear(struct translator *link, GBytes *frame)
+struct outcome receive(struct translator *link, GBytes *frame)
 {
     struct outcome outcome = {0};
     g_autoptr(GBytes) packed = NULL;
@@ -52,9 +52,9 @@ struct outcome hear(struct translator *link, GBytes *frame)
     return outcome;
 }
 
-Fs__Message *hear_message(struct translator *link, GBytes *frame)
+Fs__Message *receive_message(struct translator *link, GBytes *frame)
 {
-    g_auto(Outcome) outcome = hear(link, frame);
+    g_auto(Outcome) outcome = receive(link, frame);
     if (outcome.error)
         fail_msg("%s", outcome.error->message);
     assert_null(outcome.reply);
@@ -62,7 +62,7 @@ Fs__Message *hear_message(struct translator *link, GBytes *frame)
     return g_steal_pointer(&outcome.message);
 }
 
-GBytes *tell(struct translator *link, const void *body, uint64_t request_id)
+GBytes *send_body(struct translator *link, const void *body, uint64_t request_id)
 {
     g_autoptr(GBytes) packed = message_pack(body, request_id, NULL);
     return link->write(link, packed);
@@ -88,11 +88,11 @@ const struct java_value *value_at(const struct java_value *object, const char *p
     return &java_null;
 }
 
-Fs__Message *hear_sample(const char *version, const char *name)
+Fs__Message *receive_sample(const char *version, const char *name)
 {
     g_autoptr(Translator) link = accepted_link();
     g_autoptr(GBytes) frame = sample_frame(version, name);
-    return hear_message(link, frame);
+    return receive_message(link, frame);
 }
 
 const struct java_value *replace_at(struct arena *arena, const struct java_value *object,
@@ -115,7 +115,7 @@ const struct java_value *response_body(struct arena *arena, GBytes *response)
     return body;
 }
 
-void assert_agrees(const struct java_value *ours, const struct java_value *stock)
+void assert_matches_stock(const struct java_value *ours, const struct java_value *stock)
 {
     if (ours->kind == JAVA_OBJECT && g_str_has_prefix(ours->class->name, "scala.collection."))
         return;
@@ -133,21 +133,21 @@ void assert_agrees(const struct java_value *ours, const struct java_value *stock
         assert_int_equal(ours->size, stock->size);
     for (size_t i = 0; ours->kind == JAVA_OBJECT && i < ours->size; i++) {
         if (ours->members[i].name)
-            assert_agrees(ours->members[i].value, value_at(stock, ours->members[i].name));
+            assert_matches_stock(ours->members[i].value, value_at(stock, ours->members[i].name));
     }
 }
 
-void assert_told_as(struct translator *link, const void *body, const char *version,
+void assert_sent_as(struct translator *link, const void *body, const char *version,
                     const char *sample)
 {
     g_auto(Arena) arena = {0};
-    g_autoptr(GBytes) our_bytes = tell(link, body, 0);
+    g_autoptr(GBytes) our_bytes = send_body(link, body, 0);
     g_autoptr(GBytes) stock_bytes = sample_frame(version, sample);
     struct rpc_frame ours = parse_frame(&arena, our_bytes);
     struct rpc_frame stock = parse_frame(&arena, stock_bytes);
     assert_int_equal(ours.type, RPC_ONE_WAY);
     assert_string_equal(ours.receiver, stock.receiver);
-    assert_agrees(ours.body, stock.body);
+    assert_matches_stock(ours.body, stock.body);
 }
 
 const char *variable(const Fs__Command *command, const char *name)

@@ -35,12 +35,12 @@ struct translator *accepted_link(void);
 GPtrArray *sample_frames(const char *version, const char *name);
 GBytes *sample_frame(const char *version, const char *name);
 
-struct outcome hear(struct translator *link, GBytes *frame);
+struct outcome receive(struct translator *link, GBytes *frame);
 
 /* The same for a frame that must give a message and nothing else. */
-Fs__Message *hear_message(struct translator *link, GBytes *frame);
+Fs__Message *receive_message(struct translator *link, GBytes *frame);
 
-GBytes *tell(struct translator *link, const void *body, uint64_t request_id);
+GBytes *send_body(struct translator *link, const void *body, uint64_t request_id);
 
 struct rpc_frame parse_frame(struct arena *arena, GBytes *bytes);
 
@@ -52,16 +52,16 @@ const struct java_value *replace_at(struct arena *arena, const struct java_value
                                     const char *path, const struct java_value *value);
 
 /* The message that a sample gives on a new link. */
-Fs__Message *hear_sample(const char *version, const char *name);
+Fs__Message *receive_sample(const char *version, const char *name);
 
 const struct java_value *response_body(struct arena *arena, GBytes *response);
 
 /* All that we send must be as Spark sends it, but for the form of collections, which this skips,
  * and the fields that we leave out of singletons and of classes that are not Spark's. */
-void assert_agrees(const struct java_value *ours, const struct java_value *stock);
+void assert_matches_stock(const struct java_value *ours, const struct java_value *stock);
 
 /* The same for the notice that @body gives on @link. */
-void assert_told_as(struct translator *link, const void *body, const char *version,
+void assert_sent_as(struct translator *link, const void *body, const char *version,
                     const char *sample);
 
 /* "(unset)" if @command has none of that name. */

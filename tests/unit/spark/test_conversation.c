@@ -37,7 +37,7 @@ static void assert_response(GBytes *response, uint64_t spark_id, bool truth)
 static void assert_refused(GBytes *frame, const char *cause)
 {
     g_autoptr(Translator) link = accepted_link();
-    g_auto(Outcome) outcome = hear(link, frame);
+    g_auto(Outcome) outcome = receive(link, frame);
     assert_contains(outcome.error ? outcome.error->message : NULL, cause);
 }
 
@@ -46,24 +46,24 @@ TEST(test_only_our_own_endpoint_exists)
     g_autoptr(GBytes) sample = sample_frame("4.1.2", "CheckExistence");
     g_autoptr(GBytes) check = overwritten(sample, ID_OFFSET, 7580067857549971360, 8);
     g_autoptr(Translator) master = accepted_link();
-    g_auto(Outcome) found = hear(master, check);
+    g_auto(Outcome) found = receive(master, check);
     g_autoptr(GBytes) stock_reply = sample_frame("4.1.2", "Boolean");
     assert_null(found.message);
     assert_true(g_bytes_equal(found.reply, stock_reply));
 
     g_autoptr(Translator) worker = spark_translator_new(&worker_identity, NULL, NULL);
-    g_auto(Outcome) missing = hear(worker, check);
+    g_auto(Outcome) missing = receive(worker, check);
     assert_response(missing.reply, 7580067857549971360, false);
 }
 
 /* A link that we dialled to the driver of the samples, on which we have said Hello. */
 static struct translator *greeted_driver(const char *version, GBytes **request)
 {
-    g_autoptr(Fs__Message) message = hear_sample(version, "RegisterApplication");
+    g_autoptr(Fs__Message) message = receive_sample(version, "RegisterApplication");
     ProtobufCBinaryData stored = message->register_application->driver->spark_reference;
     g_autoptr(GBytes) reference = g_bytes_new(stored.data, stored.len);
     struct translator *link = spark_translator_new(&sample_master, reference, NULL);
-    *request = tell(link, PB(Hello, .process_id = 7), 0);
+    *request = send_body(link, PB(Hello, .process_id = 7), 0);
     return link;
 }
 
@@ -79,12 +79,12 @@ TEST(test_hello_asks_whether_the_endpoint_exists_and_names_no_sender)
         struct rpc_frame stock = parse_frame(&arena, sample);
         assert_int_equal(ours.type, RPC_REQUEST);
         assert_string_equal(ours.receiver, stock.receiver);
-        assert_agrees(ours.body,
-                      replace_at(&arena, stock.body, "name", java_string(&arena, "AppClient")));
+        assert_matches_stock(
+            ours.body, replace_at(&arena, stock.body, "name", java_string(&arena, "AppClient")));
         assert_int_equal(((const uint8_t *)g_bytes_get_data(request, NULL))[REST_OFFSET], 0);
 
         g_autoptr(GBytes) yes = sample_frame(versions[i], "Boolean");
-        g_autoptr(Fs__Message) hello = hear_message(link, yes);
+        g_autoptr(Fs__Message) hello = receive_message(link, yes);
         assert_int_equal(hello->body_case, FS__MESSAGE__BODY_HELLO);
         assert_int_equal(hello->hello->process_id, 0);
     }
@@ -100,7 +100,7 @@ TEST(test_any_reply_to_hello_but_true_closes_the_link)
         g_autoptr(GBytes) reply = replies[i];
         g_autoptr(GBytes) request = NULL;
         g_autoptr(Translator) link = greeted_driver("4.1.2", &request);
-        g_auto(Outcome) outcome = hear(link, reply);
+        g_auto(Outcome) outcome = receive(link, reply);
         assert_contains(outcome.error ? outcome.error->message : NULL, "no endpoint \"AppClient\"");
     }
 }
@@ -113,14 +113,14 @@ TEST(test_each_request_is_answered_once_under_its_own_id)
     g_autoptr(GBytes) sample = sample_frame("4.1.2", "KillExecutors-mixed");
     for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) {
         g_autoptr(GBytes) request = overwritten(sample, ID_OFFSET, spark_ids[i], 8);
-        g_autoptr(Fs__Message) message = hear_message(link, request);
+        g_autoptr(Fs__Message) message = receive_message(link, request);
         ids[i] = message->request_id;
         assert_int_not_equal(ids[i], 0);
     }
     for (size_t i = G_N_ELEMENTS(ids); i-- > 0;) {
-        g_autoptr(GBytes) response = tell(link, PB(Answer, .success = i == 0), ids[i]);
+        g_autoptr(GBytes) response = send_body(link, PB(Answer, .success = i == 0), ids[i]);
         assert_response(response, spark_ids[i], i == 0);
-        assert_null(tell(link, PB(Answer), ids[i]));
+        assert_null(send_body(link, PB(Answer), ids[i]));
     }
 }
 
@@ -129,7 +129,7 @@ TEST(test_a_request_that_we_do_not_serve_fails_alone)
     g_auto(Arena) arena = {0};
     g_autoptr(Translator) link = spark_translator_new(&worker_identity, NULL, NULL);
     g_autoptr(GBytes) request = sample_frame("3.5.5", "RequestDriverStatus");
-    g_auto(Outcome) outcome = hear(link, request);
+    g_auto(Outcome) outcome = receive(link, request);
     struct rpc_frame failure = parse_frame(&arena, outcome.reply);
     assert_int_equal(failure.type, RPC_FAILURE);
     assert_int_equal(failure.request_id, parse_frame(&arena, request).request_id);
@@ -156,7 +156,7 @@ TEST(test_other_frames_that_we_do_not_serve_are_logged)
         unsigned handler = g_log_set_handler(NULL, G_LOG_LEVEL_WARNING, keep_line, log);
         g_autoptr(Translator) link = accepted_link();
         g_autoptr(GBytes) frame = sample_frame("3.5.5", cases[i][0]);
-        g_auto(Outcome) outcome = hear(link, frame);
+        g_auto(Outcome) outcome = receive(link, frame);
         g_log_remove_handler(NULL, handler);
         assert_true(!outcome.error && !outcome.message && !outcome.reply);
         assert_contains(log->str, cases[i][1]);
@@ -263,12 +263,12 @@ TEST(test_mutations_give_an_error_or_a_message)
                 mutate(random, data, size);
             g_autoptr(GBytes) mutant = g_bytes_new_take(data, size);
             g_autoptr(Translator) link = accepted_link();
-            g_auto(Outcome) outcome = hear(link, mutant);
+            g_auto(Outcome) outcome = receive(link, mutant);
             if (outcome.error) {
                 assert_true(g_utf8_validate(outcome.error->message, -1, NULL));
                 errors++;
             }
-            g_autoptr(GBytes) answer = tell(link, PB(RegisteredApplication), 0);
+            g_autoptr(GBytes) answer = send_body(link, PB(RegisteredApplication), 0);
             registrations += answer != NULL;
         }
     }

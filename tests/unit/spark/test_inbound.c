@@ -105,11 +105,11 @@ static void check_app(const char *version, size_t n)
     g_autoptr(GPtrArray) frames = sample_frames(version, name);
     g_autoptr(Translator) link = accepted_link();
     g_autoptr(GBytes) check = sample_frame(version, "CheckExistence");
-    g_auto(Outcome) existence = hear(link, check);
+    g_auto(Outcome) existence = receive(link, check);
     assert_non_null(existence.reply);
 
     for (size_t i = 0; i < frames->len; i++) {
-        g_autoptr(Fs__Message) message = hear_message(link, frames->pdata[i]);
+        g_autoptr(Fs__Message) message = receive_message(link, frames->pdata[i]);
         if (i == 0)
             check_registration(message, n);
         else if (i == 1)
@@ -144,7 +144,7 @@ TEST(test_the_queues_of_scala_2_12_are_understood)
     assert_int_equal(frames->len, FORMS * G_N_ELEMENTS(sizes));
     g_autoptr(Translator) link = accepted_link();
     for (size_t i = 0; i < frames->len; i++) {
-        g_autoptr(Fs__Message) message = hear_message(link, frames->pdata[i]);
+        g_autoptr(Fs__Message) message = receive_message(link, frames->pdata[i]);
         check_kill(message, sizes[i / FORMS]);
     }
 }
@@ -155,7 +155,7 @@ TEST(test_text_arrives_as_utf8)
     for (int i = 0; i < 33000; i++)
         g_string_append(long_text, "é");
     for (const char *const *version = scala_lines; *version; version++) {
-        g_autoptr(Fs__Message) message = hear_sample(*version, "RegisterApplication-text");
+        g_autoptr(Fs__Message) message = receive_sample(*version, "RegisterApplication-text");
         const Fs__ApplicationDescription *app = message->register_application->description;
         assert_string_equal(app->name, "text café 🔥");
         assert_string_equal(variable(app->command, "EMPTY"), "");
@@ -170,7 +170,7 @@ TEST(test_executor_ids_that_are_no_numbers_are_skipped)
 {
     uint32_t ids[] = {0, 7};
     for (const char *const *version = scala_lines; *version; version++) {
-        g_autoptr(Fs__Message) message = hear_sample(*version, "KillExecutors-mixed");
+        g_autoptr(Fs__Message) message = receive_sample(*version, "KillExecutors-mixed");
         assert_true(
             pb_equal(message->kill_executors, PB(KillExecutors, .app_id = "app-1",
                                                  .n_executor_ids = 2, .executor_ids = ids)));
@@ -188,12 +188,12 @@ static struct outcome hear_changed(const char *version, const char *name, const 
         replace_at(&arena, parse_frame(&arena, original).body, path, value);
     g_autoptr(GBytes) changed = rpc_one_way(&sample_master, &sample_master, body);
     g_autoptr(Translator) link = accepted_link();
-    return hear(link, changed);
+    return receive(link, changed);
 }
 
 TEST(test_a_driver_without_an_id_acknowledges_with_an_empty_one)
 {
-    g_autoptr(Fs__Message) known = hear_sample("4.1.2", "MasterChangeAcknowledged");
+    g_autoptr(Fs__Message) known = receive_sample("4.1.2", "MasterChangeAcknowledged");
     assert_string_equal(known->master_change_acknowledged->app_id, "app-20261225102641-0000");
     g_auto(Outcome) unknown =
         hear_changed("4.1.2", "MasterChangeAcknowledged", "appId", &java_null);

@@ -9,7 +9,7 @@
 static const struct java_class objects = {.name = "[Ljava.lang.Object;"};
 static const struct java_class shorts = {.name = "[S"};
 static const struct java_class colour = {.name = "Colour", .flags = 0x12};
-static const struct java_class custom = {.name = "Custom", .flags = JAVA_WRITES_MORE};
+static const struct java_class custom = {.name = "Custom", .flags = JAVA_WRITE_METHOD};
 static const struct java_class external = {
     .name = "External", .flags = JAVA_EXTERNALIZABLE, .parent = &custom};
 
@@ -155,14 +155,15 @@ static const struct java_value *random_value(struct maker *maker, int depth)
     return value;
 }
 
-/* @twins pairs what has been compared, so that sharing and cycles must match too. */
-static void assert_same(const struct java_value *a, const struct java_value *b, GHashTable *twins)
+/* @compared pairs what has been compared, so that sharing and cycles must match too. */
+static void assert_same(const struct java_value *a, const struct java_value *b,
+                        GHashTable *compared)
 {
-    if (g_hash_table_contains(twins, a)) {
-        assert_ptr_equal(g_hash_table_lookup(twins, a), b);
+    if (g_hash_table_contains(compared, a)) {
+        assert_ptr_equal(g_hash_table_lookup(compared, a), b);
         return;
     }
-    g_hash_table_insert(twins, (void *)a, (void *)b);
+    g_hash_table_insert(compared, (void *)a, (void *)b);
     assert_true(a->kind == b->kind && a->type == b->type && a->size == b->size);
     if (a->class)
         assert_true(g_str_equal(a->class->name, b->class->name) && a->class->id == b->class->id);
@@ -173,7 +174,7 @@ static void assert_same(const struct java_value *a, const struct java_value *b, 
     } else {
         for (size_t i = 0; i < a->size; i++) {
             assert_int_equal(g_strcmp0(a->members[i].name, b->members[i].name), 0);
-            assert_same(a->members[i].value, b->members[i].value, twins);
+            assert_same(a->members[i].value, b->members[i].value, compared);
         }
     }
 }
@@ -190,9 +191,9 @@ TEST(test_random_graphs_survive_a_round_trip)
         g_autoptr(GString) stream = written(graph);
         g_autoptr(GError) error = NULL;
         const struct java_value *copy = read_back(&arena, stream, &error);
-        g_autoptr(GHashTable) twins = g_hash_table_new(NULL, NULL);
+        g_autoptr(GHashTable) compared = g_hash_table_new(NULL, NULL);
         if (copy)
-            assert_same(graph, copy, twins);
+            assert_same(graph, copy, compared);
         else
             fail_msg("seed %u: %s", seed, error->message);
     }
@@ -218,7 +219,7 @@ TEST(test_graphs_beyond_the_bounds_can_be_written_but_not_read)
     assert_unreadable(deep, "nested too deeply");
 
     const struct java_value *heir = NULL;
-    for (int i = 0; i <= JAVA_MAX_LINEAGE; i++)
+    for (int i = 0; i <= JAVA_MAX_HIERARCHY; i++)
         heir = java_object(&arena, "Heir", 1, heir, NO_FIELDS);
     g_autoptr(GString) derived = written(heir);
     assert_unreadable(derived, "too many superclasses");

@@ -16,7 +16,7 @@ static const struct recording {
 static GBytes *register_driver(struct translator *link, const char *version)
 {
     g_autoptr(GBytes) frame = sample_frame(version, "RegisterApplication");
-    g_autoptr(Fs__Message) message = hear_message(link, frame);
+    g_autoptr(Fs__Message) message = receive_message(link, frame);
     ProtobufCBinaryData reference = message->register_application->driver->spark_reference;
     return g_bytes_new(reference.data, reference.len);
 }
@@ -25,24 +25,24 @@ static void check_notices(const struct recording *stock)
 {
     g_autoptr(Translator) link = accepted_link();
     g_bytes_unref(register_driver(link, stock->version));
-    assert_told_as(link, PB(RegisteredApplication, .app_id = stock->app_id), stock->version,
+    assert_sent_as(link, PB(RegisteredApplication, .app_id = stock->app_id), stock->version,
                    "RegisteredApplication");
-    assert_told_as(link,
+    assert_sent_as(link,
                    PB(ExecutorAdded, .worker_id = stock->worker_id,
                       .worker_address = "127.0.0.1:17100", .cores = 1, .memory_mb = 512),
                    stock->version, "ExecutorAdded");
     Fs__ProcessStatus *running = PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_RUNNING);
-    assert_told_as(link, PB(ExecutorUpdated, .status = running), stock->version,
+    assert_sent_as(link, PB(ExecutorUpdated, .status = running), stock->version,
                    "ExecutorUpdated-running");
     Fs__ProcessStatus *lost = PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST,
                                  .message = "worker lost: 127.0.0.1:17100 got disassociated");
-    assert_told_as(link, PB(ExecutorUpdated, .status = lost, .worker_host = "127.0.0.1"),
+    assert_sent_as(link, PB(ExecutorUpdated, .status = lost, .worker_host = "127.0.0.1"),
                    stock->version, "ExecutorUpdated-lost");
-    assert_told_as(link,
+    assert_sent_as(link,
                    PB(WorkerRemoved, .id = stock->worker_id, .host = "127.0.0.1",
                       .message = "127.0.0.1:17100 got disassociated"),
                    stock->version, "WorkerRemoved");
-    assert_told_as(link, PB(ApplicationRemoved, .state = FS__APP_STATE__APP_KILLED), stock->version,
+    assert_sent_as(link, PB(ApplicationRemoved, .state = FS__APP_STATE__APP_KILLED), stock->version,
                    "ApplicationRemoved");
 }
 
@@ -59,7 +59,7 @@ TEST(test_a_new_leader_speaks_first_from_the_stored_reference)
         g_autoptr(Translator) old_link = accepted_link();
         g_autoptr(GBytes) reference = register_driver(old_link, recordings[i].version);
         g_autoptr(Translator) link = spark_translator_new(&leader, reference, NULL);
-        assert_told_as(link, PB(MasterChanged, .web_ui_url = recordings[i].web_ui_url),
+        assert_sent_as(link, PB(MasterChanged, .web_ui_url = recordings[i].web_ui_url),
                        recordings[i].version, "MasterChanged");
     }
 }
@@ -76,12 +76,12 @@ TEST(test_the_stored_reference_keeps_its_layout)
     assert_contains(error->message, "from a later release");
 }
 
-static const struct java_value *told(struct arena *arena, const struct rpc_endpoint *master,
-                                     const void *body, const char *path)
+static const struct java_value *sent_field(struct arena *arena, const struct rpc_endpoint *master,
+                                           const void *body, const char *path)
 {
     g_autoptr(Translator) link = spark_translator_new(master, NULL, NULL);
     g_bytes_unref(register_driver(link, "4.1.2"));
-    g_autoptr(GBytes) frame = tell(link, body, 0);
+    g_autoptr(GBytes) frame = send_body(link, body, 0);
     return value_at(parse_frame(arena, frame).body, path);
 }
 
@@ -90,25 +90,26 @@ TEST(test_details_reach_the_driver)
     g_auto(Arena) arena = {0};
     const void *removed =
         PB(ApplicationRemoved, .state = FS__APP_STATE__APP_FAILED, .message = "no 🔥");
-    assert_string_equal(told(&arena, &sample_master, removed, "message")->text,
+    assert_string_equal(sent_field(&arena, &sample_master, removed, "message")->text,
                         "FAILED: no \xED\xA0\xBD\xED\xB4\xA5");
 
     const void *exited = PB(ExecutorUpdated, .status = PB(ProcessStatus, .exit_code_known = true));
-    assert_int_equal(told(&arena, &sample_master, exited, "exitStatus.value.value")->number, 0);
+    assert_int_equal(sent_field(&arena, &sample_master, exited, "exitStatus.value.value")->number,
+                     0);
 
     const struct rpc_endpoint on_ipv6 = {"Master", "::1", 7077};
     assert_string_equal(
-        told(&arena, &on_ipv6, PB(MasterChanged), "master.endpointAddress.toString")->text,
+        sent_field(&arena, &on_ipv6, PB(MasterChanged), "master.endpointAddress.toString")->text,
         "spark://Master@[::1]:7077");
 }
 
 TEST(test_what_spark_has_no_use_for_is_dropped)
 {
     g_autoptr(Translator) link = accepted_link();
-    assert_null(tell(link, PB(MasterChanged), 0)); /* the peer has not said who it is */
+    assert_null(send_body(link, PB(MasterChanged), 0)); /* the peer has not said who it is */
     g_bytes_unref(register_driver(link, "4.1.2"));
-    assert_null(tell(link, PB(Heartbeat), 0));
-    assert_null(tell(link, PB(Answer, .success = true), 0));
+    assert_null(send_body(link, PB(Heartbeat), 0));
+    assert_null(send_body(link, PB(Answer, .success = true), 0));
 }
 
 int main(void)

@@ -64,17 +64,17 @@ static void check_worker(const char *version, size_t n)
     g_autoptr(Translator) link = accepted_link();
     bool has_memory = !g_str_equal(version, "3.3.2");
 
-    g_autoptr(Fs__Message) first = hear_message(link, frames->pdata[0]);
+    g_autoptr(Fs__Message) first = receive_message(link, frames->pdata[0]);
     assert_string_equal(message_name(first), "RegisterWorker");
     check_registration(first->register_worker, n);
 
-    g_autoptr(Fs__Message) second = hear_message(link, frames->pdata[1]);
+    g_autoptr(Fs__Message) second = receive_message(link, frames->pdata[1]);
     assert_string_equal(message_name(second), "WorkerLatestState");
     const Fs__WorkerLatestState *latest = second->worker_latest_state;
     assert_string_equal(latest->worker_id, first->register_worker->description->id);
     assert_int_equal(check_processes(latest->processes, latest->n_processes, n, has_memory), 0);
 
-    g_autoptr(Fs__Message) third = hear_message(link, frames->pdata[2]);
+    g_autoptr(Fs__Message) third = receive_message(link, frames->pdata[2]);
     assert_string_equal(message_name(third), "WorkerSchedulerStateResponse");
     const Fs__WorkerSchedulerStateResponse *state = third->worker_scheduler_state_response;
     assert_string_equal(state->worker_id, latest->worker_id);
@@ -93,7 +93,7 @@ TEST(test_workers_of_every_version_and_size_are_understood)
 
 static char *dialect(const char *version, const char *sample)
 {
-    g_autoptr(Fs__Message) message = hear_sample(version, sample);
+    g_autoptr(Fs__Message) message = receive_sample(version, sample);
     bool is_worker = message->body_case == FS__MESSAGE__BODY_REGISTER_WORKER;
     const Fs__Endpoint *endpoint = is_worker ? message->register_worker->description->endpoint
                                              : message->register_application->driver;
@@ -123,7 +123,7 @@ TEST(test_dialects_tell_minor_versions_apart)
 
 TEST(test_the_end_of_an_executor_is_a_request)
 {
-    g_autoptr(Fs__Message) message = hear_sample("4.1.2", "ExecutorStateChanged-killed");
+    g_autoptr(Fs__Message) message = receive_sample("4.1.2", "ExecutorStateChanged-killed");
     assert_int_not_equal(message->request_id, 0);
     Fs__ProcessStatus *killed =
         PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_KILLED, .exit_code_known = true,
@@ -154,7 +154,7 @@ TEST(test_each_end_of_a_driver_has_its_status)
         g_autoptr(GPtrArray) frames = sample_frames(stock->version, "DriverStateChanged-each");
         g_autoptr(Translator) link = accepted_link();
         for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
-            g_autoptr(Fs__Message) message = hear_message(link, frames->pdata[i]);
+            g_autoptr(Fs__Message) message = receive_message(link, frames->pdata[i]);
             const Fs__DriverStateChanged *change = message->driver_state_changed;
             assert_true(change->id->driver && g_str_has_prefix(change->id->owner, "driver-"));
             assert_int_equal(change->status->state, ends[i].state);
@@ -171,20 +171,21 @@ static struct translator *link_after(const struct rpc_endpoint *master, const ch
 {
     struct translator *link = spark_translator_new(master, NULL, NULL);
     g_autoptr(GBytes) frame = sample_frame(version, sample);
-    pb_free(hear_message(link, frame));
+    pb_free(receive_message(link, frame));
     return link;
 }
 
-static const struct java_value *told(struct arena *arena, struct translator *link, const void *body)
+static const struct java_value *sent_field(struct arena *arena, struct translator *link,
+                                           const void *body)
 {
-    g_autoptr(GBytes) frame = tell(link, body, 0);
+    g_autoptr(GBytes) frame = send_body(link, body, 0);
     return parse_frame(arena, frame).body;
 }
 
 static struct translator *link_of_next_leader(const char *version, const char *sample)
 {
     static const struct rpc_endpoint leader = {"Master", "127.0.0.1", 17078};
-    g_autoptr(Fs__Message) message = hear_sample(version, sample);
+    g_autoptr(Fs__Message) message = receive_sample(version, sample);
     ProtobufCBinaryData stored = message->register_worker->description->endpoint->spark_reference;
     g_autoptr(GBytes) reference = g_bytes_new(stored.data, stored.len);
     return spark_translator_new(&leader, reference, NULL);
@@ -195,20 +196,20 @@ TEST(test_a_worker_hears_what_a_stock_master_would_say)
     for (const struct recording *stock = recordings; stock->version; stock++) {
         const char *version = stock->version;
         g_autoptr(Translator) first = link_after(&sample_master, version, "Heartbeat");
-        assert_told_as(first, PB(RegisteredWorker, .web_ui_url = stock->web_ui_url), version,
+        assert_sent_as(first, PB(RegisteredWorker, .web_ui_url = stock->web_ui_url), version,
                        "RegisteredWorker");
-        assert_told_as(first, PB(MasterInStandby), version, "MasterInStandby");
+        assert_sent_as(first, PB(MasterInStandby), version, "MasterInStandby");
 
         g_autoptr(Translator) link = link_of_next_leader(version, "RegisterWorker");
-        assert_told_as(link, PB(KillExecutor, .id = PB(ProcessId, .owner = stock->app_id)), version,
+        assert_sent_as(link, PB(KillExecutor, .id = PB(ProcessId, .owner = stock->app_id)), version,
                        "KillExecutor");
-        assert_told_as(
+        assert_sent_as(
             link, PB(KillDriver, .id = PB(ProcessId, .driver = true, .owner = stock->driver_id)),
             version, "KillDriver");
-        assert_told_as(link, PB(ApplicationFinished, .app_id = stock->app_id), version,
+        assert_sent_as(link, PB(ApplicationFinished, .app_id = stock->app_id), version,
                        "ApplicationFinished");
-        assert_told_as(link, PB(DecommissionWorker), version, "DecommissionWorker");
-        assert_null(tell(link, PB(EndAcknowledged), 0));
+        assert_sent_as(link, PB(DecommissionWorker), version, "DecommissionWorker");
+        assert_null(send_body(link, PB(EndAcknowledged), 0));
     }
 }
 
@@ -217,22 +218,23 @@ TEST(test_a_worker_is_given_back_the_address_that_it_dialled)
     g_auto(Arena) arena = {0};
     const struct rpc_endpoint behind_a_proxy = {"Master", "::1", 7077};
     g_autoptr(Translator) link = link_after(&behind_a_proxy, "4.1.2", "RegisterWorker");
-    const struct java_value *registered = told(&arena, link, PB(RegisteredWorker));
+    const struct java_value *registered = sent_field(&arena, link, PB(RegisteredWorker));
     assert_string_equal(value_at(registered, "masterAddress.host")->text, "127.0.0.1");
     assert_int_equal(value_at(registered, "masterAddress.port")->number, 17077);
-    assert_string_equal(value_at(told(&arena, link, PB(KillExecutor)), "masterUrl")->text,
+    assert_string_equal(value_at(sent_field(&arena, link, PB(KillExecutor)), "masterUrl")->text,
                         "spark://[::1]:7077");
 }
 
-TEST(test_a_stranger_can_be_answered_from_its_heartbeat)
+TEST(test_an_unknown_worker_can_be_answered_from_its_heartbeat)
 {
     for (const struct recording *stock = recordings; stock->version; stock++) {
         g_auto(Arena) arena = {0};
         g_autoptr(Translator) link = link_after(&sample_master, stock->version, "Heartbeat");
-        assert_string_equal(value_at(told(&arena, link, PB(ReconnectWorker)), "masterUrl")->text,
-                            "spark://127.0.0.1:17077");
         assert_string_equal(
-            value_at(told(&arena, link, PB(RegisterWorkerFailed, .message = "no")), "message")
+            value_at(sent_field(&arena, link, PB(ReconnectWorker)), "masterUrl")->text,
+            "spark://127.0.0.1:17077");
+        assert_string_equal(
+            value_at(sent_field(&arena, link, PB(RegisterWorkerFailed, .message = "no")), "message")
                 ->text,
             "no");
     }
@@ -252,7 +254,7 @@ static void assert_holds(struct arena *arena, const struct java_value *order,
 {
     struct decoder decoder = {.arena = arena};
     Fs__Allocation found = *allocation;
-    decode_resources(&decoder, (struct term){"order", order}, &found);
+    decode_resources(&decoder, (struct named_value){"order", order}, &found);
     assert_null(decoder.error);
     assert_true(pb_equal(&found, allocation));
 }
@@ -261,33 +263,33 @@ TEST(test_an_executor_is_launched_from_its_drivers_own_description)
 {
     for (const struct recording *stock = recordings; stock->version; stock++) {
         g_auto(Arena) arena = {0};
-        g_autoptr(Fs__Message) app = hear_sample(stock->version, "RegisterApplication-gpu");
+        g_autoptr(Fs__Message) app = receive_sample(stock->version, "RegisterApplication-gpu");
         Fs__ApplicationDescription *description = app->register_application->description;
         Fs__Allocation allocation = one_gpu(&arena);
         const void *launch = PB(LaunchExecutor, .description = description,
                                 .process = PB(Process, .id = PB(ProcessId, .owner = stock->app_id),
                                               .allocation = &allocation));
         g_autoptr(Translator) link = link_after(&sample_master, stock->version, "RegisterWorker");
-        assert_told_as(link, launch, stock->version, "LaunchExecutor-gpu");
+        assert_sent_as(link, launch, stock->version, "LaunchExecutor-gpu");
 
-        const struct java_value *order = told(&arena, link, launch);
-        struct decoder decoder = {.arena = &arena, .lines = ANY_LINE};
-        assert_true(
-            pb_equal(decode_application(&decoder, (struct term){"", value_at(order, "appDesc")}),
-                     description));
+        const struct java_value *order = sent_field(&arena, link, launch);
+        struct decoder decoder = {.arena = &arena, .families = ANY_FAMILY};
+        assert_true(pb_equal(
+            decode_application(&decoder, (struct named_value){"", value_at(order, "appDesc")}),
+            description));
         assert_holds(&arena, order, &allocation);
 
         log_nothing();
-        assert_null(tell(link, PB(LaunchExecutor), 0));
+        assert_null(send_body(link, PB(LaunchExecutor), 0));
     }
 }
 
 TEST(test_a_worker_of_spark_3_3_gets_its_own_classes)
 {
     g_auto(Arena) arena = {0};
-    g_autoptr(Fs__Message) app = hear_sample("3.3.2", "app-1");
+    g_autoptr(Fs__Message) app = receive_sample("3.3.2", "app-1");
     g_autoptr(Translator) link = link_of_next_leader("3.3.2", "worker-5");
-    const struct java_value *order = told(
+    const struct java_value *order = sent_field(
         &arena, link, PB(LaunchExecutor, .description = app->register_application->description));
     assert_int_equal(order->class->id, 8577367506417202309);
 }
@@ -295,7 +297,7 @@ TEST(test_a_worker_of_spark_3_3_gets_its_own_classes)
 static void check_driver_launch(const struct recording *stock, const char *sample)
 {
     g_auto(Arena) arena = {0};
-    g_autoptr(Fs__Message) submission = hear_sample(stock->version, sample);
+    g_autoptr(Fs__Message) submission = receive_sample(stock->version, sample);
     Fs__DriverDescription *given = submission->request_submit_driver->description;
     Fs__Allocation allocation = one_gpu(&arena);
     const void *launch =
@@ -304,13 +306,13 @@ static void check_driver_launch(const struct recording *stock, const char *sampl
                          .allocation = &allocation));
     g_autoptr(Translator) link = link_after(&sample_master, stock->version, "RegisterWorker");
     if (g_str_equal(sample, "RequestSubmitDriver"))
-        assert_told_as(link, launch, stock->version, "LaunchDriver");
+        assert_sent_as(link, launch, stock->version, "LaunchDriver");
 
-    const struct java_value *order = told(&arena, link, launch);
+    const struct java_value *order = sent_field(&arena, link, launch);
     assert_holds(&arena, order, &allocation);
-    struct decoder decoder = {.arena = &arena, .lines = ANY_LINE};
+    struct decoder decoder = {.arena = &arena, .families = ANY_FAMILY};
     Fs__DriverDescription *sent =
-        decode_driver(&decoder, (struct term){"", value_at(order, "driverDesc")});
+        decode_driver(&decoder, (struct named_value){"", value_at(order, "driverDesc")});
     assert_null(decoder.error);
     Fs__Command *command = sent->command;
     size_t flags = command->n_java_options - given->command->n_java_options;
@@ -339,7 +341,7 @@ int main(void)
         cmocka_unit_test(test_each_end_of_a_driver_has_its_status),
         cmocka_unit_test(test_a_worker_hears_what_a_stock_master_would_say),
         cmocka_unit_test(test_a_worker_is_given_back_the_address_that_it_dialled),
-        cmocka_unit_test(test_a_stranger_can_be_answered_from_its_heartbeat),
+        cmocka_unit_test(test_an_unknown_worker_can_be_answered_from_its_heartbeat),
         cmocka_unit_test(test_an_executor_is_launched_from_its_drivers_own_description),
         cmocka_unit_test(test_a_worker_of_spark_3_3_gets_its_own_classes),
         cmocka_unit_test(test_a_driver_is_launched_as_it_was_submitted_but_for_module_flags),

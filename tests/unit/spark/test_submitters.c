@@ -34,7 +34,7 @@ static void check_command(const Fs__Command *command, size_t n)
 static void check_submission(const char *version, size_t n)
 {
     g_autofree char *name = g_strdup_printf("driver-%zu", n);
-    g_autoptr(Fs__Message) message = hear_sample(version, name);
+    g_autoptr(Fs__Message) message = receive_sample(version, name);
     assert_string_equal(message_name(message), "RequestSubmitDriver");
     assert_int_not_equal(message->request_id, 0);
     const Fs__DriverDescription *driver = message->request_submit_driver->description;
@@ -65,7 +65,7 @@ TEST(test_text_arrives_as_it_was_typed)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(recordings); i++) {
         g_autoptr(Fs__Message) message =
-            hear_sample(recordings[i].version, "RequestSubmitDriver-text");
+            receive_sample(recordings[i].version, "RequestSubmitDriver-text");
         const Fs__Command *command = message->request_submit_driver->description->command;
         assert_string_equal(command->arguments[3], "");
         assert_string_equal(command->arguments[4], "café 🔥");
@@ -80,8 +80,8 @@ static const struct java_value *replied(struct arena *arena, const char *version
 {
     g_autoptr(Translator) link = accepted_link();
     g_autoptr(GBytes) frame = sample_frame(version, request);
-    g_autoptr(Fs__Message) message = hear_message(link, frame);
-    g_autoptr(GBytes) response = tell(link, reply, message->request_id);
+    g_autoptr(Fs__Message) message = receive_message(link, frame);
+    g_autoptr(GBytes) response = send_body(link, reply, message->request_id);
     return response_body(arena, response);
 }
 
@@ -90,7 +90,7 @@ static void assert_replied_as(const char *version, const char *request, const vo
 {
     g_auto(Arena) arena = {0};
     g_autoptr(GBytes) stock = sample_frame(version, sample);
-    assert_agrees(
+    assert_matches_stock(
         replied(&arena, version, request, reply),
         java_object_with(&arena, response_body(&arena, stock), FIELDS({"master", &java_null})));
 }
@@ -109,14 +109,14 @@ static void check_replies(const struct recording *stock)
                          .message = STANDBY "Can only accept driver submissions in ALIVE state."),
                       "SubmitDriverResponse-standby");
 
-    g_autoptr(Fs__Message) kill = hear_sample(version, "RequestKillDriver");
+    g_autoptr(Fs__Message) kill = receive_sample(version, "RequestKillDriver");
     assert_true(pb_equal(kill->request_kill_driver, PB(RequestKillDriver, .driver_id = id)));
     g_autofree char *killed = g_strconcat("Kill request for ", id, " submitted", NULL);
     assert_replied_as(version, "RequestKillDriver",
                       PB(KillDriverResponse, .success = true, .driver_id = id, .message = killed),
                       "KillDriverResponse");
 
-    g_autoptr(Fs__Message) status = hear_sample(version, "RequestDriverStatus");
+    g_autoptr(Fs__Message) status = receive_sample(version, "RequestDriverStatus");
     assert_true(pb_equal(status->request_driver_status, PB(RequestDriverStatus, .driver_id = id)));
     Fs__DriverSummary *running =
         PB(DriverSummary, .state = FS__DRIVER_STATE__DRIVER_RUNNING, .worker_id = stock->worker_id,
@@ -174,7 +174,7 @@ static GBytes *reply_to_nul(const char *name, const char *text)
     memcpy(memmem(data, size, text, strlen(text)), (uint8_t[]){0xC0, 0x80}, 2);
     g_autoptr(GBytes) request = g_bytes_new_take(data, size);
     g_autoptr(Translator) link = accepted_link();
-    g_auto(Outcome) outcome = hear(link, request);
+    g_auto(Outcome) outcome = receive(link, request);
     assert_true(!outcome.error && !outcome.message);
     return g_steal_pointer(&outcome.reply);
 }

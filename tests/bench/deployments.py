@@ -9,7 +9,7 @@ from pathlib import Path
 from cluster import get_json
 from processes import Process, clean_environment, wait_for
 
-PATIENCE_S = 600
+TIMEOUT_S = 600
 
 
 def cpu_s(process):
@@ -56,7 +56,7 @@ class Load:
         self.child.wait()
 
 
-class Site:
+class Deployment:
     """The daemons and loads of one run. A subclass says how a daemon is started."""
 
     def __init__(self, bench, zookeeper):
@@ -95,7 +95,7 @@ class Site:
     def start_standby(self, **environment):
         standby = self.start("master", **environment)
         wait_for_status(standby, "STANDBY")
-        standby.wait_for_log(self.STANDING)
+        standby.wait_for_log(self.CANDIDATE_LOG)
         return standby
 
     def start_load(self, master):
@@ -104,8 +104,8 @@ class Site:
         return self.started[-1]
 
 
-class Firesteel(Site):
-    STANDING = "standing for election"
+class Firesteel(Deployment):
+    CANDIDATE_LOG = "standing for election"
 
     def command(self, kind):
         return [self.bench.build / "bin" / "firesteel", kind]
@@ -115,8 +115,8 @@ class Firesteel(Site):
         subprocess.run([*self.command(name), "--master", url], check=True, capture_output=True)
 
 
-class StockSpark(Site):
-    STANDING = "Starting ZooKeeper LeaderElection agent"
+class StockSpark(Deployment):
+    CANDIDATE_LOG = "Starting ZooKeeper LeaderElection agent"
 
     def command(self, kind):
         return [self.bench.spark_home / "bin" / "spark-class",
@@ -128,11 +128,11 @@ def wait_for_status(master, status):
     start = time.monotonic()
     while True:
         try:
-            if get_json(f"{master.web_url}/json/status", PATIENCE_S)["status"] == status:
+            if get_json(f"{master.web_url}/json/status", TIMEOUT_S)["status"] == status:
                 return
         except (OSError, ValueError):
             assert master.running(), master.log()
-        assert time.monotonic() - start < PATIENCE_S, f"{master.name} is not {status}"
+        assert time.monotonic() - start < TIMEOUT_S, f"{master.name} is not {status}"
         time.sleep(0.001 + (time.monotonic() - start) / 50)
 
 
@@ -141,25 +141,25 @@ def wait_until_idle(process):
         before = cpu_s(process)
         time.sleep(0.2)
         return cpu_s(process) - before < 0.01
-    wait_for(is_idle, f"{process.name} to be idle", PATIENCE_S)
+    wait_for(is_idle, f"{process.name} to be idle", TIMEOUT_S)
 
 
-def books(master):
+def allocations(master):
     """The live workers, the cores in use, and the cores of each app that is there, by id."""
-    state = get_json(f"{master.web_url}/json/", PATIENCE_S)
+    state = get_json(f"{master.web_url}/json/", TIMEOUT_S)
     apps = {app["id"]: app["cores"] for app in state["activeapps"] if app["state"] != "UNKNOWN"}
     return state["aliveworkers"], state["coresused"], apps
 
 
-def check_books(master, workers, cores_of_apps):
-    alive, used, apps = books(master)
+def check_allocations(master, workers, cores_of_apps):
+    alive, used, apps = allocations(master)
     assert (alive, used, sorted(apps.values())) == (
         workers, sum(cores_of_apps), sorted(cores_of_apps)), "the master has not done the work"
 
 
-def fail_over(leader, heir, loads):
-    """Returns the seconds until `heir` is ALIVE, and checks that its books are whole."""
-    before = books(leader)
+def fail_over(leader, successor, loads):
+    """Returns the seconds until `successor` is ALIVE, and checks that its books are whole."""
+    before = allocations(leader)
     for load in loads:
         load.begin("recover")
     wait_until_idle(leader)
@@ -167,7 +167,7 @@ def fail_over(leader, heir, loads):
     leader.child.kill()
     for load in loads:
         load.finish()
-    wait_for_status(heir, "ALIVE")
+    wait_for_status(successor, "ALIVE")
     seconds = time.monotonic() - start
-    assert books(heir) == before, "the books have changed"
+    assert allocations(successor) == before, "the books have changed"
     return seconds

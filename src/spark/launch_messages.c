@@ -1,4 +1,4 @@
-#include "spark/orders.h"
+#include "spark/launch_messages.h"
 
 #include "spark/java_stream.h"
 #include "spark/module_flags.h"
@@ -33,7 +33,7 @@ static const struct java_value *encode_environment(const struct encoder *encoder
 static const struct java_value *encode_command(const struct encoder *encoder,
                                                const Fs__Command *command)
 {
-    g_auto(GStrv) options = java_options_with_module_flags(command, encoder->line >= SPARK_4_0);
+    g_auto(GStrv) options = java_options_with_module_flags(command, encoder->family >= SPARK_4_0);
     return encode_object(
         encoder, CLASS_COMMAND,
         FIELDS(
@@ -48,12 +48,12 @@ static const struct java_value *encode_command(const struct encoder *encoder,
 
 /* Spark 3.3 has no rpId, and a JVM skips a field that its class lacks. */
 const struct java_value *encode_launch_executor(const struct encoder *encoder,
-                                                const Fs__LaunchExecutor *order,
+                                                const Fs__LaunchExecutor *launch,
                                                 const struct java_value *master_url)
 {
     struct arena *arena = encoder->arena;
-    const Fs__Process *process = order->process;
-    ProtobufCBinaryData kept = order->description->spark_description;
+    const Fs__Process *process = launch->process;
+    ProtobufCBinaryData kept = launch->description->spark_description;
     g_autoptr(GError) error = NULL;
     const struct java_value *description =
         java_read(arena, &(struct cursor){.at = kept.data, .left = kept.len}, &error);
@@ -62,9 +62,9 @@ const struct java_value *encode_launch_executor(const struct encoder *encoder,
                   error ? error->message : "it is no object");
         return NULL;
     }
-    description =
-        java_object_with(arena, description,
-                         FIELDS({"command", encode_command(encoder, order->description->command)}));
+    description = java_object_with(
+        arena, description,
+        FIELDS({"command", encode_command(encoder, launch->description->command)}));
     return encode_object(
         encoder, CLASS_LAUNCH_EXECUTOR,
         FIELDS({"cores", java_int(arena, process->allocation->cores)},
@@ -91,10 +91,10 @@ static const struct java_value *encode_requirements(const struct encoder *encode
 }
 
 const struct java_value *encode_launch_driver(const struct encoder *encoder,
-                                              const Fs__LaunchDriver *order)
+                                              const Fs__LaunchDriver *launch)
 {
     struct arena *arena = encoder->arena;
-    const Fs__DriverDescription *driver = order->description;
+    const Fs__DriverDescription *driver = launch->description;
     const struct java_value *description =
         encode_object(encoder, CLASS_DRIVER_DESCRIPTION,
                       FIELDS({"cores", java_int(arena, driver->cores)},
@@ -106,6 +106,6 @@ const struct java_value *encode_launch_driver(const struct encoder *encoder,
     return encode_object(
         encoder, CLASS_LAUNCH_DRIVER,
         FIELDS({"driverDesc", description},
-               {"driverId", java_string(arena, order->process->id->owner)},
-               {"resources", encode_resources(encoder, order->process->allocation)}));
+               {"driverId", java_string(arena, launch->process->id->owner)},
+               {"resources", encode_resources(encoder, launch->process->allocation)}));
 }

@@ -1,4 +1,4 @@
-/* orders.h - the orders that start a process on a stock worker.
+/* launch_messages.h - the orders that start a process on a stock worker.
  * What is returned belongs to the encoder's arena. */
 #pragma once
 
@@ -7,8 +7,8 @@
 
 /* Returns NULL, with a warning, if the app has no readable spark_description. */
 const struct java_value *encode_launch_executor(const struct encoder *encoder,
-                                                const Fs__LaunchExecutor *order,
+                                                const Fs__LaunchExecutor *launch,
                                                 const struct java_value *master_url);
 
 const struct java_value *encode_launch_driver(const struct encoder *encoder,
-                                              const Fs__LaunchDriver *order);
+                                              const Fs__LaunchDriver *launch);
