@@ -1,11 +1,12 @@
-/* classes.h - the classes of Spark that we read or write, and the versions that their ids tell.
- * A JVM refuses a class whose id differs from its own. */
+/* classes.h - the Spark classes that we read or write, and their ids (serialVersionUIDs).
+ * A JVM refuses a class whose id differs from its own, so we must send the ids of the peer's
+ * version. The ids in its messages show which version that is. */
 #pragma once
 
 #include <stdint.h>
 
-/* A family is the versions of Spark that agree on all of these classes.
- * The numbers are stored: never change one. */
+/* A family is a group of Spark versions in which all of these classes have the same ids. The
+ * numbers are in stored records, so never change one. */
 enum spark_family {
     SPARK_3_3 = 0, /* Scala 2.12 */
     SPARK_3_4 = 1, /* and 3.5; Scala 2.12 */
@@ -15,7 +16,7 @@ enum spark_family {
 
 #define SUPPORTED_SPARK "Spark 3.3 to 4.1 is supported (3.x with Scala 2.12, 4.x with Scala 2.13)"
 
-/* Sets of families. */
+/* A set of families is a bit mask. */
 #define FAMILY_BIT(family) (1U << (family))
 #define ANY_FAMILY (FAMILY_BIT(SPARK_FAMILIES) - 1)
 
@@ -70,8 +71,8 @@ int64_t spark_class_id(enum spark_class class, enum spark_family family);
 /* The set of families in which @class has @id. */
 unsigned spark_class_families(enum spark_class class, int64_t id);
 
-/* @families is not empty. */
+/* The newest in the set @families, which must not be empty. */
 enum spark_family spark_newest_family(unsigned families);
 
-/* "2.12" or "2.13", which is how each dialect starts. */
+/* "2.12" or "2.13". A dialect (see reference_dialect()) starts with this. */
 const char *spark_scala_version(enum spark_family family);

@@ -7,7 +7,7 @@
 #include "spark/wire.h"
 
 enum {
-    /* As much as the largest frame could spell out without back-references. */
+    /* The size of the largest frame, so only a message with back-references can exceed it. */
     MAX_WORK = 16 << 20,
     MAX_WORK_PER_BYTE = 64,
 };

@@ -1,8 +1,11 @@
-/* decoder.h - takes typed values out of a Java graph that a peer sent.
+/* decoder.h - takes typed values out of a Java object graph that a peer sent.
  *
- * The first failure is kept. Calls after it return empty values, never NULL, so a message is
- * decoded with no checks in between, and checked once. What is returned belongs to the arena. Work
- * is counted, because back-references let a small stream stand for a huge message. */
+ * The decoder keeps its first failure, and later calls return empty values, never NULL. So a caller
+ * decodes a whole message and checks once, with decoder_finish(). What is returned belongs to the
+ * arena.
+ *
+ * Back-references let a small stream stand for a huge message. The decoder therefore counts its
+ * work, and fails at a limit. */
 #pragma once
 
 #include "spark/classes.h"
@@ -10,38 +13,40 @@
 
 struct decoder {
     struct arena *arena;
-    unsigned families; /* the set of families that the peer may be of */
-    size_t frame_size; /* if it is set, a small frame is allowed less work */
+    unsigned families; /* those that match the class ids seen so far */
+    size_t frame_size; /* if it is set, the limit on work is in proportion to it */
     size_t work;
     GError *error;
 };
 
-/* A value, and the field that it came from, for errors to name. */
+/* A value with the name of the field that held it, which error messages quote. */
 struct named_value {
     const char *field;
     const struct java_value *value;
 };
 
-/* Hands the failure, if there was one, to @error. */
+/* Returns false, and moves the failure to @error, if anything has failed. */
 bool decoder_finish(struct decoder *decoder, GError **error);
 
 void decoder_fail(struct decoder *decoder, struct named_value named, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* Fails, and names what @named holds in place of @expected. */
+/* Fails with "expected @expected, found" and the type of @named. */
 void decoder_fail_type(struct decoder *decoder, struct named_value named, const char *expected);
 
 /* Counts @work, in bytes or steps. Returns false once anything has failed. */
 bool decoder_spend(struct decoder *decoder, struct named_value named, size_t work);
 
-/* Requires an object of @class, and narrows the peer's families down to those that its id fits. */
+/* Fails unless @object is of @class. Removes from the decoder's families those in which the class
+ * has another id, and fails if none is left. */
 void decode_class(struct decoder *decoder, struct named_value object, enum spark_class class);
 
-/* Also finds a field whose name Scala has expanded to "some$Class$$name". */
+/* Fails if @object has no field @name. Scala expands some private names to "some$Class$$name", and
+ * those match too. */
 struct named_value decode_field(struct decoder *decoder, struct named_value object,
                                 const char *name);
 
-/* The same for a field that the class need not have. */
+/* The same, but a missing field gives a Java null and is no failure. */
 struct named_value decode_field_or_null(struct decoder *decoder, struct named_value object,
                                         const char *name);
 
@@ -61,7 +66,8 @@ int32_t decode_index(struct decoder *decoder, struct named_value number, int32_t
 /* Whether @option is a Some. If so, sets @content. */
 bool decode_option(struct decoder *decoder, struct named_value option, struct named_value *content);
 
-/* The class of @object or, if it stands in for a Scala singleton, of that. "" for no object. */
+/* The name of @object's class, or "" if it is no object. Scala 2.13 serializes a singleton as a
+ * proxy, for which this gives the singleton's class. */
 const char *decode_class_name(const struct java_value *object);
 
 static inline char *text_field(struct decoder *decoder, struct named_value object, const char *name)

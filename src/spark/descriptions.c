@@ -60,8 +60,8 @@ static Fs__Profile *profile_new(struct arena *arena, int32_t target, size_t most
                     .resources = ARENA_NEW(arena, Fs__ResourceAmount *, most_resources));
 }
 
-/* Spark lists cores and all kinds of memory among the custom resources. Of memory, a Standalone
- * master counts only the heap. */
+/* A profile lists cores and each kind of memory in the same way as custom resources. Spark's Master
+ * schedules by heap memory alone, so the other kinds are dropped. */
 static void add_request(struct decoder *decoder, Fs__Profile *profile, struct named_value request)
 {
     static const char *const uncounted[] = {"memoryOverhead", "offHeap", "pyspark.memory", NULL};
@@ -86,7 +86,8 @@ Fs__Profile *decode_profile(struct decoder *decoder, struct named_value profile,
     return decoded;
 }
 
-/* Before Spark 3.4, the description itself holds the one shape that executors have. */
+/* Before Spark 3.4, the description has no profile, and gives the executors' size in its own
+ * fields. */
 static Fs__Profile *decode_only_profile(struct decoder *decoder, struct named_value description,
                                         int32_t target)
 {
@@ -115,8 +116,9 @@ static Fs__Profile *decode_default_profile(struct decoder *decoder, struct named
     return profile;
 }
 
-/* What a stock worker is given back at a launch. The command is left out: it is half of the size,
- * and we have it in our own form. */
+/* A stock worker's LaunchExecutor must hold the driver's own ApplicationDescription, so we keep it
+ * as a Java stream. The command is half of its size and is stored in our own form anyway: it is
+ * left out here, and put back at each launch. */
 static ProtobufCBinaryData as_stream(struct arena *arena, const struct java_value *description)
 {
     g_autoptr(GString) stream = g_string_new(NULL);
@@ -139,7 +141,7 @@ Fs__ApplicationDescription *decode_application(struct decoder *decoder,
         .spark_description = as_stream(decoder->arena, description.value));
 }
 
-/* The arguments of Spark's wrapper are the worker's URL, the jar, and then the user's class. */
+/* The arguments of Spark's DriverWrapper are the worker's URL, the jar, and the user's class. */
 static char *user_main_class(const Fs__Command *command)
 {
     return command_is_spark_driver(command) && command->n_arguments > 2 ? command->arguments[2]

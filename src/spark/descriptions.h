@@ -1,7 +1,7 @@
-/* descriptions.h - Spark's descriptions of apps, drivers and resources, as ours.
+/* descriptions.h - converts Spark's descriptions of apps, drivers and resources to ours.
  *
- * An amount that Spark's peer gave, but that is not from 1 to 2^31 - 1, becomes -1: it must not
- * pass for 0, which means unset, and refusing it with a reason is the master's business.
+ * An amount outside 1 to 2^31 - 1 becomes -1, which the master then refuses with a reason. It
+ * cannot become 0, because 0 means that no amount was given.
  * What is returned belongs to the decoder's arena. */
 #pragma once
 
@@ -19,7 +19,7 @@ Fs__DriverDescription *decode_driver(struct decoder *decoder, struct named_value
 Fs__ApplicationDescription *decode_application(struct decoder *decoder,
                                                struct named_value description);
 
-/* Reads a ResourceProfile, which does not hold its own @target. */
+/* Reads a ResourceProfile. Spark sends the number of executors wanted apart from it, as @target. */
 Fs__Profile *decode_profile(struct decoder *decoder, struct named_value profile, int32_t target);
 
 /* Gives @allocation the addresses that are in the field "resources" of @owner. */

@@ -91,7 +91,7 @@ const struct java_value *encode_exception(struct arena *arena, const char *messa
 
 /* ---- Collections ---- */
 
-/* @proxy writes @size, and then @count @items. */
+/* A copy of @proxy whose custom data is the number @size, and then @count @items. */
 static const struct java_value *with_counted_items(struct arena *arena,
                                                    const struct java_value *proxy, size_t size,
                                                    const struct java_value *const *items,
@@ -103,7 +103,8 @@ static const struct java_value *with_counted_items(struct arena *arena,
     return java_object_with_data(arena, proxy, data, 1 + count);
 }
 
-/* In Scala 2.13, one class stands in for every collection, and names its companion object. */
+/* Scala 2.13 serializes every collection as a DefaultSerializationProxy. That holds the items, and
+ * the companion object that rebuilds the collection from them. */
 static const struct java_value *default_proxy(struct arena *arena, const char *factory_name,
                                               int64_t factory_id,
                                               const struct java_value *companion,

@@ -1,5 +1,5 @@
-/* encoder.h - makes Spark's and Scala's objects as one family of Spark expects them.
- * What is returned belongs to the arena. */
+/* encoder.h - builds Spark's and Scala's objects in the form that one family of Spark versions
+ * reads. What is returned belongs to the arena. */
 #pragma once
 
 #include "spark/classes.h"
@@ -37,6 +37,6 @@ const struct java_value *encode_list(const struct encoder *encoder,
 const struct java_value *encode_texts(const struct encoder *encoder, char *const *texts,
                                       size_t count);
 
-/* Keys and values take turns in @pairs, which holds @count of each. */
+/* @pairs holds @count keys, each followed by its value. */
 const struct java_value *encode_map(const struct encoder *encoder,
                                     const struct java_value *const *pairs, size_t count);

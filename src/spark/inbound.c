@@ -6,11 +6,12 @@
 #include "spark/reports.h"
 #include "spark/scala_collections.h"
 
-/* Goes by way of the stored form, so that what is accepted now can be read by the next leader. */
+/* Reads the peer's endpoint reference. It is packed as for the store and then unpacked, so that we
+ * accept no reference that the next leader could not read. */
 static Fs__Endpoint *decode_sender(struct inbound *inbound, struct named_value reference)
 {
     struct decoder *decoder = &inbound->decoder;
-    /* Nothing else tells a worker of Spark 3.3 from one of 3.4. */
+    /* Only Spark 3.3's references have this field. Its workers' other classes are those of 3.4. */
     bool has_retries = decode_field_or_null(decoder, reference, "maxRetries").value != &java_null;
     if (decoder->error)
         return NULL;
@@ -34,7 +35,7 @@ static Fs__Endpoint *decode_sender(struct inbound *inbound, struct named_value r
 
 /* ---- Apps ---- */
 
-/* A driver's id is null until it has heard RegisteredApplication. */
+/* A driver sends a null app id until it has received RegisteredApplication. */
 static char *app_id(struct decoder *decoder, struct named_value message)
 {
     return decode_text_or_empty(decoder, decode_field(decoder, message, "appId"));
@@ -152,7 +153,8 @@ static const void *register_worker(struct inbound *inbound, struct named_value m
     return ARENA_PB(decoder->arena, RegisterWorker, .description = description);
 }
 
-/* For a message that may be the first on its link, and get a notice in reply. */
+/* A worker that has reconnected sends these messages without registering first. The master may
+ * answer with ReconnectWorker, which needs the worker's reference, so read that now. */
 static void decode_sender_if_unknown(struct inbound *inbound, struct named_value message,
                                      const char *field)
 {
@@ -213,9 +215,9 @@ static const void *driver_state_changed(struct inbound *inbound, struct named_va
                     .status = decode_driver_end(decoder, message));
 }
 
-/* All that drivers, submitters and workers send to a master. The rest of Spark's messages
- * pass between a master or a worker and its own web server. Executors and drivers send their worker
- * nothing. */
+/* Every message that drivers, submitters and workers send to a master. Spark's other DeployMessages
+ * stay within one process, between a daemon and its web server. Executors and drivers send none to
+ * their worker. */
 static const struct {
     enum spark_class class;
     const void *(*decode)(struct inbound *inbound, struct named_value message);

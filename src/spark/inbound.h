@@ -1,4 +1,4 @@
-/* inbound.h - the messages of Spark's that we serve, as bodies of Messages. */
+/* inbound.h - converts the messages that Spark's peers send to bodies of our own Messages. */
 #pragma once
 
 #include "spark/reference.h"
@@ -6,7 +6,7 @@
 struct inbound {
     struct decoder decoder;
     bool knows_sender;
-    struct reference *sender; /* set by a message in which the peer introduces itself; owned */
+    struct reference *sender; /* set if the message holds the peer's reference; owned */
 };
 
 /* Returns the body for @message, which belongs to the decoder's arena and is of no use if the

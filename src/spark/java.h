@@ -1,8 +1,8 @@
 /* java.h - serialized Java objects as plain data. Nothing is ever instantiated.
  *
- * Values never change once made. They may be shared and may form cycles, so an arena owns them
- * all and frees them together. A value may point into an arena that outlives its own. No pointer
- * to a value is NULL. Names and strings are in modified UTF-8. */
+ * Values never change once made. They may be shared and may form cycles, so an arena owns them all
+ * and frees them together. A value may point into an arena that outlives its own. Java's null is
+ * &java_null, never NULL. Names and strings are in modified UTF-8. */
 #pragma once
 
 #include <glib.h>
@@ -12,7 +12,7 @@
 #include "spark/arena.h"
 
 enum java_class_flag {
-    JAVA_WRITE_METHOD = 0x01, /* its fields are followed by data of its own, up to a JAVA_END */
+    JAVA_WRITE_METHOD = 0x01, /* writeObject() adds custom data, which a JAVA_END closes */
     JAVA_SERIALIZABLE = 0x02,
     JAVA_EXTERNALIZABLE = 0x04, /* it writes all of its data by itself */
 };
@@ -27,7 +27,7 @@ struct java_class {
     const char *name;
     int64_t id; /* its serialVersionUID */
     uint8_t flags;
-    bool shared; /* as for a value */
+    bool shared; /* as in struct java_value */
     uint16_t n_fields;
     const struct java_field *fields;
     const struct java_class *parent;
@@ -56,7 +56,7 @@ struct java_member {
 struct java_value {
     enum java_kind kind;
     char type;
-    bool shared; /* else it is written anew each time that it is reached, so a cycle needs this */
+    bool shared; /* it is written once and then referred back to, as any cycle needs */
     size_t size; /* in members, elements or bytes */
     const struct java_class *class;
     union {
@@ -70,7 +70,7 @@ struct java_value {
 extern const struct java_value java_null;
 extern const struct java_value java_end;
 
-/* The size in bytes of a primitive type, or 0 if @type is none. */
+/* The size in bytes of a primitive type, or 0 if @type is not primitive. */
 size_t java_primitive_width(char type);
 
 /* Whether @value is an object of exactly that class. */
@@ -85,7 +85,7 @@ const struct java_value *java_string(struct arena *arena, const char *text);
 
 const struct java_value *java_string_array(struct arena *arena, char *const *texts, size_t count);
 
-/* What a class puts among its own data with writeInt(). */
+/* An int in a class's custom data, as writeInt() puts it there. */
 const struct java_value *java_raw_int(struct arena *arena, int32_t number);
 
 const struct java_value *java_class_literal(struct arena *arena, const char *name, int64_t id);
@@ -96,13 +96,14 @@ const struct java_value *java_class_literal(struct arena *arena, const char *nam
 #define FIELDS(...) ((const struct java_member[]){__VA_ARGS__, {0}})
 #define NO_FIELDS ((const struct java_member[]){{0}})
 
-/* An object whose class declares just @fields, and borrows their names and its own. A JVM gives
- * zero or null to all that is left out. @base is NULL, or the part that a superclass holds. */
+/* An object whose class declares only @fields. A JVM that reads it sets the real class's other
+ * fields to zero or null. @base is NULL, or an object that gives the superclass and its fields. The
+ * names of the class and the fields are borrowed. */
 const struct java_value *java_object(struct arena *arena, const char *class_name, int64_t class_id,
                                      const struct java_value *base,
                                      const struct java_member *fields);
 
-/* A copy of @object whose class goes on to write @count @items by itself. */
+/* A copy of @object with @count @items as the custom data that follows its fields. */
 const struct java_value *java_object_with_data(struct arena *arena, const struct java_value *object,
                                                const struct java_value *const *items, size_t count);
 

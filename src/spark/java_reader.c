@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 
-/* What a back-reference can name. Both are NULL for a class that is still being read, so that no
- * class can be its own ancestor. */
+/* The target of a back-reference. Both pointers are NULL while a class is still being read, so that
+ * a stream cannot make a class its own superclass. */
 struct handle {
     struct java_value *value;
     struct java_class *class;
@@ -15,7 +15,7 @@ struct reader {
     struct arena *arena;
     struct cursor *input;
     GArray *handles;
-    GArray *members; /* of the values being read, innermost last: a claimed size reserves nothing */
+    GArray *members; /* those read so far of each unfinished value, the innermost last */
     unsigned depth;
     size_t parts;
     const char *problem;
@@ -68,7 +68,7 @@ static struct handle read_handle(struct reader *reader)
     return handle;
 }
 
-/* Makes a value that later ones, its own members too, can refer back to. */
+/* Makes a value and gives it its handle at once, because its own members may refer back to it. */
 static struct java_value *add_value(struct reader *reader, enum java_kind kind,
                                     const struct java_class *class)
 {
@@ -134,7 +134,7 @@ static unsigned hierarchy_depth(const struct java_class *class)
     return class ? 1 + hierarchy_depth(class->parent) : 0;
 }
 
-/* @max_depth is how many classes its lineage may hold. */
+/* Fails if the class and its superclasses are more than @max_depth. */
 static const struct java_class *read_class(struct reader *reader, uint8_t tag, unsigned max_depth)
 {
     const struct java_class *earlier = tag == TC_REFERENCE ? read_handle(reader).class : NULL;

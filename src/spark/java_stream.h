@@ -4,8 +4,8 @@
 #include "spark/java.h"
 #include "spark/wire.h"
 
-/* Reads all that is left of @input, which may be hostile: time and memory grow no faster than its
- * size. The result belongs to @arena. Returns NULL on failure. */
+/* Reads all that is left of @input. Time and memory are at most in proportion to its size, even if
+ * it is hostile. The result belongs to @arena. Returns NULL on failure. */
 const struct java_value *java_read(struct arena *arena, struct cursor *input, GError **error);
 
 /* Appends @root and all that it reaches to @out, as a stream of its own. */

@@ -1,7 +1,8 @@
 #include "spark/java_stream.h"
 
-/* Back-references let a flat stream hold a chain of any length, and a part of it that is written
- * alone nests that deep. So the writer keeps a stack of its own rather than recurse. */
+/* The writer keeps its own stack, and does not recurse. Through back-references, a stream that
+ * nests little can hold a chain of objects of any length, and writing out one part of that stream
+ * may nest as deep as the chain is long. */
 struct writer {
     GString *out;
     unsigned next_handle;

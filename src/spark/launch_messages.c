@@ -46,7 +46,7 @@ static const struct java_value *encode_command(const struct encoder *encoder,
             {"mainClass", java_string(encoder->arena, command->main_class)}));
 }
 
-/* Spark 3.3 has no rpId, and a JVM skips a field that its class lacks. */
+/* Spark 3.3's class has no rpId. Sending it does no harm, as a JVM skips unknown fields. */
 const struct java_value *encode_launch_executor(const struct encoder *encoder,
                                                 const Fs__LaunchExecutor *launch,
                                                 const struct java_value *master_url)

@@ -1,4 +1,4 @@
-/* launch_messages.h - the orders that start a process on a stock worker.
+/* launch_messages.h - builds LaunchExecutor and LaunchDriver for a stock Spark worker.
  * What is returned belongs to the encoder's arena. */
 #pragma once
 

@@ -92,7 +92,7 @@ static const struct java_value *application_removed(const struct outbound *out,
 
 /* ---- To workers ---- */
 
-/* A worker obeys an order about an executor only if it bears the URL of its present master. */
+/* A stock worker ignores LaunchExecutor and KillExecutor unless they hold its master's URL. */
 static const struct java_value *own_url(const struct outbound *out)
 {
     g_autofree char *address = address_format(out->self->host, out->self->port);
@@ -208,7 +208,8 @@ const struct java_value *outbound_one_way(struct arena *arena, const Fs__Message
 }
 
 /* ---- Replies ----
- * Their field "master" stays null: a submitter sends no reference to copy, and never reads it. */
+ * Their field "master" stays null. We build our reference from the peer's own, and a submitter
+ * sends none. It never reads the field. */
 
 const struct java_value *outbound_submit_response(const struct encoder *encoder,
                                                   const Fs__SubmitDriverResponse *response)
@@ -230,8 +231,8 @@ static const struct java_value *kill_driver_response(const struct encoder *encod
                                 {"message", java_string(encoder->arena, response->message)}));
 }
 
-/* An exception is the only text of a status that spark-submit shows, and makes it exit with 255.
- * NULL if nothing is amiss. */
+/* Of a driver's status, spark-submit prints no text but the exception, and then exits with 255. So
+ * a refusal or a failed driver is reported as an exception. Returns NULL otherwise. */
 static const struct java_value *status_exception(struct arena *arena,
                                                  const Fs__DriverStatusResponse *response)
 {

@@ -1,5 +1,6 @@
-/* outbound.h - Messages as the objects that a Spark peer expects.
- * Each function returns NULL if @message is not of its kind. */
+/* outbound.h - converts our Messages to the objects that a Spark peer expects.
+ * A Message is either a reply or a one-way message. Each function returns NULL for the other
+ * kind. */
 #pragma once
 
 #include "proto/codec.h"
@@ -11,7 +12,7 @@ const struct java_value *outbound_reply(const struct encoder *encoder, const Fs_
 const struct java_value *outbound_submit_response(const struct encoder *encoder,
                                                   const Fs__SubmitDriverResponse *response);
 
-/* What @self tells @peer unasked. It borrows from @peer. */
+/* A one-way message from @self to @peer. The result borrows from @peer. */
 const struct java_value *outbound_one_way(struct arena *arena, const Fs__Message *message,
                                           const struct rpc_endpoint *self,
                                           const struct reference *peer);

@@ -1,4 +1,4 @@
-/* reference.h - a Spark peer's endpoint reference: all that is needed to speak to it first.
+/* reference.h - a Spark peer's RpcEndpointRef, with which a new leader dials it and writes to it.
  *
  * The classes of a reference change with each minor version of Spark. So we keep the peer's own,
  * and make ours by changing its name and address.
@@ -14,20 +14,20 @@
 #include "spark/decoder.h"
 #include "spark/rpc.h"
 
-/* Owns all that it points to. Each link has one, so the object stays packed, which takes a tenth of
- * the memory. */
+/* Owns all that it points to. Every Spark link has one, so the Java object is kept as a stream,
+ * which takes a tenth of the memory of a parsed one. */
 struct reference {
     GBytes *packed;
     enum spark_family family;
     int64_t class_id;
     struct rpc_endpoint endpoint;
-    struct rpc_endpoint dialled; /* our address as a worker's registration gave it; not stored */
+    struct rpc_endpoint dialled; /* the masterAddress in its RegisterWorker; not stored */
 };
 
 /* Reads an RpcAddress, which has no name. */
 struct rpc_endpoint decode_address(struct decoder *decoder, struct named_value address);
 
-/* To the stored layout, and back. */
+/* These convert to and from the stored layout above. */
 GBytes *reference_pack(enum spark_family family, const struct java_value *object);
 struct reference *reference_unpack(GBytes *packed, GError **error);
 
@@ -36,14 +36,15 @@ void reference_free(struct reference *reference);
 typedef struct reference Reference;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reference, reference_free)
 
-/* The Scala version and the id of the reference's class, such as "2.13-abdf2be78a22e2ee". Each
- * minor version of Spark has its own, except that 3.5 kept that of 3.4. */
+/* A peer's dialect is its Scala version and the id of its reference's class, such as
+ * "2.13-abdf2be78a22e2ee". Peers of one dialect can read each other's objects. Each minor version
+ * of Spark has its own, except that 3.5 kept that of 3.4. */
 char *reference_dialect(struct arena *arena, const struct reference *reference);
 
-/* The RpcAddress of @endpoint, as the owner of @model can read it. */
+/* An RpcAddress for @endpoint, built from the classes in @model, so that its peer can read it. */
 const struct java_value *address_of(struct arena *arena, const struct rpc_endpoint *endpoint,
                                     const struct reference *model);
 
-/* A reference to @endpoint that the owner of @model can read. */
+/* The same for a whole endpoint reference. */
 const struct java_value *reference_to(struct arena *arena, const struct rpc_endpoint *endpoint,
                                       const struct reference *model);

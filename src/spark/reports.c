@@ -114,7 +114,7 @@ Fs__ProcessStatus *decode_executor_status(struct decoder *decoder, struct named_
     return status;
 }
 
-/* Its class and its message. An exception about a file keeps the path apart from its message. */
+/* Appends its class and its message. A FileSystemException has its path in another field. */
 static void describe_exception(struct decoder *decoder, struct named_value exception, GString *text)
 {
     g_autofree char *class_name = g_utf8_make_valid(decode_class_name(exception.value), -1);

@@ -1,4 +1,4 @@
-/* reports.h - what a stock worker says of its executors and drivers, in our terms.
+/* reports.h - converts a stock worker's reports on its executors and drivers to our types.
  * What is returned belongs to the decoder's arena. */
 #pragma once
 
@@ -10,12 +10,12 @@ struct processes {
     Fs__Process **items;
 };
 
-/* From a sequence of ExecutorDescriptions and one of driver ids. Spark 3.3 does not give an
- * executor's memory or profile, so they are 0. */
+/* For WorkerLatestState, which lists ExecutorDescriptions and driver ids. Spark 3.3 does not give
+ * an executor's memory or profile, so they are 0. */
 struct processes decode_processes(struct decoder *decoder, struct named_value executors,
                                   struct named_value drivers);
 
-/* The same where each comes in a response that also holds its resources. */
+/* For WorkerSchedulerStateResponse, which wraps each of those together with its resources. */
 struct processes decode_processes_with_resources(struct decoder *decoder,
                                                  struct named_value executors,
                                                  struct named_value drivers);

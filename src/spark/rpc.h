@@ -11,7 +11,7 @@ enum {
     RPC_HEADER_SIZE = 8
 };
 
-/* What a request starts with, in place of an address, when it is a step of a handshake. */
+/* A request that is a step of authentication starts with one of these, and has no addresses. */
 enum {
     RPC_SASL_TAG = 0xEA,
     RPC_AUTH_ENGINE_TAG = 0xFB,

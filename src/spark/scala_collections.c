@@ -6,7 +6,8 @@
 #define IMMUTABLE "scala.collection.immutable."
 #define MUTABLE "scala.collection.mutable."
 
-/* A collection on its way to being a flat list. A map's keys and values take turns in it. */
+/* The state of flattening one collection into @items. In a map, each key is followed by its
+ * value. */
 struct walk {
     struct decoder *decoder;
     struct named_value collection;
@@ -95,7 +96,8 @@ static bool ends_items(const struct java_value *value)
            g_str_equal(class_name, GENERIC "SerializeEnd$");
 }
 
-/* The class writes its items by itself, among raw counts that say nothing new. */
+/* For a class that writes its items as custom data. The raw data between them holds only counts,
+ * and is skipped. */
 static void walk_written(struct walk *walk)
 {
     const struct java_value *collection = walk->collection.value;
@@ -143,8 +145,9 @@ static void walk_queue(struct walk *walk)
         add_item(walk, g_array_index(back, struct named_value, i - 1).value);
 }
 
-/* A tree with 32 branches to a node. Its "displays" are the path to the element in focus, leaf
- * first, and are newer than the tree: so descend from the lowest one that covers the index. */
+/* A Scala 2.12 Vector is a tree with 32 branches to a node. Its "displays" are the nodes on the
+ * path to the element last used, the focus, from the leaf up. A display may hold changes that its
+ * parent lacks, so each look-up starts at the lowest display that covers the index. */
 static void walk_vector(struct walk *walk)
 {
     enum {
@@ -254,7 +257,7 @@ struct sequence decode_sequence(struct decoder *decoder, struct named_value coll
 
 struct map decode_map(struct decoder *decoder, struct named_value collection)
 {
-    /* That is what sys.env is in Scala 2.13. */
+    /* In Scala 2.13, sys.env is a map inside this wrapper. */
     if (java_is(collection.value, IMMUTABLE "Map$WithDefault"))
         collection.value = decode_field(decoder, collection, "underlying").value;
     struct sequence flat = flatten(decoder, collection, map_forms, "a known form of map");

@@ -6,12 +6,13 @@
 #include "spark/inbound.h"
 #include "spark/outbound.h"
 
-/* A request is forgotten once so many have followed it, which bounds those that get no answer. */
+/* Some requests are never answered. To bound their memory, each is forgotten after so many more. */
 enum {
     MAX_OPEN_REQUESTS = 1 << 16
 };
 
-/* Spark's ids can be 0, which a Message's cannot: so requests get ids of our own. */
+/* Spark may give a request the id 0, which in a Message means that no answer is wanted. So each
+ * request gets an id of our own. */
 struct request {
     uint64_t id; /* first, as it is the key */
     uint64_t spark_id;
@@ -20,8 +21,8 @@ struct request {
 struct spark_translator {
     struct translator interface;
     const struct rpc_endpoint *identity;
-    unsigned families;      /* the set of families that fit all that the peer has sent */
-    struct reference *peer; /* NULL until it has introduced itself */
+    unsigned families;      /* those that match the class ids seen so far */
+    struct reference *peer; /* NULL until it has sent its reference */
     GHashTable *open_requests;
     uint64_t last_request_id;
     bool awaits_existence; /* we have sent CheckExistence, which is the only request that we make */
@@ -46,7 +47,8 @@ static GBytes *answer_request(struct spark_translator *self, uint64_t id,
     return frame;
 }
 
-/* Returns the failure for a request. Anything else has nobody waiting, and is logged. */
+/* For a message that we do not serve. A request gets a failure in reply. Nobody waits for a reply
+ * to any other frame, so that is only logged. */
 static GBytes *refuse_unserved(const struct rpc_frame *frame)
 {
     if (!frame->body) {
@@ -63,7 +65,8 @@ static GBytes *refuse_unserved(const struct rpc_frame *frame)
     return NULL;
 }
 
-/* Tells the peer why @decoder could not read its request, which a closed link would not. */
+/* Replies with the reason why @decoder could not read a request. If we just closed the link, the
+ * user would see no reason. */
 static GBytes *refuse_unreadable(const struct rpc_frame *frame, struct decoder *decoder)
 {
     g_autoptr(GError) error = NULL;
@@ -72,7 +75,8 @@ static GBytes *refuse_unreadable(const struct rpc_frame *frame, struct decoder *
     g_warning("%s", error->message);
     if (!java_is(frame->body, spark_class_name(CLASS_REQUEST_SUBMIT_DRIVER)))
         return rpc_failure(frame->request_id, error->message);
-    /* After a failure, spark-submit would wait for ever for another master's answer. */
+    /* spark-submit takes an RPC failure to mean that another master will answer, and waits for
+     * ever. So a submission is refused with a SubmitDriverResponse. */
     struct encoder encoder = {decoder->arena, spark_newest_family(decoder->families)};
     const Fs__SubmitDriverResponse *refusal =
         PB(SubmitDriverResponse, .driver_id = "", .message = error->message);

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Reads borrowed bytes. Once it has run out it stays so, and gives 0 or NULL: a run of reads
- * needs one check. */
+/* Reads borrowed bytes. A read past the end sets ran_out, and from then on every read gives 0 or
+ * NULL. So a series of reads needs only one check, at its end. */
 struct cursor {
     const uint8_t *at;
     size_t left;

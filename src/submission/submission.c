@@ -21,7 +21,7 @@ static void add_strings(GPtrArray *list, const char *const *strings)
 
 #define ADD_STRINGS(list, ...) add_strings(list, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Borrows the keys. Their order keeps a description the same from run to run. */
+/* Borrows the keys. They are sorted so that the same input always gives the same description. */
 static GList *sorted_keys(GHashTable *table)
 {
     return table ? g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)g_strcmp0) : NULL;
@@ -47,7 +47,8 @@ bool resource_is_python(const char *resource)
     return name && g_str_has_suffix(name, ".py");
 }
 
-/* A .py file, or a jar whose manifest names its class: only spark-submit can start those. */
+/* Whether it is a .py file, or a jar whose manifest names the main class. Only spark-submit can
+ * start those. */
 static bool resource_holds_main(const struct submission *submission)
 {
     return !is_given(submission->main_class) || resource_is_python(submission->resource);
@@ -65,7 +66,7 @@ static void set_property(GHashTable *properties, const char *key, const char *va
     g_hash_table_insert(properties, g_strdup(key), g_strdup(value));
 }
 
-/* Executors get only the jars that are listed. */
+/* Adds @jar to spark.jars, because executors fetch only the jars that are listed there. */
 static void list_jar(GHashTable *properties, const char *jar)
 {
     const char *jars = g_hash_table_lookup(properties, "spark.jars");
@@ -139,7 +140,7 @@ static bool read_property(struct needs *needs, const char *key, const char *valu
         return parse_integer(value, 1, INT32_MAX, &checked, error);
     if (g_str_equal(key, "spark.executor.memory"))
         return parse_memory(value, MIB, &checked, error);
-    /* They come in the order of their names, so the extra ones override. */
+    /* Properties are read in sorted order, so extraJavaOptions come later and override. */
     if (g_str_equal(key, "spark.driver.defaultJavaOptions") ||
         g_str_equal(key, "spark.driver.extraJavaOptions"))
         return add_options(needs->java_options, value, error);
@@ -166,8 +167,8 @@ static bool read_properties(struct needs *needs, GHashTable *properties, GError 
 
 /* ---- The command ---- */
 
-/* spark-submit ignores -Dspark.master, and lets the worker's spark-defaults.conf beat other -D
- * options. Its own flags beat both. */
+/* Passes the properties as flags too. spark-submit ignores -Dspark.master, and prefers the worker's
+ * spark-defaults.conf to other -D options, but its own flags override both. */
 static void add_spark_submit_flags(GPtrArray *arguments, GHashTable *properties)
 {
     ADD_STRINGS(arguments, "--master", g_hash_table_lookup(properties, "spark.master"),
@@ -204,7 +205,7 @@ static GPtrArray *paths(GHashTable *properties, const char *key)
     return list;
 }
 
-/* Leaves out the two that describe the submitter's machine. */
+/* Leaves out the two variables that give the submitter's address, which is wrong on a worker. */
 static GPtrArray *variables(GHashTable *environment)
 {
     GPtrArray *list = g_ptr_array_new_with_free_func(pb_free);

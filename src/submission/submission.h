@@ -12,12 +12,12 @@ struct submission {
     const char *resource;         /* a jar or a .py file: a URL, or a path on the workers */
     const char *main_class;       /* ignored for a .py file */
     const char *const *arguments; /* ends with NULL */
-    GHashTable *properties;       /* Spark's, from text to text; the driver's needs are in them */
-    GHashTable *environment;      /* from text to text */
-    const char *scala_version;    /* such as "2.13": only stock workers of it may run the driver */
+    GHashTable *properties;    /* Spark's, from text to text; with the driver's cores and memory */
+    GHashTable *environment;   /* from text to text */
+    const char *scala_version; /* such as "2.13"; a stock worker must match to run it */
 };
 
-/* Takes NULL. A URL's query does not count. */
+/* Whether it names a .py file, ignoring any query in a URL. @resource may be NULL. */
 bool resource_is_python(const char *resource);
 
 /* The caller owns the result. An error names the property that is wrong. */

@@ -13,7 +13,7 @@ TIMEOUT_S = 600
 
 
 def cpu_s(process):
-    """Of all its threads, past and present."""
+    """The CPU time of all its threads, including those that have ended."""
     return time.clock_gettime(~process.pid << 3 | 2)  # the clock that clock_getcpuclockid() names
 
 
@@ -33,7 +33,7 @@ def descriptors(process):
 
 
 class Load:
-    """One process of the load generator. `network` keeps its peers apart from another's."""
+    """One process of the load generator. Its peers' addresses start at 127.`network`.0.1."""
 
     def __init__(self, program, master, network):
         self.child = subprocess.Popen([program, str(master.port), str(network)], text=True,
@@ -43,7 +43,7 @@ class Load:
         print(*command, file=self.child.stdin, flush=True)
 
     def finish(self):
-        """The command's seconds, and the median and the 99th percentile of its waits."""
+        """Waits for the command. Returns the three figures that load/main.c describes."""
         seconds, median, tail = map(float, self.child.stdout.readline().split())
         return seconds, median, tail
 
@@ -124,7 +124,7 @@ class StockSpark(Deployment):
 
 
 def wait_for_status(master, status):
-    """Asks often at first, and then no more than takes 2% of the time so far."""
+    """Pauses for 2% of the time so far between polls, so that polling hardly loads the master."""
     start = time.monotonic()
     while True:
         try:
@@ -145,7 +145,7 @@ def wait_until_idle(process):
 
 
 def allocations(master):
-    """The live workers, the cores in use, and the cores of each app that is there, by id."""
+    """The live workers, the cores in use, and the cores of each app that has answered, by id."""
     state = get_json(f"{master.web_url}/json/", TIMEOUT_S)
     apps = {app["id"]: app["cores"] for app in state["activeapps"] if app["state"] != "UNKNOWN"}
     return state["aliveworkers"], state["coresused"], apps
@@ -158,7 +158,7 @@ def check_allocations(master, workers, cores_of_apps):
 
 
 def fail_over(leader, successor, loads):
-    """Returns the seconds until `successor` is ALIVE, and checks that its books are whole."""
+    """Returns the seconds until `successor` is ALIVE, and checks that it has lost nothing."""
     before = allocations(leader)
     for load in loads:
         load.begin("recover")
@@ -169,5 +169,5 @@ def fail_over(leader, successor, loads):
         load.finish()
     wait_for_status(successor, "ALIVE")
     seconds = time.monotonic() - start
-    assert allocations(successor) == before, "the books have changed"
+    assert allocations(successor) == before, "the allocations have changed"
     return seconds

@@ -1,5 +1,6 @@
-/* Preloaded into a master, this keeps the most CPU time that it has spent between two calls of
- * epoll_wait(), in nanoseconds, in the eight bytes of the file that BENCH_TURNS names. */
+/* Preloaded into a master, this measures the longest turn of its event loop: the most CPU time
+ * between two calls of epoll_wait(). It keeps that, in nanoseconds, in the eight bytes of the file
+ * that BENCH_TURNS names. */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>

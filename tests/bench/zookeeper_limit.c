@@ -1,6 +1,6 @@
-/* What ZooKeeper can do by itself: `bench_zookeeper URL MULTIS RECORDS SIZE` makes so many multis,
- * one at a time, that each create so many znodes of that size, and removes them again. It prints
- * the creates per second, and the median and 99th percentile of a multi's seconds. */
+/* Measures ZooKeeper without a master. `bench_zookeeper URL MULTIS RECORDS SIZE` sends MULTIS
+ * multis, one at a time, that each create RECORDS znodes of SIZE bytes, and then removes them. It
+ * prints the creates per second, and the median and 99th percentile of a multi's seconds. */
 #include <stdio.h>
 
 #include "base/collections.h"

@@ -1,4 +1,4 @@
-"""Unmodified Spark, as the driver of a job that the test steers."""
+"""Unmodified Spark, running a "steered" job: one that does what the test asks through files."""
 
 import json
 import os
@@ -106,7 +106,7 @@ class Steered:
                 if folder.parent.name == self.id}
 
     def wait_for_executors(self, *numbers):
-        """Until just these run, and the driver counts as many. Returns executors()."""
+        """Waits until only these run and the driver knows of as many. Returns executors()."""
         wait_for(lambda: set(self.executors()) == set(numbers)
                  and self.ask("executor_count") == len(numbers),
                  f"the executors {numbers} of {self.id}", JVM_PATIENCE_S)

@@ -65,7 +65,7 @@ def start_stock_worker(cluster, spark, cores, settings=None):
 
 
 def start_client(cluster, spark, *arguments):
-    """Spark's client for RPC. It exits once it has seen the driver's state."""
+    """Spark's deploy.Client, which uses RPC. It exits once it has seen the driver's state."""
     return start_spark_class(cluster, spark, "client",
                              ["org.apache.spark.deploy.Client", "--verbose", *arguments],
                              JAVA_TOOL_OPTIONS=f"{QUICK_JVM} {USUAL_LOGGING}")
@@ -94,7 +94,7 @@ class Submission:
         return wait_for_output(self.submitter, r"successfully submitted as (\S+)")[1]
 
     def run(self, number=0):
-        """Waits until the driver has been started so often before."""
+        """Waits for that start of the driver, counted from 0. A supervised one may have several."""
         return Run(self.cluster, self.folder / str(number))
 
     def runs(self):
@@ -105,7 +105,7 @@ class Submission:
 
 
 class Jvm:
-    """A process that somebody else started."""
+    """A driver process that a worker started, so that the test knows only its id."""
 
     def __init__(self, pid):
         self.name = f"the driver {pid}"

@@ -6,7 +6,7 @@ import uuid
 
 from native import Link, messages, model
 
-# They send no heartbeats, so their master needs these.
+# Stand-ins send no heartbeats, so their master needs these settings to keep them.
 PATIENT = {"spark.worker.timeout": 3600}
 
 
@@ -25,7 +25,7 @@ def allow_many_files():
 
 
 class StandIns:
-    """Each has a link of its own to `master`. Requests go out first, and `settle` awaits them."""
+    """Each has its own link to `master`. Adding one does not wait for the reply: settle() does."""
 
     def __init__(self, cluster, master):
         allow_many_files()

@@ -1,4 +1,7 @@
-"""A Spark driver checks no epoch and sends no token. One story, as its JVM is slow to start."""
+"""Failovers under a real Spark driver, which checks no epoch and sends no token.
+
+Each test covers several faults, because a JVM is slow to start.
+"""
 
 import concurrent.futures
 import re
@@ -10,12 +13,12 @@ from spark import JVM_PATIENCE_S, Stage, sparks
 
 
 def followed(job):
-    """The addresses of the masters that the driver has turned to, in its own words."""
+    """The address of each master that the driver has switched to, from its log."""
     return re.findall(r"Master has changed, new master is at spark://(\S+)", job.process.log())
 
 
 def register_with_a_dying_leader(rig, spark):
-    """It dies between the commit and RegisteredApplication. The driver tries again in 20 s."""
+    """Kills the leader after it stores the app, before it replies. The driver retries in 20 s."""
     (relay,) = rig.leader().route.relays
     relay.at_request("/apps/", relay.hold_replies)
     with concurrent.futures.ThreadPoolExecutor() as pool:
@@ -29,7 +32,11 @@ def register_with_a_dying_leader(rig, spark):
 
 
 def hold_the_next_announcement(rig, leader):
-    """A newcomer makes the leader announce itself, which waits for a commit's reply."""
+    """Has the leader prepare a MasterChanged, and holds it back.
+
+    A leader repeats MasterChanged when a master joins, but only after a commit. This starts a
+    master, and holds ZooKeeper's reply to that commit.
+    """
     def commits():
         return rig.zookeeper.client().exists(rig.znode("commit")).version
 
@@ -43,7 +50,11 @@ def hold_the_next_announcement(rig, leader):
 
 @pytest.mark.parametrize("story", ["quick", "slow"] if FULL else ["quick"])
 def test_a_driver_finds_the_true_leader(rig, story):
-    """In the slow story the deposed master never rejoins, so only the minute's reminder helps."""
+    """A deposed leader's late MasterChanged misleads the driver, and the new leader wins it back.
+
+    The new leader repeats MasterChanged when the deposed one rejoins the election. In the slow
+    story that never happens, and the driver has to wait for the repeat that comes every minute.
+    """
     spark = sparks()[-1]
     _, stale, successor = [rig.start_master(relayed=True) for _ in range(3)]
     spark.start_worker(rig)
@@ -60,8 +71,8 @@ def test_a_driver_finds_the_true_leader(rig, story):
 
     relay = hold_the_next_announcement(rig, stale)
     rig.zookeeper.client().delete(rig.line()[0])
-    # The successor repeats itself once. Only what it says after that is of interest here.
-    wait_for(lambda: followed(job).count(successor.address) >= 2, "the successor's last word")
+    # The successor sends MasterChanged twice. Wait for both, so that neither helps below.
+    wait_for(lambda: followed(job).count(successor.address) >= 2, "the second MasterChanged")
     seen = len(followed(job))
     if story == "slow":
         relay.requests.open.clear()

@@ -1,4 +1,4 @@
-"""Executors that come and go under a real driver: on demand, and when their workers retire."""
+"""Executors that come and go under a real driver: on demand, and through decommissioning."""
 
 import signal
 
@@ -21,7 +21,10 @@ DECOMMISSION = {"spark.decommission.enabled": "true"}
 
 
 def fail_over_while_waiting(cluster, submission, job, profile, *request):
-    """The driver asks for one executor, and never again. Returns what waits for the answer."""
+    """Kills the leader once the driver has asked for an executor, which it does only once.
+
+    Returns a function that waits for the job's answer to `request`.
+    """
     receive = job.send(*request)
     wait_for_output(submission.submitter, f"total will be 1 for resource profile id: {profile}")
     cluster.kill_leader()
@@ -47,7 +50,7 @@ def test_dynamic_allocation_and_profiles_outlive_leaders(cluster, spark):
     assert len(stage.finish()) == 2
     wait_until_idle(cluster, job)
 
-    if not spark.version.startswith("3.3."):  # whose drivers refuse profiles on Standalone
+    if not spark.version.startswith("3.3."):  # 3.3 refuses profiles on Standalone
         receive = fail_over_while_waiting(
             cluster, submission, job, 1, "inspect_profile", 2, "600m", 2)
         spark.start_worker(cluster, settings=gpu_settings(cluster, "a", "b"))

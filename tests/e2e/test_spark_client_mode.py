@@ -1,4 +1,4 @@
-"""Unmodified Spark through two failovers. It is one story, because each JVM is slow to start."""
+"""Unmodified Spark through two failovers. It is one long test, as each JVM is slow to start."""
 
 import os
 import signal

@@ -1,5 +1,5 @@
-/* frames.h - what a worker and a driver of Spark 4.1 say to a master.
- * A registration is one that a real driver sent, with another address and size. */
+/* frames.h - builds the frames that a worker and a driver of Spark 4.1 send to a master.
+ * A driver's registration is a recorded one, with the address and the executors' size changed. */
 #pragma once
 
 #include "spark/reference.h"
@@ -14,7 +14,7 @@ struct recordings {
     struct reference *reference;
 };
 
-/* Whoever says a frame. */
+/* The worker or driver that sends a frame. */
 struct sender {
     const struct recordings *recordings;
     struct rpc_endpoint self;

@@ -7,8 +7,8 @@
  *     apps COUNT CORES            the same, until each has its one executor
  *     queue COUNT CORES           the same, for apps that will get none
  *     churn COUNT CORES AT_ONCE   each app leaves when it has its executor, and the next one comes
- *                                 at once, while the master still deals with that leaving
- *     leave                       the apps unregister; it prints before the master has heard
+ *                                 at once, while the master is still removing the last
+ *     leave                       the apps unregister; this does not wait for the master
  *     recover                     waits until all have answered a new leader */
 #include <event2/buffer.h>
 #include <signal.h>
@@ -20,16 +20,16 @@
 #include "tests/bench/load/peer.h"
 
 struct load {
-    struct peer_group group; /* first, so that a group leads to its load */
+    struct peer_group group; /* first, so that on_milestone() can cast it to the load */
     GPtrArray *workers;
     GPtrArray *apps;
 
-    /* The command at hand */
+    /* The command being run */
     unsigned command; /* its number, from 1 */
     enum milestone goal;
     int cores;
     int64_t pending;   /* peers that have yet to reach the goal */
-    int64_t unstarted; /* under churn, else -1 */
+    int64_t unstarted; /* apps that churn has yet to start, or -1 */
     int64_t started_us;
     GArray *waits_us;
 };
@@ -59,7 +59,7 @@ static void report(struct load *load)
 static void on_milestone(struct peer_group *group, struct peer *peer, enum milestone milestone)
 {
     struct load *load = (struct load *)group;
-    /* A master may say a thing twice, which must not make up for a peer that hears nothing. */
+    /* A master may send a message twice. Counting a peer twice would hide another that got none. */
     if (milestone != load->goal || load->pending == 0 || peer->counted_for == load->command)
         return;
     peer->counted_for = load->command;

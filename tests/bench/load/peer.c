@@ -73,7 +73,7 @@ static void act_as_worker(struct peer *worker, struct decoder *decoder, struct n
                       id_field(decoder, message, "execId"));
     } else if (is(message, CLASS_REGISTERED_WORKER)) {
         send_frame(worker, frame_latest_state(&worker->sender, worker->executors));
-        /* The fraction keeps workers that registered together from beating in one instant. */
+        /* The random fraction spreads the heartbeats of workers that registered together. */
         event_add(worker->heartbeat,
                   &(struct timeval){HEARTBEAT_S, g_random_int_range(0, G_USEC_PER_SEC)});
         reach(worker, REGISTERED);
@@ -135,7 +135,7 @@ static void on_frame(struct peer *peer, struct bufferevent *link, GBytes *bytes)
             g_error("the master turns %s away: %s", peer->sender.self.host,
                     text_field(&decoder, message, "message"));
         (peer->executors ? act_as_worker : act_as_driver)(peer, &decoder, message);
-    } else if (peer->registration) { /* the master has said that it exists */
+    } else if (peer->registration) { /* this is the reply to our CheckExistence */
         peer->registering_since_us = g_get_monotonic_time();
         send_frame(peer, g_steal_pointer(&peer->registration));
     }

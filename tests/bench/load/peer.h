@@ -12,7 +12,7 @@ struct peer;
 
 enum milestone {
     REGISTERED,
-    PLACED,    /* a driver has heard ExecutorAdded */
+    PLACED,    /* a driver has received ExecutorAdded */
     RECOVERED, /* it has answered MasterChanged */
 };
 
@@ -31,14 +31,14 @@ struct peer {
     GPtrArray *executors; /* NULL for a driver */
     GBytes *registration; /* until it is sent */
     int64_t registering_since_us;
-    unsigned counted_for; /* the last command whose goal it has reached */
+    unsigned counted_for; /* the last command for which it has reached the milestone */
     struct evconnlistener *listener;
     struct bufferevent *link;     /* to the leader; NULL once that has closed */
     struct bufferevent *accepted; /* dialled by a master, which has not sent MasterChanged on it */
     struct event *heartbeat;
 };
 
-/* Does all that can be done before the clock starts. */
+/* Binds its port and builds its registration, so that neither is part of the measured time. */
 struct peer *peer_new(struct peer_group *group, bool is_worker, int cores);
 
 /* Dials the master, and registers. */

@@ -1,11 +1,12 @@
-/* peer.h - plays recorded frames to a translator, and takes frames apart. */
+/* peer.h - feeds frames recorded from Spark to a translator, and parses the frames that it
+ * writes. */
 #pragma once
 
 #include "proto/codec.h"
 #include "spark/translator.h"
 
 enum {
-    REST_OFFSET = 21 /* in a frame that has a request id */
+    REST_OFFSET = 21 /* where the body starts, in a frame that has a request id */
 };
 
 typedef struct translator Translator;
@@ -56,15 +57,16 @@ Fs__Message *receive_sample(const char *version, const char *name);
 
 const struct java_value *response_body(struct arena *arena, GBytes *response);
 
-/* All that we send must be as Spark sends it, but for the form of collections, which this skips,
- * and the fields that we leave out of singletons and of classes that are not Spark's. */
+/* Checks that every field of @ours is as in @stock, which Spark sent. It skips collections, whose
+ * form may differ. We may leave out fields only of singletons and of classes that are not
+ * Spark's. */
 void assert_matches_stock(const struct java_value *ours, const struct java_value *stock);
 
-/* The same for the notice that @body gives on @link. */
+/* The same for the one-way message that @link writes for @body, against a recorded @sample. */
 void assert_sent_as(struct translator *link, const void *body, const char *version,
                     const char *sample);
 
-/* "(unset)" if @command has none of that name. */
+/* The value of an environment variable, or "(unset)". */
 const char *variable(const Fs__Command *command, const char *name);
 
 void assert_numbered(const char *text, const char *prefix, size_t number);

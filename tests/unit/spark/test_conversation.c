@@ -203,7 +203,8 @@ static GPtrArray *frames_to_damage(void)
     return frames;
 }
 
-/* The first @size bytes of @frame, which claim that size so that the cut is found deep inside. */
+/* The first @size bytes of @frame, with its size fields corrected. The frame then passes the check
+ * of its header, and the cut is found by the reader of its body. */
 static GBytes *truncated(GBytes *frame, size_t size)
 {
     const uint8_t *data = g_bytes_get_data(frame, NULL);
@@ -213,7 +214,7 @@ static GBytes *truncated(GBytes *frame, size_t size)
     g_autoptr(GBytes) cut = g_bytes_new(data, size);
     g_autoptr(GBytes) resized = overwritten(cut, 0, size, 8);
     g_autoptr(GBytes) consistent = overwritten(resized, rest - 4, size - rest, 4);
-    /* With no slack after it, in which a sanitizer would miss an overrun. */
+    /* An exact allocation, so that the sanitizer catches a read past its end. */
     return g_bytes_new(g_bytes_get_data(consistent, NULL), size);
 }
 

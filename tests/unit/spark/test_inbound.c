@@ -239,7 +239,7 @@ TEST(test_the_drivers_address_has_no_brackets)
 static const struct java_value *repeats(struct arena *arena)
 {
     enum {
-        COUNT = 100 /* less in all than the largest frame may hold */
+        COUNT = 100 /* below the absolute limit, so that the limit by frame size applies */
     };
     static const struct java_class strings = {.name = "[Ljava.lang.String;"};
     g_autofree char *text = g_strnfill(100000, 'x');

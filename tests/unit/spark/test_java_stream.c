@@ -155,7 +155,8 @@ static const struct java_value *random_value(struct maker *maker, int depth)
     return value;
 }
 
-/* @compared pairs what has been compared, so that sharing and cycles must match too. */
+/* @compared maps each value of @a seen so far to its counterpart in @b. A value that is shared in
+ * one graph must then be shared in the other. */
 static void assert_same(const struct java_value *a, const struct java_value *b,
                         GHashTable *compared)
 {
