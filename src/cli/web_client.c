@@ -2,7 +2,6 @@
 
 #include <event2/buffer.h>
 #include <event2/bufferevent_ssl.h>
-#include <event2/dns.h>
 
 #include "auth/secret.h"
 #include "base/address.h"
@@ -18,8 +17,7 @@ enum {
 };
 
 struct web_client {
-    struct event_base *base;
-    struct evdns_base *dns;
+    struct loop *loop;
     char *authorization; /* NULL if there is no secret */
     SSL_CTX *tls;        /* NULL until it is needed, since the authorities are slow to load */
     GHashTable *servers; /* by URL */
@@ -34,10 +32,32 @@ struct server {
 
 struct call {
     struct web_client *web;
+    char *site;
+    GUri *uri; /* the same, parsed */
+    char *path;
+    struct lookup *lookup; /* while the site's name is being resolved */
     const struct server *server;
     page_fn *done;
     void *context;
 };
+
+static void call_free(void *data)
+{
+    struct call *call = data;
+    g_clear_pointer(&call->lookup, lookup_cancel);
+    g_free(call->path);
+    g_uri_unref(call->uri);
+    g_free(call->site);
+    g_free(call);
+}
+
+/* Frees @call. */
+static void finish(struct call *call, const char *page, size_t size, const char *problem)
+{
+    struct call finished = *call;
+    g_hash_table_remove(call->web->calls, call);
+    finished.done(finished.context, page, size, problem);
+}
 
 static int note_verdict(int trusted, X509_STORE_CTX *check)
 {
@@ -61,11 +81,11 @@ static struct bufferevent *secure_stream(struct web_client *web, struct server *
     SSL_set1_host(session, host);
     if (!g_hostname_is_ip_address(host))
         SSL_set_tlsext_host_name(session, host);
-    return bufferevent_openssl_socket_new(web->base, -1, session, BUFFEREVENT_SSL_CONNECTING,
-                                          BEV_OPT_CLOSE_ON_FREE);
+    return bufferevent_openssl_socket_new(loop_base(web->loop), -1, session,
+                                          BUFFEREVENT_SSL_CONNECTING, BEV_OPT_CLOSE_ON_FREE);
 }
 
-static struct server *server_new(struct web_client *web, GUri *uri)
+static struct server *server_new(struct web_client *web, GUri *uri, const char *numeric_host)
 {
     bool secure = g_str_equal(g_uri_get_scheme(uri), "https");
     const char *host = g_uri_get_host(uri);
@@ -75,7 +95,8 @@ static struct server *server_new(struct web_client *web, GUri *uri)
     struct server *server = g_new0(struct server, 1);
     server->address = address_format(host, port);
     server->connection = evhttp_connection_base_bufferevent_new(
-        web->base, web->dns, secure ? secure_stream(web, server, host) : NULL, host, port);
+        loop_base(web->loop), NULL, secure ? secure_stream(web, server, host) : NULL, numeric_host,
+        port);
     evhttp_connection_set_timeout(server->connection, TIMEOUT_S);
     evhttp_connection_set_max_body_size(server->connection, MAX_PAGE_SIZE);
     return server;
@@ -94,13 +115,11 @@ struct web_client *web_client_new(const struct firesteel *client)
     g_autofree char *token = client->secret ? secret_http_token(client->secret) : NULL;
     struct web_client *web = g_new(struct web_client, 1);
     *web = (struct web_client){
-        .base = loop_base(client->loop),
-        .dns = evdns_base_new(loop_base(client->loop), EVDNS_BASE_DISABLE_WHEN_INACTIVE),
+        .loop = client->loop,
         .authorization = token ? g_strconcat(BEARER, token, NULL) : NULL,
         .servers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, server_free),
-        .calls = g_hash_table_new_full(NULL, NULL, g_free, NULL),
+        .calls = g_hash_table_new_full(NULL, NULL, call_free, NULL),
     };
-    evdns_base_resolv_conf_parse(web->dns, DNS_OPTIONS_ALL, "/etc/resolv.conf");
     return web;
 }
 
@@ -110,7 +129,6 @@ void web_client_free(struct web_client *web)
     SSL_CTX_free(web->tls);
     g_free(web->authorization);
     g_hash_table_unref(web->calls);
-    evdns_base_free(web->dns, 0);
     g_free(web);
 }
 
@@ -129,16 +147,43 @@ static char *describe_failure(const struct server *server, int status)
 
 static void on_answer(struct evhttp_request *request, void *data)
 {
-    struct call call = *(struct call *)data;
-    g_hash_table_remove(call.web->calls, data);
+    struct call *call = data;
     int status = request ? evhttp_request_get_response_code(request) : 0;
     if (status == HTTP_OK || status == HTTP_NOTFOUND) {
         struct evbuffer *body = evhttp_request_get_input_buffer(request);
-        call.done(call.context, (char *)evbuffer_pullup(body, -1), evbuffer_get_length(body), NULL);
+        finish(call, (char *)evbuffer_pullup(body, -1), evbuffer_get_length(body), NULL);
         return;
     }
-    g_autofree char *problem = describe_failure(call.server, status);
-    call.done(call.context, NULL, 0, problem);
+    g_autofree char *problem = describe_failure(call->server, status);
+    finish(call, NULL, 0, problem);
+}
+
+static void send_request(struct call *call, const struct server *server)
+{
+    call->server = server;
+    struct evhttp_request *request = evhttp_request_new(on_answer, call);
+    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+    evhttp_add_header(headers, "Host", server->address);
+    if (call->web->authorization)
+        evhttp_add_header(headers, "Authorization", call->web->authorization);
+    g_autofree char *target = g_build_path("/", "/", g_uri_get_path(call->uri), call->path, NULL);
+    if (evhttp_make_request(server->connection, request, EVHTTP_REQ_GET, target) != 0)
+        on_answer(NULL, call);
+}
+
+static void on_resolved(void *context, char **addresses)
+{
+    struct call *call = context;
+    call->lookup = NULL;
+    struct server *server = g_hash_table_lookup(call->web->servers, call->site);
+    if (!server && *addresses) {
+        server = server_new(call->web, call->uri, *addresses);
+        g_hash_table_insert(call->web->servers, g_strdup(call->site), server);
+    }
+    if (server)
+        send_request(call, server);
+    else
+        finish(call, NULL, 0, "its name does not resolve");
 }
 
 void web_client_get(struct web_client *web, const char *site, const char *path, page_fn *done,
@@ -150,21 +195,13 @@ void web_client_get(struct web_client *web, const char *site, const char *path, 
         done(context, NULL, 0, "that is not an http:// or https:// URL");
         return;
     }
-    struct server *server = g_hash_table_lookup(web->servers, site);
-    if (!server) {
-        server = server_new(web, uri);
-        g_hash_table_insert(web->servers, g_strdup(site), server);
-    }
-
     struct call *call = g_new(struct call, 1);
-    *call = (struct call){web, server, done, context};
+    *call = (struct call){web,          g_strdup(site),    g_uri_ref(uri), g_strdup(path),
+                          .done = done, .context = context};
     g_hash_table_add(web->calls, call);
-    struct evhttp_request *request = evhttp_request_new(on_answer, call);
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-    evhttp_add_header(headers, "Host", server->address);
-    if (web->authorization)
-        evhttp_add_header(headers, "Authorization", web->authorization);
-    g_autofree char *target = g_build_path("/", "/", g_uri_get_path(uri), path, NULL);
-    if (evhttp_make_request(server->connection, request, EVHTTP_REQ_GET, target) != 0)
-        on_answer(NULL, call);
+    const struct server *server = g_hash_table_lookup(web->servers, site);
+    if (server)
+        send_request(call, server);
+    else
+        call->lookup = lookup_enqueue(web->loop, g_uri_get_host(uri), on_resolved, call);
 }

@@ -10,7 +10,8 @@ firesteel_module(fs_client
 
 add_library(libfiresteel SHARED ${sources})
 target_link_libraries(libfiresteel PRIVATE fs_client_protocol fs_net)
-target_link_options(libfiresteel PRIVATE -Wl,--as-needed -Wl,--no-undefined
+# nodelete: a thread that looks up a name may still run after dlclose().
+target_link_options(libfiresteel PRIVATE -Wl,--as-needed -Wl,--no-undefined -Wl,-z,nodelete
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(libfiresteel PROPERTIES OUTPUT_NAME firesteel VERSION ${PROJECT_VERSION}
                       SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

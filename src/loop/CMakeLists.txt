@@ -1,3 +1,3 @@
 firesteel_module(fs_loop
-  SOURCES loop.c
+  SOURCES loop.c resolver.c
   USES fs_base PkgConfig::libevent)

@@ -1,11 +1,13 @@
 #include "loop/loop.h"
 
-#include <event2/dns.h>
-#include <netdb.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/random.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
 
 /* libevent gives a new event the priority PRIORITIES / 2. */
 enum {
@@ -17,41 +19,20 @@ enum {
 enum {
     /* After so long with ordinary events, the loop looks for urgent ones. */
     TURN_US = 15 * 1000,
-    /* Each leads to a connection. The loop serves those before it makes more, which keeps down the
-     * number of ready sockets that every turn has to poll again. */
-    LOOKUPS_PER_TURN = 64,
 };
 
 struct loop {
     struct event_base *base;
-    struct evdns_base *dns; /* made at the first lookup of a name */
-    unsigned lookups;
-    GQueue resolved; /* lookups that wait for the delivery */
-    struct event *delivery;
+    struct resolver *resolver;
+
+    int spare_fd; /* closed for a moment, to make room for a connection that is shed */
+    struct throttle shed_log;
+    struct event *marker; /* always pending, so that find_loop() gets from the base to the loop */
 };
 
-struct lookup {
-    struct loop *loop;
-    lookup_fn *done; /* NULL once cancelled */
-    void *context;
-    struct evdns_getaddrinfo_request *request;
-    GPtrArray *addresses;
-};
-
-static void deliver(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void on_marker(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                      void *loop G_GNUC_UNUSED)
 {
-    struct loop *loop = data;
-    for (unsigned left = MIN(loop->resolved.length, LOOKUPS_PER_TURN); left > 0; left--) {
-        struct lookup *lookup = g_queue_pop_head(&loop->resolved);
-        g_ptr_array_add(lookup->addresses, NULL);
-        if (lookup->done)
-            lookup->done(lookup->context, (char **)lookup->addresses->pdata);
-        loop->lookups--;
-        g_ptr_array_unref(lookup->addresses);
-        g_free(lookup);
-    }
-    if (loop->resolved.length > 0)
-        alarm_in(loop->delivery, 0);
 }
 
 struct loop *loop_new(GError **error)
@@ -62,14 +43,18 @@ struct loop *loop_new(GError **error)
                                            ORDINARY);
     struct event_base *base = event_base_new_with_config(config);
     event_config_free(config);
-    if (!base) {
+    if (base)
+        event_base_priority_init(base, PRIORITIES);
+    struct resolver *resolver = base ? resolver_new(base) : NULL;
+    if (!resolver) {
         fail_with_errno(error, "cannot make an event loop");
+        g_clear_pointer(&base, event_base_free);
         return NULL;
     }
-    event_base_priority_init(base, PRIORITIES);
-    struct loop *loop = g_new0(struct loop, 1);
-    loop->base = base;
-    loop->delivery = evtimer_new(base, deliver, loop);
+    struct loop *loop = g_new(struct loop, 1);
+    *loop = (struct loop){base, resolver, STDIN_FILENO,
+                          .marker = event_new(base, -1, EV_PERSIST, on_marker, loop)};
+    alarm_in(loop->marker, INT32_MAX);
     return loop;
 }
 
@@ -77,13 +62,10 @@ void loop_free(struct loop *loop)
 {
     if (!loop)
         return;
-    /* Cancelled lookups and closed sockets free themselves from the loop. */
-    do
-        event_base_loop(loop->base, EVLOOP_NONBLOCK);
-    while (loop->lookups > 0);
-    if (loop->dns)
-        evdns_base_free(loop->dns, 0);
-    event_free(loop->delivery);
+    /* libevent frees a closed bufferevent only in the next turn of the loop. */
+    event_base_loop(loop->base, EVLOOP_NONBLOCK);
+    event_free(loop->marker);
+    resolver_free(loop->resolver);
     event_base_free(loop->base);
     g_free(loop);
 }
@@ -114,6 +96,29 @@ struct event *loop_on_signal(struct loop *loop, int number, event_callback_fn ha
     struct event *event = evsignal_new(loop->base, number, handler, context);
     evsignal_add(event, NULL);
     return event;
+}
+
+/* libevent's HTTP server takes over the context of its listeners, so their error callback has only
+ * the base to go by. */
+static int find_loop(const struct event_base *base G_GNUC_UNUSED, const struct event *event,
+                     void *loop)
+{
+    if (event_get_callback(event) != on_marker)
+        return 0;
+    *(struct loop **)loop = event_get_callback_arg(event);
+    return 1;
+}
+
+void loop_shed_connection(struct event_base *base, int listening_fd)
+{
+    const char *cause = g_strerror(errno);
+    struct loop *loop;
+    event_base_foreach_event(base, find_loop, &loop);
+    if (throttle_allows(&loop->shed_log, clock_now().steady_ms))
+        g_warning("cannot accept a connection: %s", cause);
+    close(loop->spare_fd);
+    close(accept4(listening_fd, NULL, NULL, SOCK_CLOEXEC));
+    loop->spare_fd = open("/dev/null", O_RDONLY);
 }
 
 struct instant clock_now(void)
@@ -147,56 +152,12 @@ uint64_t random_id(void)
     return id;
 }
 
-static void on_resolved(int status G_GNUC_UNUSED, struct evutil_addrinfo *results, void *data)
-{
-    struct lookup *lookup = data;
-    lookup->request = NULL;
-    int ipv4_count = 0;
-    for (const struct evutil_addrinfo *at = results; at; at = at->ai_next) {
-        char numeric[NI_MAXHOST];
-        if (getnameinfo(at->ai_addr, at->ai_addrlen, numeric, sizeof numeric, NULL, 0,
-                        NI_NUMERICHOST) == 0)
-            g_ptr_array_insert(lookup->addresses, at->ai_family == AF_INET ? ipv4_count++ : -1,
-                               g_strdup(numeric));
-    }
-    if (results)
-        evutil_freeaddrinfo(results);
-    g_queue_push_tail(&lookup->loop->resolved, lookup);
-    if (lookup->loop->resolved.length == 1)
-        alarm_in(lookup->loop->delivery, 0);
-}
-
-static struct evdns_base *fresh_resolver(struct loop *loop)
-{
-    if (!loop->dns) {
-        loop->dns = evdns_base_new(loop->base, EVDNS_BASE_DISABLE_WHEN_INACTIVE);
-        evdns_base_resolv_conf_parse(loop->dns, DNS_OPTIONS_ALL, "/etc/resolv.conf");
-    }
-    /* A master that moves is often found again through this file. */
-    evdns_base_clear_host_addresses(loop->dns);
-    evdns_base_load_hosts(loop->dns, "/etc/hosts");
-    return loop->dns;
-}
-
 struct lookup *lookup_start(struct loop *loop, const char *host, lookup_fn *done, void *context)
 {
-    struct lookup *lookup = g_new(struct lookup, 1);
-    *lookup = (struct lookup){loop, done, context, NULL, g_ptr_array_new_with_free_func(g_free)};
-    loop->lookups++;
-    if (g_hostname_is_ip_address(host)) {
-        g_ptr_array_add(lookup->addresses, g_strdup(host));
-        on_resolved(0, NULL, lookup);
-        return lookup;
-    }
-    struct evutil_addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_protocol = IPPROTO_TCP};
-    lookup->request =
-        evdns_getaddrinfo(fresh_resolver(loop), host, NULL, &hints, on_resolved, lookup);
-    return lookup;
+    return resolver_look_up(loop->resolver, host, false, done, context);
 }
 
-void lookup_cancel(struct lookup *lookup)
+struct lookup *lookup_enqueue(struct loop *loop, const char *host, lookup_fn *done, void *context)
 {
-    lookup->done = NULL;
-    if (lookup->request)
-        evdns_getaddrinfo_cancel(lookup->request);
+    return resolver_look_up(loop->resolver, host, true, done, context);
 }

@@ -6,9 +6,9 @@
 #include <glib.h>
 
 #include "base/instant.h"
+#include "loop/resolver.h"
 
 struct loop;
-struct lookup;
 
 struct loop *loop_new(GError **error);
 
@@ -33,6 +33,11 @@ void loop_favour(struct event *event);
 struct event *loop_on_signal(struct loop *loop, int number, event_callback_fn handler,
                              void *context);
 
+/* For when accept() has just failed on @listening_fd, usually for lack of descriptors. Logs errno,
+ * and takes one connection and closes it, which would otherwise wake the loop without end.
+ * @base must be a daemon's: this uses up the standard input. */
+void loop_shed_connection(struct event_base *base, int listening_fd);
+
 struct instant clock_now(void);
 
 /* Sets a libevent timer to a time on the steady clock. NEVER cancels it. */
@@ -42,9 +47,7 @@ void alarm_in(struct event *timer, int64_t delay_ms);
 /* Never 0, and from the kernel, so that forked processes differ. */
 uint64_t random_id(void);
 
-/* @addresses is borrowed: numeric, IPv4 first, and empty if the name has none. */
-typedef void lookup_fn(void *context, char **addresses);
-
-/* Calls @done from the loop, never from here. The lookup is freed then, or by lookup_cancel(). */
+/* These look @host up with the loop's resolver. The first is for the few names that a program is
+ * configured with. The second may wait for a thread, and is for names that come in thousands. */
 struct lookup *lookup_start(struct loop *loop, const char *host, lookup_fn *done, void *context);
-void lookup_cancel(struct lookup *lookup);
+struct lookup *lookup_enqueue(struct loop *loop, const char *host, lookup_fn *done, void *context);

@@ -1,11 +1,9 @@
 #include "net/listener.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/address.h"
 #include "base/error.h"
@@ -51,14 +49,9 @@ static uint16_t bound_port(struct evconnlistener *listener)
     return ntohs(address.any.sa_family == AF_INET6 ? address.v6.sin6_port : address.v4.sin_port);
 }
 
-/* Out of descriptors, a listener would wake the loop without end. A daemon has no use for its
- * standard input, which makes room to take the connection and close it. */
 void listener_shed(struct evconnlistener *listener, void *owner G_GNUC_UNUSED)
 {
-    g_warning("cannot accept a connection: %s", g_strerror(errno));
-    close(STDIN_FILENO);
-    close(accept4(evconnlistener_get_fd(listener), NULL, NULL, SOCK_CLOEXEC));
-    open("/dev/null", O_RDONLY);
+    loop_shed_connection(evconnlistener_get_base(listener), evconnlistener_get_fd(listener));
 }
 
 struct evconnlistener *listener_open_at(struct loop *loop, const struct settings *settings,

@@ -16,12 +16,14 @@ def run_isolated(script, *arguments):
                    check=True)
 
 
-def tell_in_isolation(story, folder, *arguments):
+def tell_in_isolation(story, folder, *arguments, namespaces=()):
     """Calls story(cluster, *arguments) in a process whose network has only its own loopback.
 
     It is for what listens on every address, or on a fixed port. The cluster has no ZooKeeper.
+    `namespaces` are more flags for unshare, such as "--mount".
     """
-    subprocess.run(["unshare", "--map-root-user", "--net", sys.executable, "-B", __file__],
+    subprocess.run(["unshare", "--map-root-user", "--net", *namespaces,
+                    sys.executable, "-B", __file__],
                    input=pickle.dumps((story, folder, arguments)), check=True)
 
 
