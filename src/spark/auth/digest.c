@@ -1,8 +1,10 @@
 #include "spark/auth/digest.h"
 
+#include <openssl/rand.h>
 #include <sasl/sasl.h>
 #include <sasl/saslplug.h>
 
+#include "auth/secret.h"
 #include "base/error.h"
 
 #define MECHANISM "DIGEST-MD5"
@@ -19,16 +21,21 @@
     }
 
 enum {
-    BASE64_LINE_SIZE = 76
+    BASE64_LINE_SIZE = 76,
+    MD5_SIZE = 16,
 };
 
 struct digest {
     enum gate_side side;
-    sasl_secret_t *password;
-    sasl_callback_t callbacks[5];
+    char *password;
+    bool done;
+
+    /* The acceptor's */
+    sasl_callback_t callbacks[2];
     sasl_conn_t *connection;
     bool started;
-    bool done;
+
+    char *expected_proof; /* the dialler's, once it has answered the challenge */
 };
 
 /* ---- The library ---- */
@@ -42,7 +49,7 @@ static int get_option(void *context, const char *plugin G_GNUC_UNUSED, const cha
     else if (g_str_equal(option, "auxprop_plugin"))
         *value = PASSWORD_PLUGIN;
     else if (digest && g_str_equal(option, PASSWORD_OPTION))
-        *value = (const char *)digest->password->data;
+        *value = digest->password;
     else
         return SASL_FAIL;
     if (size)
@@ -95,7 +102,6 @@ bool digest_library_start(GError **error)
     };
     sasl_server_init(callbacks, "firesteel");
     sasl_auxprop_add_plugin(PASSWORD_PLUGIN, start_plugin);
-    sasl_client_init(callbacks);
     const char **mechanisms = sasl_global_listmech();
     if (mechanisms && g_strv_contains(mechanisms, MECHANISM))
         return true;
@@ -105,38 +111,95 @@ bool digest_library_start(GError **error)
 
 void digest_library_stop(void)
 {
-    sasl_client_done();
     sasl_server_done();
+}
+
+/* ---- The acceptor ---- */
+
+static GBytes *step_as_acceptor(struct digest *digest, const char *token, GError **error)
+{
+    const char *out = NULL;
+    unsigned size = 0;
+    int result = digest->started
+                     ? sasl_server_step(digest->connection, token, strlen(token), &out, &size)
+                     : sasl_server_start(digest->connection, MECHANISM, NULL, 0, &out, &size);
+    digest->started = true;
+    digest->done = result == SASL_OK;
+    if (result == SASL_OK || result == SASL_CONTINUE)
+        return g_bytes_new(out, size);
+    fail_with(error, "SASL: %s", sasl_errstring(result, NULL, NULL));
+    return NULL;
+}
+
+/* ---- The dialler ----
+ *
+ * This side follows RFC 2831 without Cyrus, whose client blocks on a lookup of this host's own name
+ * for every connection, and has no option to skip it. */
+
+/* The RFC's response-value. @method is "AUTHENTICATE" in our proof, and empty in the server's. */
+static char *compute_proof(const char *password, const char *nonce, const char *cnonce,
+                           const char *method)
+{
+    g_autofree char *credentials = g_strconcat(USER ":" HOST ":", password, NULL);
+    g_autofree char *nonces = g_strdup_printf(":%s:%s", nonce, cnonce);
+    uint8_t key[MD5_SIZE];
+    g_autoptr(GChecksum) a1 = g_checksum_new(G_CHECKSUM_MD5);
+    g_checksum_update(a1, (const guchar *)credentials, -1);
+    g_checksum_get_digest(a1, key, &(gsize){sizeof key});
+    g_checksum_reset(a1);
+    g_checksum_update(a1, key, sizeof key);
+    g_checksum_update(a1, (const guchar *)nonces, -1);
+
+    g_autofree char *a2 = g_strconcat(method, ":" SERVICE "/" HOST, NULL);
+    g_autofree char *a2_hash = g_compute_checksum_for_string(G_CHECKSUM_MD5, a2, -1);
+    g_autofree char *all = g_strdup_printf("%s:%s:00000001:%s:auth:%s", g_checksum_get_string(a1),
+                                           nonce, cnonce, a2_hash);
+    return g_compute_checksum_for_string(G_CHECKSUM_MD5, all, -1);
+}
+
+static GBytes *answer_challenge(struct digest *digest, const char *challenge, GError **error)
+{
+    /* Splitting at the pattern leaves what precedes it, the nonce, and what follows. */
+    g_auto(GStrv) parts =
+        g_regex_split_simple("(?:\\A|,)nonce=\"([^\"]+)\"", challenge, G_REGEX_RAW, 0);
+    uint8_t random[MD5_SIZE];
+    if (g_strv_length(parts) < 2 || RAND_bytes(random, sizeof random) != 1) {
+        fail_with(error, "SASL: the challenge cannot be answered");
+        return NULL;
+    }
+    const char *nonce = parts[1];
+    g_autofree char *cnonce = g_base64_encode(random, sizeof random);
+    g_autofree char *ours = compute_proof(digest->password, nonce, cnonce, "AUTHENTICATE");
+    g_autofree char *theirs = compute_proof(digest->password, nonce, cnonce, "");
+    digest->expected_proof = g_strconcat("rspauth=", theirs, NULL);
+    char *response = g_strdup_printf(
+        "charset=utf-8,username=\"" USER "\",realm=\"" HOST "\",nonce=\"%s\",nc=00000001,"
+        "cnonce=\"%s\",digest-uri=\"" SERVICE "/" HOST "\",response=%s,qop=auth",
+        nonce, cnonce, ours);
+    return g_bytes_new_take(response, strlen(response));
+}
+
+static GBytes *step_as_dialler(struct digest *digest, const char *token, GError **error)
+{
+    if (!digest->expected_proof)
+        return answer_challenge(digest, token, error);
+    digest->done = secret_equal(token, digest->expected_proof);
+    if (digest->done)
+        return g_bytes_new("", 0);
+    fail_with(error, "SASL: it does not hold the same secret");
+    return NULL;
 }
 
 /* ---- One exchange ---- */
 
-static int get_name(void *context G_GNUC_UNUSED, int id, const char **name, unsigned *size)
-{
-    *name = id == SASL_CB_AUTHNAME ? USER : "";
-    if (size)
-        *size = (unsigned)strlen(*name);
-    return SASL_OK;
-}
-
-static int get_password(sasl_conn_t *connection G_GNUC_UNUSED, void *digest, int id G_GNUC_UNUSED,
-                        sasl_secret_t **password)
-{
-    *password = ((struct digest *)digest)->password;
-    return SASL_OK;
-}
-
 /* Spark's password is the secret in base64, with a newline between lines. */
-static sasl_secret_t *make_password(const char *secret)
+static char *make_password(const char *secret)
 {
     g_autofree char *encoded = g_base64_encode((const guchar *)secret, strlen(secret));
-    g_autoptr(GString) text = g_string_new(encoded);
+    GString *text = g_string_new(encoded);
     for (size_t at = BASE64_LINE_SIZE; at < text->len; at += BASE64_LINE_SIZE + 1)
         g_string_insert_c(text, (gssize)at, '\n');
-    sasl_secret_t *password = g_malloc(sizeof *password + text->len);
-    password->len = text->len;
-    memcpy(password->data, text->str, text->len + 1);
-    return password;
+    return g_string_free(text, FALSE);
 }
 
 struct digest *digest_new(const char *secret, enum gate_side side)
@@ -145,65 +208,43 @@ struct digest *digest_new(const char *secret, enum gate_side side)
     *digest = (struct digest){
         .side = side,
         .password = make_password(secret),
-        .callbacks = {CALLBACK(SASL_CB_GETOPT, get_option, digest),
-                      CALLBACK(SASL_CB_AUTHNAME, get_name, NULL),
-                      CALLBACK(SASL_CB_USER, get_name, NULL),
-                      CALLBACK(SASL_CB_PASS, get_password, digest)},
+        .callbacks = {CALLBACK(SASL_CB_GETOPT, get_option, digest)},
     };
-    if (side == GATE_DIALLER)
-        sasl_client_new(SERVICE, HOST, NULL, NULL, digest->callbacks, SASL_SUCCESS_DATA,
-                        &digest->connection);
-    else
+    if (side == GATE_ACCEPTOR) {
         sasl_server_new(SERVICE, HOST, NULL, NULL, NULL, digest->callbacks, SASL_SUCCESS_DATA,
                         &digest->connection);
-    /* No security layer: that is qop=auth. */
-    sasl_setprop(digest->connection, SASL_SEC_PROPS, &(sasl_security_properties_t){0});
-    if (side == GATE_DIALLER)
-        sasl_client_start(digest->connection, MECHANISM, NULL, NULL, NULL, NULL);
+        /* No security layer: that is qop=auth. */
+        sasl_setprop(digest->connection, SASL_SEC_PROPS, &(sasl_security_properties_t){0});
+    }
     return digest;
 }
 
 void digest_free(struct digest *digest)
 {
     sasl_dispose(&digest->connection);
+    g_free(digest->expected_proof);
     g_free(digest->password);
     g_free(digest);
 }
 
-/* Cyrus leaks the value of a name that comes twice, and crashes on a proof that comes first. It is
- * lenient about spelling, so both are ruled out in the one spelling that it and Java write. */
-static bool is_safe_for_cyrus(const struct digest *digest, const char *token)
+/* Cyrus leaks the value of a name that comes twice. It accepts many spellings of a name, so we
+ * allow only the spelling that Java and Cyrus write, in which a repeat is easy to see. */
+static bool is_well_formed(const char *token)
 {
     static const char distinct_pairs[] =
         "\\A(?:([a-z-]+)=(?!.*,\\1=)(?:[\\w-]+|\"[^\"\\\\]*\")(?:,|\\z)){0,16}\\z";
-    return g_regex_match_simple(distinct_pairs, token, G_REGEX_RAW | G_REGEX_DOTALL, 0) &&
-           (digest->started || !g_str_has_prefix(token, "rspauth="));
+    return g_regex_match_simple(distinct_pairs, token, G_REGEX_RAW | G_REGEX_DOTALL, 0);
 }
 
 GBytes *digest_step(struct digest *digest, GBytes *token, GError **error)
 {
     size_t size = g_bytes_get_size(token);
-    /* Cyrus may look past the end of a token that has no NUL. */
-    g_autofree char *in = g_strndup(size > 0 ? g_bytes_get_data(token, NULL) : "", size);
-    if (!is_safe_for_cyrus(digest, in)) {
-        fail_with(error, "SASL: the token is malformed, or out of turn");
+    g_autofree char *text = g_strndup(size > 0 ? g_bytes_get_data(token, NULL) : "", size);
+    if (!is_well_formed(text)) {
+        fail_with(error, "SASL: the token is malformed");
         return NULL;
     }
-    const char *out = NULL;
-    unsigned out_size = 0;
-    int result;
-    if (digest->side == GATE_DIALLER)
-        result = sasl_client_step(digest->connection, in, (unsigned)size, NULL, &out, &out_size);
-    else if (digest->started)
-        result = sasl_server_step(digest->connection, in, (unsigned)size, &out, &out_size);
-    else
-        result = sasl_server_start(digest->connection, MECHANISM, NULL, 0, &out, &out_size);
-    digest->started = true;
-    digest->done = result == SASL_OK;
-    if (result == SASL_OK || result == SASL_CONTINUE)
-        return g_bytes_new(out, out_size);
-    fail_with(error, "SASL: %s", sasl_errstring(result, NULL, NULL));
-    return NULL;
+    return (digest->side == GATE_DIALLER ? step_as_dialler : step_as_acceptor)(digest, text, error);
 }
 
 bool digest_is_done(const struct digest *digest)

@@ -1,5 +1,5 @@
-/* digest.h - SASL's DIGEST-MD5 as Spark uses it, through Cyrus. It proves both sides, and protects
- * nothing that follows. */
+/* digest.h - SASL's DIGEST-MD5 as Spark uses it. Both sides prove that they hold the secret, but
+ * the traffic that follows is not protected. Cyrus plays the server. */
 #pragma once
 
 #include "auth/gate.h"
