@@ -13,6 +13,9 @@ enum gate_side {
 
 struct gate {
     bool open;
+    /* Set with an error that the peer was told of, if the link should stay open until the peer
+     * closes it. The gate never opens after that, but receive() may still be called. */
+    bool refusing;
 
     /* Takes what it can from @wire. Appends what the peer says to @plain, and the gate's own words
      * to @reply; after an error, those tell the peer why. The dialler's gate speaks first, when

@@ -162,6 +162,6 @@ struct gate *tls_gate_new(struct tls_keys *keys, enum gate_side side)
         SSL_set_accept_state(ssl);
     }
     struct tls_gate *gate = g_new(struct tls_gate, 1);
-    *gate = (struct tls_gate){{false, receive, send_through, free_gate}, ssl};
+    *gate = (struct tls_gate){{.receive = receive, .send = send_through, .free = free_gate}, ssl};
     return &gate->interface;
 }

@@ -24,6 +24,10 @@ struct link_event {
     link_id link;
     GBytes *message;     /* borrowed, like the next */
     const char *failure; /* LINK_CLOSED: why we broke it off, or NULL */
+    bool unresolved;     /* LINK_CLOSED: the dialled name did not resolve */
+    /* LINK_CLOSED: we gave a dial up for lack of descriptors, local ports or room for links. That
+     * says nothing about the peer. */
+    bool local_shortage;
 };
 
 enum link_effect_kind {
@@ -38,6 +42,14 @@ struct link_effect {
     GBytes *bytes; /* LINK_SEND: the message. LINK_DIAL: a Spark peer's reference, or NULL. */
     char *host;
     uint16_t port;
+};
+
+/* A daemon's links, for its metrics. */
+struct link_counts {
+    unsigned open; /* established links and dials */
+    unsigned limit;
+    uint64_t refused; /* for lack of room */
+    uint64_t evicted; /* closed to make room for another */
 };
 
 /* Effects that wait to be carried out, oldest first. All zeros is an empty one. */

@@ -294,6 +294,11 @@ Fs__MasterState master_state(const struct master *master)
     return master->cluster ? master->cluster->state : FS__MASTER_STATE__MASTER_STANDBY;
 }
 
+bool master_needs_link(const struct master *master, link_id link)
+{
+    return master->cluster && g_hash_table_contains(master->cluster->peers_by_link, &link);
+}
+
 uint64_t master_scheduling_passes(const struct master *master)
 {
     return master->past_passes + (master->cluster ? master->cluster->scheduling_passes : 0);

@@ -29,6 +29,9 @@ int64_t master_deadline_ms(const struct master *master);
 
 Fs__MasterState master_state(const struct master *master);
 
+/* Whether a registered worker or app is on @link. */
+bool master_needs_link(const struct master *master, link_id link);
+
 /* How often the scheduler has run since the master began. */
 uint64_t master_scheduling_passes(const struct master *master);
 

@@ -85,9 +85,15 @@ static void on_stop_signal(evutil_socket_t number, short what G_GNUC_UNUSED, voi
     master_glue_stop(glue);
 }
 
+static bool needs_link(void *glue, link_id link)
+{
+    return master_needs_link(((const struct master_glue *)glue)->master, link);
+}
+
 static Fs__MasterStateResponse *take_snapshot(void *context, const Fs__RequestMasterState *scope)
 {
-    const struct master_daemon *daemon = context;
+    struct master_daemon *daemon = context;
+    daemon->stopwatch.meters.links = switchboard_count(daemon->switchboard);
     return master_snapshot(daemon->glue.master, scope);
 }
 
@@ -148,7 +154,7 @@ static bool open_ports(struct master_daemon *daemon, const struct settings *sett
     daemon->protocols = daemon_protocols_new(settings, "Master", port, error);
     daemon->switchboard =
         switchboard_new(daemon->loop, daemon->protocols,
-                        (struct switchboard_owner){master_glue_on_link, &daemon->glue});
+                        (struct switchboard_owner){master_glue_on_link, &daemon->glue, needs_link});
     switchboard_listen(daemon->switchboard, listener, settings);
     if (!daemon->protocols)
         return false;

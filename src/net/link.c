@@ -1,9 +1,15 @@
 #include "net/link.h"
 
+#include <unistd.h>
+
 #include "base/address.h"
-#include "base/collections.h"
 #include "base/error.h"
+#include "net/dial.h"
 #include "net/native.h"
+#include "net/stream.h"
+
+#define NO_ROOM \
+    "as many links are open as spark.firesteel.maxConnections and the limit on open files allow"
 
 enum {
     SPARK_FIRST_BYTE = 0, /* the top of a 64-bit size */
@@ -17,27 +23,60 @@ enum {
     MAX_BUFFERED_WHEN_SHORT = 64 << 10,
 };
 
+struct link {
+    struct slot slot; /* first, so that a slot leads to its link */
+    link_id id;
+    struct link_table *table;
+    char *peer;                    /* host:port, for the log */
+    struct translator *translator; /* NULL until an accepted peer has sent a byte */
+    bool is_spark;
+    struct dial *dial;
+    struct stream *stream;
+    enum {
+        LINK_IS_OPEN,
+        LINK_IS_BROKEN,    /* the owner is about to hear that it closed */
+        LINK_IS_LINGERING, /* the owner has closed it, and it sends what is left */
+    } state;
+    bool refused;        /* the peer has been told why it is not let in, and we have logged that */
+    struct event *alarm; /* ends the handshake's time, a pause in reading, or the lingering */
+
+    /* For its LINK_CLOSED */
+    char *failure;
+    bool unresolved;
+    bool local_shortage;
+};
+
+static int64_t now_ms(void)
+{
+    return g_get_monotonic_time() / 1000;
+}
+
+static void set_slot(struct link *link, enum slot_state state)
+{
+    slots_set(&link->table->slots, &link->slot, state, now_ms());
+}
+
+/* It takes a whole frame to establish a link, since a recorded handshake can be replayed. */
+static bool is_established(const struct link *link)
+{
+    return link->slot.state == SLOT_ESTABLISHED || link->slot.state == SLOT_PINNED;
+}
+
 static void report(struct link *link, enum link_event_kind kind, GBytes *message)
 {
-    const struct switchboard_owner *owner = &link->switchboard->owner;
-    if (!g_hash_table_contains(link->switchboard->closing, &link->id))
+    const struct switchboard_owner *owner = &link->table->owner;
+    if (!g_hash_table_contains(link->table->closing, &link->id))
         owner->on_event(owner->context,
-                        &(struct link_event){kind, link->id, message, link->failure});
+                        &(struct link_event){kind, link->id, message, link->failure,
+                                             link->unresolved, link->local_shortage});
 }
 
 /* ---- Ending ---- */
 
-static void stop_being_stranger(struct link *link)
-{
-    if (link->stranger_node.data)
-        g_queue_unlink(&link->switchboard->strangers, &link->stranger_node);
-    link->stranger_node.data = NULL;
-}
-
 void link_free(void *data)
 {
     struct link *link = data;
-    stop_being_stranger(link);
+    set_slot(link, SLOT_FREE);
     g_clear_pointer(&link->dial, dial_cancel);
     event_free(link->alarm);
     stream_free(link->stream);
@@ -54,22 +93,30 @@ static void end(struct link *link, enum link_event_kind kind)
         link->state = LINK_IS_BROKEN;
         report(link, kind, NULL);
     }
-    g_hash_table_remove(link->switchboard->links, &link->id);
+    g_hash_table_remove(link->table->links, &link->id);
 }
 
 /* Callers up the stack may still hold the link, so it is freed from the loop. */
 static void wind_down(struct link *link, int64_t linger_ms)
 {
-    stop_being_stranger(link);
     g_clear_pointer(&link->dial, dial_cancel);
     stream_finish(link->stream);
     alarm_in(link->alarm, linger_ms);
 }
 
-void link_break(struct link *link, const char *why)
+/* Spark's peers are refused on a link that stays open, until they close it or their time is up. */
+static void log_refusal(struct link *link, const char *why)
 {
-    if (!link->stranger_node.data ||
-        throttle_allows(&link->switchboard->complaints, clock_now().steady_ms))
+    if (!link->refused && throttle_allows(&link->table->handshake_log, now_ms()))
+        g_warning("refusing %s: %s", link->peer, why);
+    link->refused = true;
+}
+
+/* Logs why, and closes it from the loop. */
+static void link_break(struct link *link, const char *why)
+{
+    if (link->slot.state != SLOT_HANDSHAKING ||
+        (!link->refused && throttle_allows(&link->table->handshake_log, now_ms())))
         g_warning("closing the link with %s: %s", link->peer, why);
     link->failure = g_strdup(why);
     link->state = LINK_IS_BROKEN;
@@ -83,14 +130,22 @@ void link_close(struct link *link)
     link->state = LINK_IS_LINGERING;
 }
 
+static void on_failure(struct link *link, const GError *failure)
+{
+    if (stream_is_refusing(link->stream))
+        log_refusal(link, failure->message);
+    else
+        link_break(link, failure->message);
+}
+
 static void on_stream_end(void *context, const GError *failure)
 {
     struct link *link = context;
-    bool turned_away =
-        link->state == LINK_IS_OPEN && stream_is_shut(link->stream) && !link->stranger_node.data;
-    if (failure || turned_away)
-        link_break(link, failure ? failure->message
-                                 : "it hung up on our handshake: it has stopped, or has no secret");
+    if (failure)
+        on_failure(link, failure);
+    else if (link->state == LINK_IS_OPEN && link->slot.state == SLOT_DIALLING &&
+             stream_is_shut(link->stream))
+        link_break(link, "it hung up on our handshake: it has stopped, or has no secret");
     else
         end(link, LINK_CLOSED);
 }
@@ -100,9 +155,53 @@ static bool check_buffers(struct link *link, GError **error)
     size_t buffered = stream_recount(link->stream);
     if (buffered > MAX_BUFFERED)
         return fail_with(error, "it does not read what it is sent");
-    return buffered <= MAX_BUFFERED_WHEN_SHORT ||
-           link->switchboard->buffered <= MAX_BUFFERED_BY_ALL ||
+    return buffered <= MAX_BUFFERED_WHEN_SHORT || link->table->buffered <= MAX_BUFFERED_BY_ALL ||
            fail_with(error, "too much is buffered for all links together");
+}
+
+/* ---- Making room ---- */
+
+static void log_shortage(struct link *link, const char *action, const char *why)
+{
+    if (throttle_allows(&link->table->shortage_log, now_ms()))
+        g_warning("%s %s: %s", action, link->peer, why);
+}
+
+/* Frees its descriptor at once. The owner hears of it from the loop. */
+static void drop(struct link *link)
+{
+    link->local_shortage = !is_established(link);
+    set_slot(link, SLOT_FREE);
+    g_clear_pointer(&link->dial, dial_cancel);
+    int fd = stream_detach(link->stream);
+    if (fd >= 0)
+        close(fd);
+    if (link->state == LINK_IS_OPEN)
+        link->state = LINK_IS_BROKEN;
+    alarm_in(link->alarm, 0);
+}
+
+/* Closes other links until one more may enter @state. Returns false if too few may be closed. */
+static bool make_room(struct link_table *table, enum slot_state state)
+{
+    const struct switchboard_owner *owner = &table->owner;
+    while (!slots_have_room(&table->slots, state)) {
+        struct link *victim = (struct link *)slots_choose_victim(&table->slots, state, now_ms());
+        if (!victim)
+            return false;
+        if (is_established(victim) &&
+            (!owner->needs_link || owner->needs_link(owner->context, victim->id))) {
+            set_slot(victim, SLOT_PINNED);
+            continue;
+        }
+        log_shortage(victim, "making room by closing the link with",
+                     table->slots.queues[SLOT_HANDSHAKING].length >= table->slots.max_handshaking
+                         ? "too many have yet to authenticate"
+                         : NO_ROOM);
+        table->evicted++;
+        drop(victim);
+    }
+    return true;
 }
 
 /* ---- Writing ---- */
@@ -120,8 +219,16 @@ void link_send(struct link *link, GBytes *message)
 {
     g_autoptr(GBytes) frame =
         link->state == LINK_IS_OPEN ? link->translator->write(link->translator, message) : NULL;
+    if (is_established(link))
+        set_slot(link, SLOT_ESTABLISHED);
     if (frame)
         write_frame(link, frame);
+}
+
+static void send_native_refusal(struct link *link, const char *why)
+{
+    g_autoptr(GBytes) refusal = link->table->protocols->native_refusal(why);
+    link_send(link, refusal);
 }
 
 /* ---- Opening ---- */
@@ -130,7 +237,8 @@ void link_send(struct link *link, GBytes *message)
 static bool speak(struct link *link, bool spark, GBytes *reference, enum gate_side side,
                   GError **error)
 {
-    const struct protocols *protocols = link->switchboard->protocols;
+    const struct protocols *protocols = link->table->protocols;
+    link->is_spark = spark;
     link->translator =
         spark ? protocols->spark_translator(protocols, reference, error) : native_translator_new();
     if (!link->translator || !protocols->keys)
@@ -143,7 +251,7 @@ static bool speak(struct link *link, bool spark, GBytes *reference, enum gate_si
 
 static bool recognize(struct link *link, uint8_t first_byte, GError **error)
 {
-    const struct protocols *protocols = link->switchboard->protocols;
+    const struct protocols *protocols = link->table->protocols;
     if (first_byte == SPARK_FIRST_BYTE ||
         first_byte == (protocols->keys ? TLS_FIRST_BYTE : NATIVE_MARK))
         return speak(link, first_byte == SPARK_FIRST_BYTE, NULL, GATE_ACCEPTOR, error);
@@ -153,15 +261,14 @@ static bool recognize(struct link *link, uint8_t first_byte, GError **error)
         return fail_with(error,
                          "malformed frame: it speaks neither Spark's RPC nor Firesteel's protocol");
     link->translator = native_translator_new();
-    link_send(link, protocols->refusal);
+    send_native_refusal(link, "it lets in only those who hold the cluster's secret");
     return fail_with(error, "it has no secret");
 }
 
 static void divert_http(struct link *link)
 {
-    struct switchboard *switchboard = link->switchboard;
-    relay_take(switchboard->http, stream_detach(link->stream), stream_input(link->stream));
-    g_hash_table_remove(switchboard->links, &link->id);
+    relay_take(link->table->http, stream_detach(link->stream), stream_input(link->stream));
+    g_hash_table_remove(link->table->links, &link->id);
 }
 
 /* ---- Reading ---- */
@@ -186,13 +293,19 @@ static GBytes *take_frame(struct link *link, GError **error)
     return g_bytes_new_take(frame, size);
 }
 
-static void prove(struct link *link)
+/* Answers the peer's first @frame with the reason. */
+static void refuse_for_lack_of_room(struct link *link, GBytes *frame)
 {
-    if (link->proven)
-        return;
-    link->proven = true;
-    stop_being_stranger(link);
-    event_del(link->alarm);
+    link->table->refused++;
+    log_refusal(link, NO_ROOM);
+    g_autoptr(GBytes) failure =
+        link->is_spark ? link->table->protocols->spark_refusal(frame, NO_ROOM) : NULL;
+    if (failure)
+        write_frame(link, failure);
+    else if (!link->is_spark)
+        send_native_refusal(link, NO_ROOM);
+    if (!failure && link->state == LINK_IS_OPEN)
+        link_close(link);
 }
 
 static bool read_frame(struct link *link, GError **error)
@@ -200,7 +313,14 @@ static bool read_frame(struct link *link, GError **error)
     g_autoptr(GBytes) frame = take_frame(link, error);
     if (!frame)
         return false;
-    prove(link);
+    if (link->slot.state == SLOT_HANDSHAKING && !make_room(link->table, SLOT_ESTABLISHED)) {
+        refuse_for_lack_of_room(link, frame);
+        return true;
+    }
+    if (!is_established(link))
+        event_del(link->alarm);
+    set_slot(link, SLOT_ESTABLISHED);
+
     g_autoptr(GBytes) message = NULL;
     g_autoptr(GBytes) reply = NULL;
     if (!link->translator->read(link->translator, frame, &message, &reply, error)) {
@@ -238,14 +358,14 @@ static void on_input(void *context)
     if (!link->translator) {
         uint8_t first_byte = *evbuffer_pullup(stream_input(link->stream), 1);
         /* An HTTP request starts with the name of its method. */
-        if (link->switchboard->http && g_ascii_isupper(first_byte)) {
+        if (link->table->http && g_ascii_isupper(first_byte)) {
             divert_http(link);
             return;
         }
         recognize(link, first_byte, &error);
     }
     if (error)
-        link_break(link, error->message);
+        on_failure(link, error);
     else if (link->translator)
         read_frames(link);
 }
@@ -255,59 +375,72 @@ static void on_alarm(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
     struct link *link = data;
     if (link->state != LINK_IS_OPEN)
         end(link, LINK_CLOSED);
-    else if (link->proven)
+    else if (is_established(link))
         read_frames(link);
     else
-        link_break(link, "it has not introduced itself in time");
+        link_break(link, "it has not finished its handshake in time");
 }
 
 /* ---- Beginning ---- */
 
-static struct link *link_new(struct switchboard *switchboard, link_id id, char *peer)
+static struct link *link_new(struct link_table *table, link_id id, char *peer)
 {
     struct link *link = g_new(struct link, 1);
     *link = (struct link){
         .id = id,
-        .switchboard = switchboard,
+        .table = table,
         .peer = peer,
-        .stream = stream_new(switchboard->loop, (struct stream_owner){on_input, on_stream_end, link,
-                                                                      &switchboard->buffered}),
-        .alarm = evtimer_new(loop_base(switchboard->loop), on_alarm, link),
+        .stream = stream_new(
+            table->loop, (struct stream_owner){on_input, on_stream_end, link, &table->buffered}),
+        .alarm = evtimer_new(loop_base(table->loop), on_alarm, link),
     };
-    g_hash_table_insert(switchboard->links, &link->id, link);
+    g_hash_table_insert(table->links, &link->id, link);
     return link;
 }
 
-void link_accept(struct switchboard *switchboard, char *peer, int fd)
+void link_accept(struct link_table *table, char *peer, int fd)
 {
-    struct link *link = link_new(switchboard, ++switchboard->last_accepted, peer);
-    queue_append(&switchboard->strangers, &link->stranger_node, link);
-    alarm_in(link->alarm, switchboard->handshake_timeout_ms);
+    /* This cannot fail: only handshakes hold the spare slots, and the oldest can be closed. */
+    make_room(table, SLOT_HANDSHAKING);
+    struct link *link = link_new(table, ++table->last_accepted, peer);
+    set_slot(link, SLOT_HANDSHAKING);
+    alarm_in(link->alarm, table->handshake_timeout_ms);
     stream_attach(link->stream, fd);
 }
 
-static void on_dialled(void *context, int fd, bool refused)
+static void on_dialled(void *context, int fd, enum dial_result result)
 {
     struct link *link = context;
     link->dial = NULL;
+    link->unresolved = result == DIAL_UNRESOLVED;
+    link->local_shortage = result == DIAL_NO_SOCKET || result == DIAL_NO_RESOLVER;
+    if (link->local_shortage)
+        log_shortage(link, "cannot dial",
+                     result == DIAL_NO_SOCKET ? "we are out of descriptors or local ports"
+                                              : "too many names are being looked up");
     if (fd < 0) {
-        end(link, refused ? LINK_REFUSED : LINK_CLOSED);
+        end(link, result == DIAL_REFUSED ? LINK_REFUSED : LINK_CLOSED);
         return;
     }
     if (stream_is_shut(link->stream))
-        alarm_in(link->alarm, link->switchboard->handshake_timeout_ms);
+        alarm_in(link->alarm, link->table->handshake_timeout_ms);
     stream_attach(link->stream, fd);
     report(link, LINK_OPENED, NULL);
 }
 
-void link_dial(struct switchboard *switchboard, const struct link_effect *effect)
+void link_dial(struct link_table *table, const struct link_effect *effect)
 {
-    struct link *link =
-        link_new(switchboard, effect->link, address_format(effect->host, effect->port));
+    struct link *link = link_new(table, effect->link, address_format(effect->host, effect->port));
+    if (!make_room(table, SLOT_DIALLING)) {
+        log_shortage(link, "cannot dial", NO_ROOM);
+        drop(link);
+        return;
+    }
+    set_slot(link, SLOT_DIALLING);
     g_autoptr(GError) error = NULL;
     speak(link, effect->bytes, effect->bytes, GATE_DIALLER, &error);
     if (error)
         link_break(link, error->message);
     else
-        link->dial = dial_start(switchboard->loop, effect->host, effect->port, on_dialled, link);
+        link->dial = dial_start(table->loop, effect->host, effect->port, on_dialled, link);
 }

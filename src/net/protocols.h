@@ -7,7 +7,12 @@
 /* All zeros is the native protocol alone, with no secret. */
 struct protocols {
     struct tls_keys *keys;
-    GBytes *refusal; /* with keys: the message for a native peer that comes without */
+
+    /* These tell a peer why it is turned away. A program that listens with keys or with a limit
+     * needs them. The first makes a message. The second makes the frame that fails a Spark peer's
+     * @frame, or NULL if that is no request. */
+    GBytes *(*native_refusal)(const char *reason);
+    GBytes *(*spark_refusal)(GBytes *frame, const char *reason);
 
     /* For Spark's peers. @reference is NULL for one that dialled us. The gate is made just if there
      * are keys. */

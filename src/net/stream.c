@@ -151,6 +151,11 @@ bool stream_is_shut(const struct stream *stream)
     return stream->gate && !stream->gate->open;
 }
 
+bool stream_is_refusing(const struct stream *stream)
+{
+    return stream->gate && stream->gate->refusing;
+}
+
 /* ---- Life cycle ---- */
 
 struct stream *stream_new(struct loop *loop, struct stream_owner owner)

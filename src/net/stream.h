@@ -32,6 +32,9 @@ int stream_detach(struct stream *stream);
 bool stream_guard(struct stream *stream, struct gate *gate, GError **error);
 bool stream_is_shut(const struct stream *stream);
 
+/* Whether the gate's last failure was a refusal, after which the stream may be kept open. */
+bool stream_is_refusing(const struct stream *stream);
+
 struct evbuffer *stream_input(const struct stream *stream);
 void stream_set_reading(struct stream *stream, bool reading);
 void stream_write(struct stream *stream, GBytes *bytes);

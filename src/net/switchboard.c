@@ -1,7 +1,6 @@
 #include "net/switchboard.h"
 
 #include <netdb.h>
-#include <unistd.h>
 
 #include "base/address.h"
 #include "base/collections.h"
@@ -10,20 +9,28 @@
 
 enum {
     HANDSHAKE_TIMEOUT_MS = 30 * 1000, /* for a program that has no settings */
-    MAX_STRANGERS = 4096,             /* a handshake in TLS holds some 50 KB */
+    MAX_UNAUTHENTICATED = 4096,       /* a handshake in TLS holds some 50 KB */
 
     /* Each takes a few milliseconds. */
     EFFECTS_PER_TURN = 64,
     ACCEPTS_PER_TURN = 256,
 };
 
+struct switchboard {
+    struct link_table table;
+    struct traffic backlog;
+    struct event *next_turn; /* goes on with the backlog, and with accepting */
+    struct evconnlistener *listener;
+    unsigned accepts;
+};
+
 static void carry_out(struct switchboard *switchboard, const struct link_effect *effect)
 {
-    struct link *link = g_hash_table_lookup(switchboard->links, &effect->link);
+    struct link *link = g_hash_table_lookup(switchboard->table.links, &effect->link);
     if (effect->kind == LINK_CLOSE)
-        g_hash_table_remove(switchboard->closing, &effect->link);
+        g_hash_table_remove(switchboard->table.closing, &effect->link);
     if (effect->kind == LINK_DIAL)
-        link_dial(switchboard, effect);
+        link_dial(&switchboard->table, effect);
     else if (link && effect->kind == LINK_SEND)
         link_send(link, effect->bytes);
     else if (link)
@@ -60,7 +67,7 @@ void switchboard_carry_out(struct switchboard *switchboard, struct traffic *traf
 {
     FOR_EACH (struct link_effect, effect, &traffic->effects) {
         if (effect->kind == LINK_CLOSE)
-            g_hash_table_add(switchboard->closing, &effect->link);
+            g_hash_table_add(switchboard->table.closing, &effect->link);
     }
     traffic_move(&switchboard->backlog, traffic);
     work_off_backlog(switchboard);
@@ -77,12 +84,13 @@ struct switchboard *switchboard_new(struct loop *loop, const struct protocols *p
 {
     struct switchboard *switchboard = g_new(struct switchboard, 1);
     *switchboard = (struct switchboard){
-        .loop = loop,
-        .protocols = protocols,
-        .owner = owner,
-        .links = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, link_free),
-        .handshake_timeout_ms = HANDSHAKE_TIMEOUT_MS,
-        .closing = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .table = {.loop = loop,
+                  .protocols = protocols,
+                  .owner = owner,
+                  .handshake_timeout_ms = HANDSHAKE_TIMEOUT_MS,
+                  .links = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, link_free),
+                  .closing = g_hash_table_new(g_int64_hash, g_int64_equal),
+                  .slots = {.limit = INT32_MAX, .max_handshaking = INT32_MAX}},
         .next_turn = evtimer_new(loop_base(loop), take_turn, switchboard),
     };
     return switchboard;
@@ -93,28 +101,11 @@ void switchboard_free(struct switchboard *switchboard)
     if (!switchboard)
         return;
     g_clear_pointer(&switchboard->listener, evconnlistener_free);
-    g_hash_table_unref(switchboard->links);
+    g_hash_table_unref(switchboard->table.links);
     event_free(switchboard->next_turn);
-    g_hash_table_unref(switchboard->closing);
+    g_hash_table_unref(switchboard->table.closing);
     traffic_clear(&switchboard->backlog);
     g_free(switchboard);
-}
-
-/* Strangers cannot keep others out: the oldest one gives way. The owner never heard of it. */
-static bool make_room(struct switchboard *switchboard)
-{
-    bool is_full = g_hash_table_size(switchboard->links) >= switchboard->max_links;
-    if (!is_full &&
-        (!switchboard->protocols->keys || switchboard->strangers.length < MAX_STRANGERS))
-        return true;
-    if (throttle_allows(&switchboard->complaints, clock_now().steady_ms)) {
-        g_warning("turning connections away: %s",
-                  is_full ? "as many are open as spark.firesteel.maxConnections and the limit on "
-                            "open files allow"
-                          : "too many have yet to authenticate");
-    }
-    const struct link *stranger = g_queue_peek_head(&switchboard->strangers);
-    return stranger && g_hash_table_remove(switchboard->links, &stranger->id);
 }
 
 static void on_accepted(struct evconnlistener *listener, evutil_socket_t fd,
@@ -126,27 +117,34 @@ static void on_accepted(struct evconnlistener *listener, evutil_socket_t fd,
         evconnlistener_disable(listener);
         ask_for_turn(switchboard);
     }
-    if (!make_room(switchboard)) {
-        close(fd);
-        return;
-    }
     char host[NI_MAXHOST] = "";
     char port[NI_MAXSERV] = "";
     getnameinfo(address, size, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
-    link_accept(switchboard, address_format(host, (unsigned)g_ascii_strtoull(port, NULL, 10)), fd);
+    link_accept(&switchboard->table,
+                address_format(host, (unsigned)g_ascii_strtoull(port, NULL, 10)), fd);
 }
 
 void switchboard_listen(struct switchboard *switchboard, struct evconnlistener *listener,
                         const struct settings *settings)
 {
     switchboard->listener = listener;
-    switchboard->handshake_timeout_ms = settings->handshake_timeout_ms;
-    switchboard->max_links = (unsigned)MIN(settings->max_connections, descriptors_for_links());
+    switchboard->table.handshake_timeout_ms = settings->handshake_timeout_ms;
+    switchboard->table.slots.limit =
+        (unsigned)CLAMP(descriptors_for_links() - SPARE_SLOTS, 1, settings->max_connections);
+    if (settings->secret)
+        switchboard->table.slots.max_handshaking = MAX_UNAUTHENTICATED;
     evconnlistener_set_cb(listener, on_accepted, switchboard);
 }
 
 void switchboard_divert_http(struct switchboard *switchboard, struct relay *relay)
 {
-    switchboard->http = relay;
+    switchboard->table.http = relay;
+}
+
+struct link_counts switchboard_count(const struct switchboard *switchboard)
+{
+    const struct link_table *table = &switchboard->table;
+    return (struct link_counts){slots_used(&table->slots), table->slots.limit, table->refused,
+                                table->evicted};
 }

@@ -10,28 +10,27 @@
 
 #include "base/traffic.h"
 #include "loop/loop.h"
+#include "net/owner.h"
 #include "net/protocols.h"
 #include "net/relay.h"
 #include "settings/settings.h"
 
 struct switchboard;
 
-struct switchboard_owner {
-    void (*on_event)(void *context, const struct link_event *event);
-    void *context;
-};
-
 /* @protocols must outlive the switchboard. */
 struct switchboard *switchboard_new(struct loop *loop, const struct protocols *protocols,
                                     struct switchboard_owner owner);
 void switchboard_free(struct switchboard *switchboard);
 
-/* Takes over @listener. Its peers' protocols are told apart by their first byte. */
+/* Takes over @listener, and from now on keeps to the limit on links as slots.h describes. The first
+ * byte from each peer tells which protocol it speaks. */
 void switchboard_listen(struct switchboard *switchboard, struct evconnlistener *listener,
                         const struct settings *settings);
 
 /* From now on, peers that speak HTTP go to @relay, which is borrowed, and are no links. */
 void switchboard_divert_http(struct switchboard *switchboard, struct relay *relay);
+
+struct link_counts switchboard_count(const struct switchboard *switchboard);
 
 /* Empties @traffic. Thousands of effects take several turns of the loop, and keep their order. */
 void switchboard_carry_out(struct switchboard *switchboard, struct traffic *traffic);

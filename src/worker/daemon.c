@@ -158,8 +158,9 @@ static bool open_ports(struct worker_daemon *daemon, GError **error)
     if (!listener)
         return false;
     daemon->protocols = daemon_protocols_new(settings, "Worker", port, error);
-    daemon->switchboard = switchboard_new(daemon->loop, daemon->protocols,
-                                          (struct switchboard_owner){on_link, daemon});
+    daemon->switchboard =
+        switchboard_new(daemon->loop, daemon->protocols,
+                        (struct switchboard_owner){.on_event = on_link, .context = daemon});
     switchboard_listen(daemon->switchboard, listener, settings);
     if (!daemon->protocols)
         return false;

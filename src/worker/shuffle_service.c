@@ -75,7 +75,7 @@ static void settle_start(struct shuffle_service *service, const GError *failure)
         started(service->context, failure);
 }
 
-static void on_probed(void *context, int fd, bool refused G_GNUC_UNUSED)
+static void on_probed(void *context, int fd, enum dial_result result G_GNUC_UNUSED)
 {
     struct shuffle_service *service = context;
     service->probe = NULL;

@@ -21,6 +21,7 @@ ON = "spark.authenticate true\n"
 KEY = "spark.authenticate.secret"
 NO_SECRET = "it lets in only those who hold the cluster's secret"
 WRONG_SECRET = "it does not hold the same secret"
+CHECK_EXISTENCE = (SAMPLES / "spark/4.1.2/CheckExistence.bin").read_bytes()
 
 
 @pytest.mark.parametrize("saved", ["{}", "{}\n", "{}\r\n", "\ufeff{}\r\n\r\n", " {} \n"])
@@ -99,7 +100,7 @@ def test_a_client_with_a_secret_does_not_trust_a_master_without(lone_cluster):
     assert "spark.authenticate is false here" in master.log()
 
 
-def test_no_daemons_port_serves_a_stranger(lone_cluster):
+def test_no_daemons_port_serves_a_peer_without_the_secret(lone_cluster):
     cluster = lone_cluster
     master = start_masters(cluster, 1)
     for daemon in master, start_worker(cluster):
@@ -109,9 +110,13 @@ def test_no_daemons_port_serves_a_stranger(lone_cluster):
             with pytest.raises(EOFError):
                 link.read(1)
         with Link(daemon.port) as link:
-            link.socket.sendall((SAMPLES / "spark/4.1.2/CheckExistence.bin").read_bytes())
-            [size] = struct.unpack(">q", link.read(8))
-            assert b"needs spark.authenticate=true" in link.read(size - 8)
+            # Spark would report a closed link instead of the reason, so the link stays open for
+            # as many requests as a handshake may have.
+            for _ in range(3):
+                link.socket.sendall(CHECK_EXISTENCE)
+                [size] = struct.unpack(">q", link.read(8))
+                assert b"needs spark.authenticate=true" in link.read(size - 8)
+            link.socket.sendall(CHECK_EXISTENCE)
             with pytest.raises(EOFError):
                 link.read(1)
         with socket.create_connection(("127.0.0.1", daemon.port)) as plain:
@@ -121,12 +126,14 @@ def test_no_daemons_port_serves_a_stranger(lone_cluster):
 
 def test_a_handshake_that_stalls_is_cut_off(lone_cluster):
     master = start_masters(lone_cluster, 1, {"spark.firesteel.handshakeTimeout": "1s"})
-    with Link(master.port) as tls, Link(master.port) as spark:
+    with Link(master.port) as tls, Link(master.port) as spark, Link(master.port) as refused:
+        refused.socket.sendall(CHECK_EXISTENCE)
         for link, start in (tls, b"\x16\x03\x01"), (spark, bytes(3)):
             link.socket.sendall(start)
             with pytest.raises(EOFError):
                 link.read(1)
-    assert master.log().count("has not introduced itself in time") == 2
+        refused.wait_for_close()
+    assert master.log().count("has not finished its handshake in time") == 2
 
 
 def test_programs_get_the_secret_and_nothing_else_keeps_it(cluster):
@@ -150,11 +157,11 @@ def check_closed(cluster, top):
     with zookeeper_as_master(cluster) as client:
         for path in znodes(client, top):
             assert [acl.id.scheme for acl in client.get_acls(path)[0]] == ["digest"], path
-    stranger = cluster.zookeeper.client()
+    outsider = cluster.zookeeper.client()
     with pytest.raises(NoAuthError):
-        stranger.get(cluster.znode("epoch"))
+        outsider.get(cluster.znode("epoch"))
     with pytest.raises(NoAuthError):
-        stranger.delete(cluster.znode("commit"))
+        outsider.delete(cluster.znode("commit"))
 
 
 def test_the_store_is_closed_to_other_masters(cluster):

@@ -38,19 +38,17 @@ def test_a_peer_that_stalls_in_its_handshake_is_cut_off(lone_cluster):
         mute.wait_for_close()
         slow.wait_for_close()
         check_served(bystander)
-    assert master.log().count("has not introduced itself in time") == 2
+    assert master.log().count("has not finished its handshake in time") == 2
 
 
-def test_a_stranger_gives_way_when_all_connections_are_taken(lone_cluster):
+def test_connections_that_say_nothing_cannot_keep_others_out(lone_cluster):
     master = lone_cluster.start_masters(
         1, {"spark.firesteel.maxConnections": 2, HANDSHAKE_TIMEOUT: NEVER})
-    with Link(master.port) as first:
+    with Link(master.port) as first, ExitStack() as stack:
         check_served(first)
-        with Link(master.port) as stranger, Link(master.port) as second:
-            stranger.wait_for_close()
-            check_served(second)
-            with Link(master.port) as surplus:
-                surplus.wait_for_close()
+        silent = [stack.enter_context(Link(master.port)) for _ in range(20)]
+        silent[0].wait_for_close()
+        check_served(stack.enter_context(Link(master.port)))
         check_served(first)
     assert "spark.firesteel.maxConnections" in master.log()
 
@@ -58,10 +56,10 @@ def test_a_stranger_gives_way_when_all_connections_are_taken(lone_cluster):
 def test_a_peer_that_never_reads_is_cut_off(lone_cluster):
     master = lone_cluster.start_masters(1)
     echoed = pack(messages().RequestKillDriver(driver_id="x" * (1 << 20)), request_id=1)
-    with Link(master.port) as bystander, Link(master.port) as deaf:
+    with Link(master.port) as bystander, Link(master.port) as unread:
         with pytest.raises(ConnectionError):
             for _ in range(200):
-                deaf.socket.sendall(echoed)
+                unread.socket.sendall(echoed)
         check_served(bystander)
     master.wait_for_log("it does not read what it is sent")
 
@@ -100,20 +98,20 @@ def test_others_are_served_during_a_flood(lone_cluster):
             thread.join()
 
 
-def test_running_out_of_descriptors_refuses_each_connection_once(lone_cluster):
+def test_running_out_of_descriptors_sheds_connections_and_logs_few_of_them(lone_cluster):
     master = lone_cluster.start_masters(1)
     with Link(master.port) as bystander:
         check_served(bystander)
         limits = resource.prlimit(master.pid, resource.RLIMIT_NOFILE)
         resource.prlimit(master.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
-        for port in [master.port, master.web_port, master.rest_port] * 3:
+        for port in [master.port, master.web_port, master.rest_port] * 100:
             with Link(port) as link:
                 link.wait_for_close()
         check_served(bystander)
         resource.prlimit(master.pid, resource.RLIMIT_NOFILE, limits)
     with Link(master.port) as newcomer:
         check_served(newcomer)
-    assert 0 < master.log().count("cannot accept a connection") <= 2 * 9
+    assert 0 < master.log().count("cannot accept a connection") < 200
 
 
 def test_queues_have_an_end(lone_cluster):
@@ -217,10 +215,10 @@ def test_no_jar_or_id_reaches_outside_its_folder(lone_cluster):
                      "spark.deploy.appIdPattern=../%s-%d").returncode == 2
 
 
-def test_strangers_are_few_and_do_not_fill_the_log(lone_cluster):
+def test_unauthenticated_links_are_few_and_do_not_fill_the_log(lone_cluster):
     allow_many_files()
     master = start_master(lone_cluster, {HANDSHAKE_TIMEOUT: NEVER})
     with ExitStack() as stack:
-        strangers = [stack.enter_context(Link(master.port)) for _ in range(4096 + 200)]
-        strangers[199].wait_for_close()
+        silent = [stack.enter_context(Link(master.port)) for _ in range(4096 + 200)]
+        silent[199].wait_for_close()
     assert 0 < master.log().count("too many have yet to authenticate") < 200

@@ -82,7 +82,8 @@ static void clear_link(struct link *link)
 static void deliver(struct harness *harness, link_id link, enum link_event_kind kind,
                     GBytes *message)
 {
-    master_on_link(harness->master, harness->now, &(struct link_event){kind, link, message, NULL});
+    master_on_link(harness->master, harness->now,
+                   &(struct link_event){kind, link, message, .failure = NULL});
 }
 
 static void close_link(struct harness *harness, struct link *link, bool refuse)

@@ -30,7 +30,7 @@ static void finish(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, v
     g_hash_table_remove(requests->pending, &request->link);
     if (!request->closed)
         requests->on_event(requests->context,
-                           &(struct link_event){LINK_CLOSED, request->link, NULL, NULL});
+                           &(struct link_event){LINK_CLOSED, request->link, NULL, .failure = NULL});
 
     g_autoptr(Fs__Message) sent = PB_UNPACK(Message, request->sent, NULL);
     g_autoptr(Fs__Message) answer =
@@ -58,8 +58,8 @@ void core_request_send(struct core_requests *requests, struct evhttp_request *ht
     };
     g_hash_table_insert(requests->pending, &request->link, request);
     alarm_in(request->timer, CORE_REQUEST_TIMEOUT_S * 1000);
-    requests->on_event(requests->context,
-                       &(struct link_event){LINK_MESSAGE, request->link, request->sent, NULL});
+    requests->on_event(requests->context, &(struct link_event){LINK_MESSAGE, request->link,
+                                                               request->sent, .failure = NULL});
 }
 
 bool core_request_check_reply(struct evhttp_request *request, const Fs__Message *answer)

@@ -52,6 +52,20 @@ static void write_store(GString *page, const Fs__StoreHealth *store,
                       "From sending a commit until the store confirms it.", &meters->commit);
 }
 
+static void write_links(GString *page, struct link_counts links)
+{
+    metrics_gauge(page, "firesteel_master_links", "Links that are open or being dialled.",
+                  links.open);
+    metrics_gauge(page, "firesteel_master_links_limit", "The most links that may be open.",
+                  links.limit);
+    metrics_counter(page, "firesteel_master_links_refused_total",
+                    "Peers that were told that there is no room for their link.",
+                    (double)links.refused);
+    metrics_counter(page, "firesteel_master_links_evicted_total",
+                    "Idle links, handshakes and dials that were closed to make room.",
+                    (double)links.evicted);
+}
+
 static void write_workers(GString *page, const Fs__MasterStateResponse *state)
 {
     g_autofree unsigned *counts = g_new0(unsigned, fs__worker_state__descriptor.n_values);
@@ -153,6 +167,7 @@ static bool render_metrics(struct page *page)
     }
     write_role(page->text, state, page->site->meters);
     write_store(page->text, state->store, page->site->meters);
+    write_links(page->text, page->site->meters->links);
     if (state->state != FS__MASTER_STATE__MASTER_STANDBY) {
         write_workers(page->text, state);
         write_capacity(page->text, state);

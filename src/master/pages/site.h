@@ -1,6 +1,7 @@
 /* site.h - the context of a master's HTTP handlers: everything that they can reach. */
 #pragma once
 
+#include "base/traffic.h"
 #include "master/pages/core_request.h"
 #include "settings/settings.h"
 #include "web/metrics.h"
@@ -11,6 +12,7 @@ struct master_meters {
     struct histogram commit;
     struct histogram scheduling;
     struct histogram recovery;
+    struct link_counts links; /* as of the last snapshot */
 };
 
 struct master_site {

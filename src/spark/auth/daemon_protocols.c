@@ -4,6 +4,7 @@
 #include "spark/auth/digest.h"
 #include "spark/auth/spark_gate.h"
 #include "spark/translator.h"
+#include "spark/wire.h"
 
 struct daemon_protocols {
     struct protocols interface;
@@ -23,6 +24,20 @@ static struct gate *make_gate(const struct protocols *self, enum gate_side side)
     return spark_gate_new(&((const struct daemon_protocols *)self)->security, side);
 }
 
+static GBytes *make_native_refusal(const char *reason)
+{
+    return message_pack(PB(Answer, .message = (char *)reason), 0, NULL);
+}
+
+static GBytes *make_spark_refusal(GBytes *frame, const char *reason)
+{
+    struct cursor header = cursor_over(frame);
+    cursor_take(&header, RPC_HEADER_SIZE);
+    if (cursor_number(&header, 1) != RPC_REQUEST)
+        return NULL;
+    return rpc_failure(cursor_number(&header, 8), reason);
+}
+
 struct protocols *daemon_protocols_new(const struct settings *settings, const char *name,
                                        uint16_t port, GError **error)
 {
@@ -31,8 +46,8 @@ struct protocols *daemon_protocols_new(const struct settings *settings, const ch
     struct daemon_protocols *protocols = g_new(struct daemon_protocols, 1);
     *protocols = (struct daemon_protocols){
         {.keys = settings->secret ? tls_keys_new(settings->secret) : NULL,
-         .refusal = message_pack(
-             PB(Answer, .message = "it lets in only those who hold the cluster's secret"), 0, NULL),
+         .native_refusal = make_native_refusal,
+         .spark_refusal = make_spark_refusal,
          .spark_translator = make_translator,
          .spark_gate = make_gate},
         {name, settings->host, port},
@@ -49,6 +64,5 @@ void daemon_protocols_free(struct protocols *protocols)
     if (protocols->keys)
         digest_library_stop();
     tls_keys_free(protocols->keys);
-    g_bytes_unref(protocols->refusal);
     g_free(protocols);
 }

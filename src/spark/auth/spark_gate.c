@@ -22,6 +22,7 @@ struct spark_gate {
     const struct spark_security *security;
     enum gate_side side;
     unsigned steps;
+    GError *refusal; /* the acceptor's answer to every request, once one has failed */
     /* At most one of these is set. */
     struct digest *digest;
     struct auth_engine *engine;
@@ -142,9 +143,13 @@ static GBytes *answer_token(struct spark_gate *self, struct cursor *body, GError
     return answer;
 }
 
-static bool on_request(struct spark_gate *self, const struct step *step, struct evbuffer *reply,
-                       GError **error)
+static void on_request(struct spark_gate *self, const struct step *step, struct evbuffer *reply)
 {
+    if (self->refusal) {
+        put_frame(reply, rpc_failure(step->id, self->refusal->message));
+        return;
+    }
+    GError **error = &self->refusal;
     const struct spark_security *security = self->security;
     struct cursor body = cursor_over(step->body);
     uint64_t tag = step->type == RPC_REQUEST ? cursor_number(&body, 1) : 0;
@@ -152,7 +157,7 @@ static bool on_request(struct spark_gate *self, const struct step *step, struct 
         /* The link stays open, for a peer that falls back on SASL. */
         put_frame(reply,
                   rpc_failure(step->id, "spark.network.crypto.enabled is false in this cluster"));
-        return true;
+        return;
     }
     g_autoptr(GBytes) answer = NULL;
     if (tag == RPC_AUTH_ENGINE_TAG && !self->digest)
@@ -169,7 +174,6 @@ static bool on_request(struct spark_gate *self, const struct step *step, struct 
         put_step(reply, (struct step){RPC_RESPONSE, step->id, answer});
     else
         put_frame(reply, rpc_failure(step->id, (*error)->message));
-    return answer != NULL;
 }
 
 /* ---- The gate ---- */
@@ -184,7 +188,9 @@ static bool shake_hands(struct spark_gate *self, struct evbuffer *wire, struct e
         g_autoptr(GBytes) body = step.body;
         if (++self->steps > MAX_STEPS)
             return fail_with(error, "its handshake does not end");
-        if (!(self->side == GATE_DIALLER ? on_response : on_request)(self, &step, reply, error))
+        if (self->side == GATE_ACCEPTOR)
+            on_request(self, &step, reply);
+        else if (!on_response(self, &step, reply, error))
             return false;
     }
     return !*error;
@@ -194,8 +200,14 @@ static bool receive(struct gate *interface, struct evbuffer *wire, struct evbuff
                     struct evbuffer *reply, GError **error)
 {
     struct spark_gate *self = (struct spark_gate *)interface;
+    interface->refusing = false;
     if (!interface->open && !shake_hands(self, wire, reply, error))
         return false;
+    /* Spark's own server leaves the link open too. If it closed, the client could report that and
+     * exit before it had read the reason. */
+    interface->refusing = self->refusal != NULL;
+    if (self->refusal)
+        return fail_with(error, "%s", self->refusal->message);
     if (interface->open && self->engine)
         auth_engine_decrypt(self->engine, wire, plain);
     else if (interface->open)
@@ -217,6 +229,7 @@ static void free_gate(struct gate *interface)
     struct spark_gate *self = (struct spark_gate *)interface;
     g_clear_pointer(&self->digest, digest_free);
     g_clear_pointer(&self->engine, auth_engine_free);
+    g_clear_error(&self->refusal);
     g_free(self);
 }
 
@@ -224,6 +237,8 @@ struct gate *spark_gate_new(const struct spark_security *security, enum gate_sid
 {
     struct spark_gate *gate = g_new(struct spark_gate, 1);
     *gate = (struct spark_gate){
-        {false, receive, send_through, free_gate}, security, side, 0, NULL, NULL};
+        .interface = {.receive = receive, .send = send_through, .free = free_gate},
+        .security = security,
+        .side = side};
     return &gate->interface;
 }

@@ -28,8 +28,8 @@ static struct socket *find(const struct node *node, link_id link)
 
 static void report(const struct socket *socket, enum link_event_kind kind, GBytes *message)
 {
-    socket->node->class->on_link(socket->node,
-                                 &(struct link_event){kind, socket->link, message, NULL});
+    socket->node->class->on_link(
+        socket->node, &(struct link_event){kind, socket->link, message, .failure = NULL});
 }
 
 /* ---- Closing ---- */

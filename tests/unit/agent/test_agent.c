@@ -87,8 +87,9 @@ static char *take_trace(struct bench *bench)
 static void hear_from(struct bench *bench, unsigned master, uint64_t epoch, const void *body)
 {
     g_autoptr(GBytes) packed = message_pack(body, 0, PB(Epoch, .store = 1, .counter = epoch));
-    agent_on_link(bench->agent, bench->now_ms,
-                  &(struct link_event){LINK_MESSAGE, bench->links[master], packed, NULL});
+    agent_on_link(
+        bench->agent, bench->now_ms,
+        &(struct link_event){LINK_MESSAGE, bench->links[master], packed, .failure = NULL});
 }
 
 static void hear(struct bench *bench, const void *body)
@@ -99,7 +100,7 @@ static void hear(struct bench *bench, const void *body)
 static void answer_dial(struct bench *bench, unsigned master)
 {
     agent_on_link(bench->agent, bench->now_ms,
-                  &(struct link_event){LINK_OPENED, bench->links[master], NULL, NULL});
+                  &(struct link_event){LINK_OPENED, bench->links[master], NULL, .failure = NULL});
     hear_from(bench, master, 0, PB(Hello, .process_id = master + 1));
 }
 
@@ -183,7 +184,8 @@ static void an_end_is_kept_until_a_leader_has_acknowledged_it(void **state)
     struct bench *bench = *state;
     order_executor(bench, 0);
     order_executor(bench, 1);
-    agent_on_link(bench->agent, 0, &(struct link_event){LINK_CLOSED, bench->links[0], NULL, NULL});
+    agent_on_link(bench->agent, 0,
+                  &(struct link_event){LINK_CLOSED, bench->links[0], NULL, .failure = NULL});
     observe(bench, EXECUTOR(0), ENDED(EXITED, 0));
     observe(bench, EXECUTOR(1), RUNNING);
     expect(bench, "launch app/0; launch app/1");

@@ -137,7 +137,7 @@ TEST(spark_links_open_as_their_settings_say)
     digest_library_stop();
 }
 
-TEST(a_stranger_cannot_make_a_gate_hold_much)
+TEST(an_unauthenticated_peer_cannot_make_a_gate_hold_much)
 {
     static const uint8_t large_hello[] = {TLS_FIRST_BYTE, 3, 1, 0, 100, 1, 1, 255, 255};
     static const uint8_t large_step[21] = {0, 0, 0, 0, 0, 0, 0x10, 1, 3};
@@ -180,7 +180,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(native_links_open_to_the_same_secret_only),
         cmocka_unit_test(spark_links_open_as_their_settings_say),
-        cmocka_unit_test(a_stranger_cannot_make_a_gate_hold_much),
+        cmocka_unit_test(an_unauthenticated_peer_cannot_make_a_gate_hold_much),
         cmocka_unit_test(derived_keys_are_fixed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

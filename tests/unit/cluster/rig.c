@@ -140,7 +140,8 @@ link_id rig_link(struct rig *rig)
 static void deliver(struct rig *rig, link_id link, const void *body, uint64_t request_id)
 {
     g_autoptr(GBytes) message = message_pack(body, request_id, NULL);
-    master_on_link(rig->master, rig->now, &(struct link_event){LINK_MESSAGE, link, message, NULL});
+    master_on_link(rig->master, rig->now,
+                   &(struct link_event){LINK_MESSAGE, link, message, .failure = NULL});
     carry_out(rig);
 }
 
@@ -151,7 +152,7 @@ void rig_send(struct rig *rig, link_id link, const void *body)
 
 void rig_link_event(struct rig *rig, link_id link, enum link_event_kind kind)
 {
-    master_on_link(rig->master, rig->now, &(struct link_event){kind, link, NULL, NULL});
+    master_on_link(rig->master, rig->now, &(struct link_event){kind, link, NULL, .failure = NULL});
     carry_out(rig);
 }
 

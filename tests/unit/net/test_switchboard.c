@@ -43,9 +43,11 @@ static int set_up(void **state)
     rig->loop = loop_new(NULL);
     rig->settings = settings_new(DAEMON_MASTER);
     rig->server.switchboard =
-        switchboard_new(rig->loop, &native, (struct switchboard_owner){on_event, &rig->server});
+        switchboard_new(rig->loop, &native,
+                        (struct switchboard_owner){.on_event = on_event, .context = &rig->server});
     rig->client.switchboard =
-        switchboard_new(rig->loop, &native, (struct switchboard_owner){on_event, &rig->client});
+        switchboard_new(rig->loop, &native,
+                        (struct switchboard_owner){.on_event = on_event, .context = &rig->client});
     switchboard_listen(rig->server.switchboard,
                        listener_open_at(rig->loop, rig->settings, "127.0.0.1", &rig->port, NULL),
                        rig->settings);
