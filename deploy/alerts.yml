@@ -45,6 +45,18 @@ groups:
         annotations:
           summary: The leader could not read {{ $value }} stored records. Its log names them.
 
+      # The leader refuses new workers and apps at 7/8 of the limit.
+      - alert: FiresteelLinksAreNearlyFull
+        expr: >
+          firesteel_master_links / firesteel_master_links_limit > 0.75
+          and on (instance) firesteel_master_role{state="ALIVE"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} will soon refuse new workers and apps. Raise
+            spark.firesteel.maxConnections or LimitNOFILE on every master.
+
       - alert: FiresteelHasNoWorkers
         expr: firesteel_cluster_workers{state="ALIVE"} == 0
         for: 5m

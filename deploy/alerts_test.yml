@@ -9,6 +9,8 @@ tests:
       - {series: 'firesteel_master_info{instance="b",recovery_mode="ZOOKEEPER"}', values: 1x40}
       - {series: 'firesteel_master_candidates{instance="b"}', values: 2x40}
       - {series: 'firesteel_master_failovers_total{instance="b"}', values: 0x20 1x20}
+      - {series: 'firesteel_master_links{instance="b"}', values: 70x30 85 70x8}
+      - {series: 'firesteel_master_links_limit{instance="b"}', values: 100x40}
       - {series: 'firesteel_store_connected{instance="b"}', values: 1x40}
       - {series: 'firesteel_store_unreadable_records{instance="b"}', values: 0x40}
       - {series: 'firesteel_store_commit_seconds_bucket{le="0.5"}', values: 0+30x40}
@@ -58,6 +60,8 @@ tests:
       - {series: 'firesteel_master_info{instance="a",recovery_mode="ZOOKEEPER"}', values: 1x40}
       - {series: 'firesteel_master_candidates{instance="a"}', values: 1x40}
       - {series: 'firesteel_master_failovers_total{instance="a"}', values: 0+1x40}
+      - {series: 'firesteel_master_links{instance="a"}', values: 80x40}
+      - {series: 'firesteel_master_links_limit{instance="a"}', values: 100x40}
       - {series: 'firesteel_store_unreadable_records{instance="a"}', values: 2x40}
       - {series: 'firesteel_store_commit_seconds_bucket{le="0.5"}', values: 0+20x40}
       - {series: 'firesteel_store_commit_seconds_bucket{le="1"}', values: 0+30x40}
@@ -74,6 +78,7 @@ tests:
           - {labels: '{alertname="FiresteelFailsOverOften"}', value: 1}
           - {labels: '{alertname="FiresteelCommitsAreSlow"}', value: 1}
           - {labels: '{alertname="FiresteelRecordsAreUnreadable"}', value: 1}
+          - {labels: '{alertname="FiresteelLinksAreNearlyFull"}', value: 1}
           - {labels: '{alertname="FiresteelHasNoWorkers"}', value: 1}
           - {labels: '{alertname="FiresteelHasLostWorkers"}', value: 1}
           - {labels: '{alertname="FiresteelWorkIsWaiting"}', value: 1}
