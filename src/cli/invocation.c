@@ -54,7 +54,7 @@ static char *describe_outage(struct firesteel *client)
     g_autoptr(GPtrArray) poll = master_poll_run(client);
     g_autofree char *answers = master_poll_describe(poll);
     const struct polled_master *leader = master_poll_leader(poll);
-    const char *verdict = !leader           ? "no master leads"
+    const char *verdict = !leader ? follower_summarize_outage(session_follower(client->session))
                           : !leader->listed ? "no master leads of those in the URL"
                                             : "the leader has not answered";
     return g_strconcat(verdict, ": ", answers, NULL);
@@ -80,7 +80,8 @@ bool invocation_wait(struct invocation *invocation, client_condition *done, void
     if (follower_is_rejected_by_all(follower)) {
         g_autofree char *masters = follower_describe(follower);
         invocation->leaderless = true;
-        return fail_with(error, "no master lets us in (see --secret-file): %s", masters);
+        return fail_with(error, "no master lets us in%s: %s",
+                         strstr(masters, "secret") ? " (see --secret-file)" : "", masters);
     }
     if (invocation->timeout_ms > SILENT_WAIT_MS && isatty(STDERR_FILENO))
         warn_of_outage(invocation);

@@ -46,6 +46,8 @@ static char *find_problem(const struct link_event *event, const Fs__Message *mes
         return g_strconcat(REJECTION_PREFIX, message->answer->message, NULL);
     if (event->failure)
         return g_strconcat(REJECTION_PREFIX, event->failure, NULL);
+    if (event->unresolved)
+        return g_strdup(UNRESOLVED);
     return g_strdup(event->kind == LINK_REFUSED ? "refuses connections" : "does not answer");
 }
 

@@ -164,8 +164,9 @@ static bool time_out(struct firesteel *client)
 {
     if (client_leader(client))
         return fail_with(client_error(client), "nothing has come from the leader in time");
-    g_autofree char *masters = follower_describe(session_follower(client->session));
-    return fail_with(client_error(client), "no master leads: %s", masters);
+    const struct follower *follower = session_follower(client->session);
+    g_autofree char *masters = follower_describe(follower);
+    return fail_with(client_error(client), "%s: %s", follower_summarize_outage(follower), masters);
 }
 
 bool client_run_until(struct firesteel *client, client_condition *done, void *context,

@@ -9,6 +9,7 @@ enum {
     LONGEST_PAUSE_MS = 250,
     /* Both sides log each refusal, and only a restart can end them. */
     LONGEST_PAUSE_IF_REJECTED_MS = 5000,
+    DIALS_TO_LONGEST_PAUSE = 9,
 };
 
 /* Our link to one master. */
@@ -135,6 +136,10 @@ static Fs__Message *on_message(struct master_link *master, int64_t now_ms, GByte
     if (message_is_refusal(message)) {
         g_warning("the master at %s turns us away: %s", master->name, message->answer->message);
         traffic_close(follower->traffic, master->link);
+        /* A full leader greets a worker before it refuses it. The greeting has reset the backoff.
+         */
+        if (master->claim)
+            master->failed_dials = DIALS_TO_LONGEST_PAUSE;
         return on_link_lost(master, now_ms, "does not answer", message->answer->message);
     }
     if (message->body_case == FS__MESSAGE__BODY_HELLO) {
@@ -170,7 +175,8 @@ Fs__Message *follower_on_link(struct follower *follower, int64_t now_ms,
         case LINK_MESSAGE:
             return on_message(master, now_ms, event->message);
         case LINK_CLOSED:
-            return on_link_lost(master, now_ms, "does not answer", event->failure);
+            return on_link_lost(master, now_ms, event->unresolved ? UNRESOLVED : "does not answer",
+                                event->failure);
         case LINK_REFUSED:
             return on_link_lost(master, now_ms, "refuses connections", NULL);
         }
@@ -200,6 +206,15 @@ bool follower_is_rejected_by_all(const struct follower *follower)
             return false;
     }
     return true;
+}
+
+const char *follower_summarize_outage(const struct follower *follower)
+{
+    FOR_EACH_VALUE (struct master_link, master, follower->links) {
+        if (master->rejection)
+            return "no leader lets us in";
+    }
+    return "no master leads";
 }
 
 void follower_send(struct follower *follower, const void *body, uint64_t request_id)

@@ -10,6 +10,7 @@
 
 /* Between a master's address and the reason why there can be no link with it. */
 #define REJECTION_PREFIX "cannot be used: "
+#define UNRESOLVED "has a name that does not resolve"
 
 struct follower;
 
@@ -33,6 +34,9 @@ const Fs__Message *follower_leader(const struct follower *follower);
 
 /* Whether every master keeps turning us away, as they do if our secret is not theirs. */
 bool follower_is_rejected_by_all(const struct follower *follower);
+
+/* A few words on why we have no leader. A master that refuses us may well be the leader. */
+const char *follower_summarize_outage(const struct follower *follower);
 
 /* Sends to the leader, if we have one. */
 void follower_send(struct follower *follower, const void *body, uint64_t request_id);

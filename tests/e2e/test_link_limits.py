@@ -6,7 +6,7 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from cluster import firesteel
+from cluster import check_one_line, firesteel
 from native import Link, body_name, messages
 from processes import SAMPLES, wait_for
 from stand_ins import PATIENT, StandIns
@@ -73,9 +73,9 @@ def test_an_idle_link_makes_room_for_a_new_one(lone_cluster):
         assert worker.receive_until("master_state_response").request_id == 2
 
 
-def test_a_master_with_no_room_says_so_and_counts_it(lone_cluster):
-    master = lone_cluster.start_masters(1, {MAX_CONNECTIONS: 1, **PATIENT})
-    with StandIns(lone_cluster, master) as peers:
+def test_a_master_with_no_room_says_so_and_counts_it(cluster):
+    master = cluster.start_masters(1, {MAX_CONNECTIONS: 1, **PATIENT})
+    with StandIns(cluster, master) as peers:
         peers.add_worker()
         peers.settle()
         with Link(master.port) as native, Link(master.port) as spark:
@@ -86,6 +86,8 @@ def test_a_master_with_no_room_says_so_and_counts_it(lone_cluster):
         counts = metrics(master)
         assert (counts["firesteel_master_links"], counts["firesteel_master_links_limit"],
                 counts["firesteel_master_links_refused_total"]) == (1, 1, 2)
-        result = firesteel("apps", "--master", lone_cluster.url)
-        assert result.returncode == 3 and MAX_CONNECTIONS in result.stderr
-        assert "no master leads" not in result.stderr
+        check_one_line(firesteel("apps", "--master", cluster.url), 3,
+                       "no master lets us in: ", MAX_CONNECTIONS)
+        cluster.start_master()
+        check_one_line(firesteel("apps", "--master", cluster.url, "--timeout", "1s"), 3,
+                       "no leader lets us in: ", MAX_CONNECTIONS, "stands by")

@@ -3,15 +3,18 @@
 Most of these tests run in namespaces of their own, with their own /etc and name server.
 """
 
+import os
 import re
+import select
 import socket
 import struct
 import threading
 from pathlib import Path
 
-from cluster import firesteel
+from cluster import check_one_line, firesteel
 from hosts import make_etc_writable, tell_in_isolation
 from native import messages
+from processes import wait_for
 from stand_ins import PATIENT, StandIns
 
 LOG_LINE = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z (INFO|WARN|ERROR) ")
@@ -90,6 +93,7 @@ def change_the_name_server(cluster):
     url = f"spark://master.test:{master.port}"
     worker = cluster.add_worker(url=url, SPARK_PUBLIC_DNS="worker.test").start()
     worker.wait_for_log("cannot resolve master.test: ")
+    check_one_line(firesteel("apps", "--master", url, "--timeout", "1s"), 3, "does not resolve")
 
     serve_names_over_tcp_only("127.0.0.3")
     use_name_server("127.0.0.3")
@@ -123,3 +127,20 @@ def look_up_many_names_in_vain(cluster):
 
 def test_a_silent_name_server_costs_a_few_threads_and_holds_nothing_up(tmp_path):
     tell_with_own_etc(look_up_many_names_in_vain, tmp_path)
+
+
+def shake_hands_on_a_nameless_host(cluster):
+    socket.sethostname("nameless")
+    with silent_name_server("127.0.0.2") as server:
+        handshakes = cluster.start_process(
+            "handshakes", [Path(os.environ["FIRESTEEL_BUILD"], "bin", "test_auth_gates")])
+
+        def queried():
+            return select.select([server], [], [], 0)[0]
+
+        wait_for(lambda: queried() or not handshakes.running(), "the handshakes")
+        assert not queried() and handshakes.wait() == 0
+
+
+def test_no_handshake_looks_up_the_name_of_its_own_host(tmp_path):
+    tell_with_own_etc(shake_hands_on_a_nameless_host, tmp_path)

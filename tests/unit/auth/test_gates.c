@@ -137,6 +137,26 @@ TEST(spark_links_open_as_their_settings_say)
     digest_library_stop();
 }
 
+static GBytes *step(struct digest *digest, const char *token)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(token, strlen(token));
+    return digest_step(digest, bytes, NULL);
+}
+
+TEST(a_dialler_does_not_trust_a_server_that_cannot_prove_the_secret)
+{
+    static const char *const proofs[] = {"", "rspauth=0123456789abcdef0123456789abcdef"};
+    for (size_t i = 0; i < G_N_ELEMENTS(proofs); i++) {
+        struct digest *digest = digest_new(SECRET, GATE_DIALLER);
+        assert_null(step(digest, proofs[i]));
+        g_autoptr(GBytes) response = step(digest, "realm=\"default\",nonce=\"abc\"");
+        assert_non_null(response);
+        assert_null(step(digest, proofs[i]));
+        assert_false(digest_is_done(digest));
+        digest_free(digest);
+    }
+}
+
 TEST(an_unauthenticated_peer_cannot_make_a_gate_hold_much)
 {
     static const uint8_t large_hello[] = {TLS_FIRST_BYTE, 3, 1, 0, 100, 1, 1, 255, 255};
@@ -180,6 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(native_links_open_to_the_same_secret_only),
         cmocka_unit_test(spark_links_open_as_their_settings_say),
+        cmocka_unit_test(a_dialler_does_not_trust_a_server_that_cannot_prove_the_secret),
         cmocka_unit_test(an_unauthenticated_peer_cannot_make_a_gate_hold_much),
         cmocka_unit_test(derived_keys_are_fixed),
     };
