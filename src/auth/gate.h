@@ -1,5 +1,5 @@
-/* gate.h - stands between one link's socket and its frames, and lets nothing through until the
- * peer has shown that it holds the secret. A gate does no I/O. */
+/* gate.h - a link's authentication and encryption. A gate sits between the socket and the frames,
+ * and lets nothing through until the peer has proved that it holds the secret. It does no I/O. */
 #pragma once
 
 #include <event2/buffer.h>
@@ -17,13 +17,14 @@ struct gate {
      * closes it. The gate never opens after that, but receive() may still be called. */
     bool refusing;
 
-    /* Takes what it can from @wire. Appends what the peer says to @plain, and the gate's own words
-     * to @reply; after an error, those tell the peer why. The dialler's gate speaks first, when
-     * this is called with nothing. @error must not be NULL. */
+    /* Consumes what it can of @wire, the bytes from the socket. Appends the peer's decrypted data
+     * to @plain, and our handshake messages to @reply; after an error, those tell the peer why.
+     * The dialler starts the handshake, in a first call with an empty @wire. @error must not be
+     * NULL. */
     bool (*receive)(struct gate *self, struct evbuffer *wire, struct evbuffer *plain,
                     struct evbuffer *reply, GError **error);
 
-    /* Moves all of @plain to @wire. The gate must be open. */
+    /* Moves all of @plain to @wire, encrypted if the gate encrypts. The gate must be open. */
     void (*send)(struct gate *self, struct evbuffer *plain, struct evbuffer *wire);
 
     void (*free)(struct gate *self);

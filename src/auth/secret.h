@@ -1,6 +1,6 @@
 /* secret.h - what is derived from the cluster's one secret.
- * Each use has a key of its own, HMAC-SHA256(secret, label), so that whoever learns one, as the
- * reader of an HTTP request does, learns neither the secret nor another. */
+ * Each use has a key of its own, HMAC-SHA256(secret, label). Someone who learns one key, for
+ * example by reading the token in an HTTP request, learns neither the secret nor the other keys. */
 #pragma once
 
 #include <glib.h>
@@ -20,5 +20,5 @@ void secret_link_key(const char *secret, uint8_t key[SECRET_KEY_SIZE]);
 char *secret_http_token(const char *secret);
 char *secret_zookeeper_password(const char *secret);
 
-/* Its time does not tell where the two differ. */
+/* Compares in constant time, so that timing does not reveal how much of a guess was right. */
 bool secret_equal(const char *presented, const char *expected);

@@ -27,7 +27,7 @@ struct tls_gate {
 
 /* ---- The key ---- */
 
-/* TLS 1.3 knows a pre-shared key only as a session to resume. */
+/* OpenSSL's API for TLS 1.3 takes a pre-shared key in the form of a session to resume. */
 static SSL_SESSION *make_session(SSL *ssl)
 {
     const struct tls_keys *keys = SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl));
@@ -97,7 +97,8 @@ static bool explain_failure(const struct gate *gate, GError **error)
                      reason ? reason : "closed");
 }
 
-/* OpenSSL sets aside all that the first message claims to hold, up to 128 KiB. */
+/* OpenSSL allocates as much as a ClientHello's header claims, up to 128 KiB, before the peer has
+ * authenticated. So we accept only a small one that fits in a single record. */
 static bool claims_too_much(const uint8_t *start)
 {
     const uint8_t *message = start + SSL3_RT_HEADER_LENGTH;
@@ -156,7 +157,8 @@ struct gate *tls_gate_new(struct tls_keys *keys, enum gate_side side)
     SSL_set_bio(ssl, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
     if (side == GATE_DIALLER) {
         SSL_set_connect_state(ssl);
-        /* No authority is trusted, so a server cannot show a certificate in place of the key. */
+        /* We verify certificates and trust no authority, so a server that offers a certificate
+         * instead of the pre-shared key is rejected. */
         SSL_set_verify(ssl, SSL_VERIFY_PEER, NULL);
     } else {
         SSL_set_accept_state(ssl);

@@ -1,8 +1,10 @@
-/* traffic.h - how code without I/O hears from the network, and what it asks of it.
+/* traffic.h - the link events that code without I/O is given, and the link effects (dial, send,
+ * close) that it asks for.
  *
- * A link carries whole messages in order, or closes. Ids are never reused, so an effect on a link
- * that has gone is harmless. Each link's last event is LINK_CLOSED or LINK_REFUSED, unless its
- * owner closes it: then no event follows. Accepted links are numbered in the order of arrival. */
+ * A link is one connection, which carries whole messages in order until it closes. Ids are never
+ * reused, so an effect on a link that has closed is harmless. A link's last event is LINK_CLOSED or
+ * LINK_REFUSED, except that no event follows once its owner has closed it. Accepted links are
+ * numbered in the order of their arrival. */
 #pragma once
 
 #include <glib.h>
@@ -13,7 +15,7 @@ typedef uint64_t link_id;
 #define NO_LINK ((link_id)0)
 
 enum link_event_kind {
-    LINK_OPENED,  /* a dial succeeded; accepted links show themselves by their first message */
+    LINK_OPENED,  /* a dial succeeded; an accepted link has no event before its first message */
     LINK_MESSAGE, /* a packed Message */
     LINK_CLOSED,  /* it broke, the peer closed it, or a dial got no answer */
     LINK_REFUSED, /* the dialled host says that nothing listens there */
@@ -22,8 +24,8 @@ enum link_event_kind {
 struct link_event {
     enum link_event_kind kind;
     link_id link;
-    GBytes *message;     /* borrowed, like the next */
-    const char *failure; /* LINK_CLOSED: why we broke it off, or NULL */
+    GBytes *message;     /* borrowed, as is failure */
+    const char *failure; /* LINK_CLOSED: the error that made us close it, or NULL */
     bool unresolved;     /* LINK_CLOSED: the dialled name did not resolve */
     /* LINK_CLOSED: we gave a dial up for lack of descriptors, local ports or room for links. That
      * says nothing about the peer. */

@@ -17,7 +17,7 @@ enum {
 };
 
 enum {
-    /* After so long with ordinary events, the loop looks for urgent ones. */
+    /* After running ordinary events for this long, the loop polls again for urgent ones. */
     TURN_US = 15 * 1000,
 };
 

@@ -12,7 +12,7 @@ struct loop;
 
 struct loop *loop_new(GError **error);
 
-/* All that uses the loop must have been freed. */
+/* Everything that uses the loop must have been freed first. */
 void loop_free(struct loop *loop);
 typedef struct loop Loop;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loop, loop_free)
@@ -20,7 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loop, loop_free)
 typedef struct event Event;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Event, event_free)
 
-/* Puts libevent's complaints into our log. That is for the whole process, so not for a library. */
+/* Sends libevent's warnings to our log. This affects the whole process, so libfiresteel must not
+ * call it. */
 void loop_take_over_log(void);
 
 struct event_base *loop_base(const struct loop *loop);
@@ -44,7 +45,7 @@ struct instant clock_now(void);
 void alarm_at(struct event *timer, int64_t steady_ms);
 void alarm_in(struct event *timer, int64_t delay_ms);
 
-/* Never 0, and from the kernel, so that forked processes differ. */
+/* Never 0. It comes from the kernel, so that forked processes get different ones. */
 uint64_t random_id(void);
 
 /* These look @host up with the loop's resolver. The first is for the few names that a program is

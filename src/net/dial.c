@@ -51,7 +51,8 @@ static void finish(struct dial *dial, enum dial_result result)
 
 static void try_next_address(struct dial *dial);
 
-/* Dialling a free port of this host can, now and then, connect the socket to itself. */
+/* When we dial a port of this host where nothing listens, the kernel may pick that same port as the
+ * source, and TCP then connects the socket to itself. */
 static bool is_connected_to_itself(int fd)
 {
     struct sockaddr_storage near = {0};

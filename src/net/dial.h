@@ -1,5 +1,5 @@
-/* dial.h - one attempt to connect to a host: its name is resolved anew, and each of its addresses
- * gets a second. */
+/* dial.h - one attempt to connect to a host. Its name is resolved each time, and its addresses are
+ * tried in turn, for a second each. */
 #pragma once
 
 #include "loop/loop.h"

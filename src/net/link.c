@@ -12,7 +12,7 @@
     "as many links are open as spark.firesteel.maxConnections and the limit on open files allow"
 
 enum {
-    SPARK_FIRST_BYTE = 0, /* the top of a 64-bit size */
+    SPARK_FIRST_BYTE = 0, /* Spark's frames start with a big-endian 64-bit size */
     LINGER_MS = 1000,
     /* How long one link's frames are served before the others have their turn. */
     TURN_US = 2000,
@@ -37,8 +37,9 @@ struct link {
         LINK_IS_BROKEN,    /* the owner is about to hear that it closed */
         LINK_IS_LINGERING, /* the owner has closed it, and it sends what is left */
     } state;
-    bool refused;        /* the peer has been told why it is not let in, and we have logged that */
-    struct event *alarm; /* ends the handshake's time, a pause in reading, or the lingering */
+    bool refused; /* the peer has been told why it is not let in, and we have logged that */
+    struct event
+        *alarm; /* the handshake's timeout, the next turn to read, or the end of lingering */
 
     /* For its LINK_CLOSED */
     char *failure;
@@ -96,8 +97,9 @@ static void end(struct link *link, enum link_event_kind kind)
     g_hash_table_remove(link->table->links, &link->id);
 }
 
-/* Callers up the stack may still hold the link, so it is freed from the loop. */
-static void wind_down(struct link *link, int64_t linger_ms)
+/* Stops reading, and sends what is left for at most @linger_ms. The link is freed later, from the
+ * loop, because callers up the stack may still hold it. */
+static void start_closing(struct link *link, int64_t linger_ms)
 {
     g_clear_pointer(&link->dial, dial_cancel);
     stream_finish(link->stream);
@@ -120,13 +122,13 @@ static void link_break(struct link *link, const char *why)
         g_warning("closing the link with %s: %s", link->peer, why);
     link->failure = g_strdup(why);
     link->state = LINK_IS_BROKEN;
-    wind_down(link, 0);
+    start_closing(link, 0);
 }
 
 void link_close(struct link *link)
 {
     if (link->state == LINK_IS_OPEN)
-        wind_down(link, LINGER_MS);
+        start_closing(link, LINGER_MS);
     link->state = LINK_IS_LINGERING;
 }
 
@@ -144,7 +146,7 @@ static void on_stream_end(void *context, const GError *failure)
     if (failure)
         on_failure(link, failure);
     else if (link->state == LINK_IS_OPEN && link->slot.state == SLOT_DIALLING &&
-             stream_is_shut(link->stream))
+             stream_is_handshaking(link->stream))
         link_break(link, "it hung up on our handshake: it has stopped, or has no secret");
     else
         end(link, LINK_CLOSED);
@@ -233,9 +235,10 @@ static void send_native_refusal(struct link *link, const char *why)
 
 /* ---- Opening ---- */
 
-/* @reference is a Spark peer's, if we dial one. */
-static bool speak(struct link *link, bool spark, GBytes *reference, enum gate_side side,
-                  GError **error)
+/* Gives the link its translator, and its gate if there is a secret. @reference is the endpoint
+ * reference of a Spark peer that we dial, and otherwise NULL. */
+static bool set_protocol(struct link *link, bool spark, GBytes *reference, enum gate_side side,
+                         GError **error)
 {
     const struct protocols *protocols = link->table->protocols;
     link->is_spark = spark;
@@ -243,18 +246,18 @@ static bool speak(struct link *link, bool spark, GBytes *reference, enum gate_si
         spark ? protocols->spark_translator(protocols, reference, error) : native_translator_new();
     if (!link->translator || !protocols->keys)
         return link->translator != NULL;
-    return stream_guard(link->stream,
-                        spark ? protocols->spark_gate(protocols, side)
-                              : tls_gate_new(protocols->keys, side),
-                        error);
+    return stream_set_gate(link->stream,
+                           spark ? protocols->spark_gate(protocols, side)
+                                 : tls_gate_new(protocols->keys, side),
+                           error);
 }
 
-static bool recognize(struct link *link, uint8_t first_byte, GError **error)
+static bool detect_protocol(struct link *link, uint8_t first_byte, GError **error)
 {
     const struct protocols *protocols = link->table->protocols;
     if (first_byte == SPARK_FIRST_BYTE ||
         first_byte == (protocols->keys ? TLS_FIRST_BYTE : NATIVE_MARK))
-        return speak(link, first_byte == SPARK_FIRST_BYTE, NULL, GATE_ACCEPTOR, error);
+        return set_protocol(link, first_byte == SPARK_FIRST_BYTE, NULL, GATE_ACCEPTOR, error);
     if (first_byte == TLS_FIRST_BYTE)
         return fail_with(error, "it speaks TLS, but spark.authenticate is false here");
     if (first_byte != NATIVE_MARK)
@@ -362,7 +365,7 @@ static void on_input(void *context)
             divert_http(link);
             return;
         }
-        recognize(link, first_byte, &error);
+        detect_protocol(link, first_byte, &error);
     }
     if (error)
         on_failure(link, error);
@@ -422,7 +425,7 @@ static void on_dialled(void *context, int fd, enum dial_result result)
         end(link, result == DIAL_REFUSED ? LINK_REFUSED : LINK_CLOSED);
         return;
     }
-    if (stream_is_shut(link->stream))
+    if (stream_is_handshaking(link->stream))
         alarm_in(link->alarm, link->table->handshake_timeout_ms);
     stream_attach(link->stream, fd);
     report(link, LINK_OPENED, NULL);
@@ -438,7 +441,7 @@ void link_dial(struct link_table *table, const struct link_effect *effect)
     }
     set_slot(link, SLOT_DIALLING);
     g_autoptr(GError) error = NULL;
-    speak(link, effect->bytes, effect->bytes, GATE_DIALLER, &error);
+    set_protocol(link, effect->bytes, effect->bytes, GATE_DIALLER, &error);
     if (error)
         link_break(link, error->message);
     else

@@ -32,7 +32,7 @@ static bool is_loopback(const struct sockaddr *address)
            IN_LOOPBACKNET;
 }
 
-/* Java tries a name's IPv4 address, and no other. */
+/* A JVM dials only a name's IPv4 address if it has one, so that is where we must listen. */
 static const struct addrinfo *prefer_ipv4(const struct addrinfo *results)
 {
     for (const struct addrinfo *at = results; at; at = at->ai_next) {
@@ -106,7 +106,8 @@ bool listener_was_busy(const GError *error)
     return g_error_matches(error, BIND_ERROR, EADDRINUSE);
 }
 
-/* A program that dials an address of its own machine does so from that address. */
+/* When a program dials one of its own machine's addresses, the kernel uses that as the source too.
+ */
 bool peer_is_local(int fd)
 {
     union socket_address near = {0};

@@ -12,11 +12,11 @@
 struct evconnlistener *listener_open(struct loop *loop, const struct settings *settings,
                                      uint16_t *port, GError **error);
 
-/* The same on another host. */
+/* The same, at @host instead of the daemon's own. */
 struct evconnlistener *listener_open_at(struct loop *loop, const struct settings *settings,
                                         const char *host, uint16_t *port, GError **error);
 
-/* The error callback that every listener needs: it takes one connection, and closes it. */
+/* The error callback that every listener needs: see loop_shed_connection(). */
 void listener_shed(struct evconnlistener *listener, void *owner);
 
 /* Whether opening failed only because something else listens there. */
@@ -25,5 +25,5 @@ bool listener_was_busy(const GError *error);
 /* Whether the other end of an accepted socket is on this machine. */
 bool peer_is_local(int fd);
 
-/* How many links may be open. The other descriptors are left for HTTP, the store and children. */
+/* How many descriptors links may use. The rest are left for HTTP, the store and child processes. */
 int64_t descriptors_for_links(void);

@@ -14,7 +14,7 @@ struct protocols {
     GBytes *(*native_refusal)(const char *reason);
     GBytes *(*spark_refusal)(GBytes *frame, const char *reason);
 
-    /* For Spark's peers. @reference is NULL for one that dialled us. The gate is made just if there
+    /* For Spark's peers. @reference is NULL for one that dialled us. A gate is made only if there
      * are keys. */
     struct translator *(*spark_translator)(const struct protocols *self, GBytes *reference,
                                            GError **error);

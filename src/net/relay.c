@@ -22,7 +22,8 @@ struct relay {
     GHashTable *pairs; /* a set; owns them */
 };
 
-/* Neither end is read while the other has bytes to write, so an end of file leaves none behind. */
+/* The two sockets of one relayed connection. Neither is read while the other still has bytes to
+ * write, so nothing is left to send when we read an end of file. */
 struct pair {
     struct relay *relay;
     struct bufferevent *client;
@@ -54,8 +55,8 @@ static void on_drained(struct bufferevent *end, void *pair)
         bufferevent_enable(other_end(pair, end), EV_READ);
 }
 
-/* A reply may still be due to a client that has finished sending, or from a server that has
- * stopped reading. */
+/* The pair stays open when the client has only finished sending, or when a write to the server has
+ * failed. In both cases the server's reply may still come. */
 static void on_event(struct bufferevent *end, short what, void *data)
 {
     struct pair *pair = data;

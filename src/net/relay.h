@@ -1,8 +1,8 @@
 /* relay.h - passes connections that were accepted on a shared port to a server in this process.
  *
- * libevent's HTTP server takes connections only from a listener, and by the time that a peer has
- * shown itself to speak HTTP, it is accepted. So the server listens on a nameless local socket,
- * and the relay connects there and copies the bytes, both ways and no faster than they are read. */
+ * libevent's HTTP server takes connections only from a listener, but we have already accepted a
+ * connection by the time that we see that it speaks HTTP. So the server listens on a Unix socket,
+ * and the relay connects there and copies the bytes both ways, no faster than they are read. */
 #pragma once
 
 #include <event2/buffer.h>

@@ -21,9 +21,9 @@ struct stream {
     size_t counted; /* in the owner's sum */
     bool finishing;
 
-    struct gate *gate; /* or NULL, like the next two */
-    struct evbuffer *undeciphered;
-    struct evbuffer *held;
+    struct gate *gate;             /* NULL without a secret, as are the next two */
+    struct evbuffer *undeciphered; /* read from the socket, and yet to pass the gate */
+    struct evbuffer *held;         /* written by the owner, and waiting for the gate to open */
 };
 
 static size_t length(const struct evbuffer *buffer)
@@ -57,7 +57,8 @@ static bool send_what_fits(struct stream *stream)
 static void on_writable(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
     struct stream *stream = data;
-    /* What the peer sent before the socket broke is still to be read, and its end comes last. */
+    /* A failed write does not end the stream. The peer may have sent a last message, such as the
+     * reason for a refusal, so we go on reading until the end of file. */
     if (stream->fd < 0 || !send_what_fits(stream))
         evbuffer_drain(stream->unsent, SIZE_MAX);
     stream_recount(stream);
@@ -137,7 +138,7 @@ void stream_set_reading(struct stream *stream, bool reading)
         event_del(stream->readable);
 }
 
-bool stream_guard(struct stream *stream, struct gate *gate, GError **error)
+bool stream_set_gate(struct stream *stream, struct gate *gate, GError **error)
 {
     stream->gate = gate;
     stream->held = evbuffer_new();
@@ -146,7 +147,7 @@ bool stream_guard(struct stream *stream, struct gate *gate, GError **error)
     return pass_gate(stream, error);
 }
 
-bool stream_is_shut(const struct stream *stream)
+bool stream_is_handshaking(const struct stream *stream)
 {
     return stream->gate && !stream->gate->open;
 }
@@ -172,8 +173,9 @@ struct stream *stream_new(struct loop *loop, struct stream_owner owner)
     return stream;
 }
 
-/* A Spark driver sends no heartbeats: only TCP finds out, in 30 s, that its host has vanished. */
-static void tune(int fd)
+/* A Spark driver sends the master no heartbeats, so TCP keepalive is the only way to notice that
+ * its host has vanished. These settings notice it in 30 s. */
+static void set_socket_options(int fd)
 {
     static const struct {
         int level, name, value;
@@ -189,7 +191,7 @@ static void tune(int fd)
 void stream_attach(struct stream *stream, int fd)
 {
     struct event_base *base = event_get_base(stream->readable);
-    tune(fd);
+    set_socket_options(fd);
     stream->fd = fd;
     event_assign(stream->readable, base, fd, EV_READ | EV_PERSIST, on_readable, stream);
     event_assign(stream->writable, base, fd, EV_WRITE, on_writable, stream);

@@ -11,10 +11,11 @@ struct stream;
 
 struct stream_owner {
     void (*on_input)(void *context);
-    /* @failure is the gate's: NULL if the socket closed or broke, or after stream_finish(). */
+    /* @failure is the gate's error. It is NULL if the socket closed or broke, or if
+     * stream_finish() has sent everything. */
     void (*on_end)(void *context, const GError *failure);
     void *context;
-    size_t *buffered; /* a sum over many streams, which this one keeps up to date */
+    size_t *buffered; /* the bytes that all the owner's streams hold; each updates its share */
 };
 
 /* It can be written to before it has a socket. */
@@ -29,8 +30,10 @@ int stream_detach(struct stream *stream);
 
 /* Takes over @gate, and puts all input that has not been taken through it. Until it opens, what is
  * written is held back. */
-bool stream_guard(struct stream *stream, struct gate *gate, GError **error);
-bool stream_is_shut(const struct stream *stream);
+bool stream_set_gate(struct stream *stream, struct gate *gate, GError **error);
+
+/* Whether it has a gate that has not opened. */
+bool stream_is_handshaking(const struct stream *stream);
 
 /* Whether the gate's last failure was a refusal, after which the stream may be kept open. */
 bool stream_is_refusing(const struct stream *stream);

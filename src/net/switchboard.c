@@ -11,7 +11,7 @@ enum {
     HANDSHAKE_TIMEOUT_MS = 30 * 1000, /* for a program that has no settings */
     MAX_UNAUTHENTICATED = 4096,       /* a handshake in TLS holds some 50 KB */
 
-    /* Each takes a few milliseconds. */
+    /* Either batch takes a few milliseconds, after which the loop serves other events. */
     EFFECTS_PER_TURN = 64,
     ACCEPTS_PER_TURN = 256,
 };
@@ -37,7 +37,7 @@ static void carry_out(struct switchboard *switchboard, const struct link_effect 
         link_close(link);
 }
 
-/* Setting the timer again would put it off. */
+/* A timer that is already set is left alone, since setting it again would postpone it. */
 static void ask_for_turn(struct switchboard *switchboard)
 {
     if (!evtimer_pending(switchboard->next_turn, NULL))
@@ -112,7 +112,7 @@ static void on_accepted(struct evconnlistener *listener, evutil_socket_t fd,
                         struct sockaddr *address, int size, void *data)
 {
     struct switchboard *switchboard = data;
-    /* libevent would go on for as long as connections come. */
+    /* libevent keeps accepting for as long as connections come, which would starve the links. */
     if (++switchboard->accepts % ACCEPTS_PER_TURN == 0) {
         evconnlistener_disable(listener);
         ask_for_turn(switchboard);

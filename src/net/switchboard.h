@@ -2,8 +2,9 @@
  * calls on sockets.
  *
  * Events come from the loop, never from inside switchboard_carry_out(), which the owner may call
- * while it handles one. No message comes from a peer that has not passed its gate. One that sends a
- * bad frame or stops reading loses its link, and one that floods takes its turn with the rest. */
+ * while it handles one. With a secret, no message comes from a peer that has not authenticated. A
+ * peer that sends a bad frame or stops reading loses its link. One that floods us is read for 2 ms
+ * at a time, in turn with the others. */
 #pragma once
 
 #include <event2/listener.h>
@@ -35,5 +36,5 @@ struct link_counts switchboard_count(const struct switchboard *switchboard);
 /* Empties @traffic. Thousands of effects take several turns of the loop, and keep their order. */
 void switchboard_carry_out(struct switchboard *switchboard, struct traffic *traffic);
 
-/* Carries out all that waits for a later turn, for a loop that is about to end. */
+/* Carries out at once the effects that were left for later turns. Call it before the loop ends. */
 void switchboard_flush(struct switchboard *switchboard);

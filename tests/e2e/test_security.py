@@ -1,4 +1,4 @@
-"""Each door but HTTP, with the secret, with none and with a wrong one."""
+"""Every way in except HTTP, tried with the secret, with none and with a wrong one."""
 
 import os
 import socket

@@ -18,15 +18,15 @@ SHUFFLE = {"spark.shuffle.service.enabled": "true"}
 CRYPTO = {"spark.network.crypto.enabled": "true", "spark.network.crypto.saslFallback": "false"}
 SCHEMES = {"sasl": {}, "crypto-1": CRYPTO,
            "crypto-2": {**CRYPTO, "spark.network.crypto.authEngineVersion": 2}}
-ALL_STORIES = [
+ALL_CASES = [
     (spark, scheme, *kind) for spark, scheme, kind in itertools.product(
         sparks(), SCHEMES, [("client", "ours"), ("cluster", "ours"), ("cluster", "stock")])
     if scheme != "crypto-2" or spark.version >= "3.5"]
-FEW_STORIES = [(sparks()[OLDEST], "sasl", "cluster", "stock"),
+FEW_CASES = [(sparks()[OLDEST], "sasl", "cluster", "stock"),
                (sparks()[NEWEST], "crypto-2", "client", "ours")]
 
 
-@pytest.mark.parametrize("spark, scheme, mode, kind", ALL_STORIES if FULL else FEW_STORIES, ids=str)
+@pytest.mark.parametrize("spark, scheme, mode, kind", ALL_CASES if FULL else FEW_CASES, ids=str)
 def test_a_job_outlives_its_leader(cluster, monkeypatch, spark, scheme, mode, kind):
     security = SCHEMES[scheme]
     start_masters(cluster, 2, security)

@@ -15,7 +15,7 @@ enum {
     X25519_SIZE = 32,
 };
 
-/* A public key, sealed with AES-GCM. */
+/* A public key, encrypted with AES-GCM. */
 struct box {
     uint8_t iv[12];
     uint8_t key[X25519_SIZE];
@@ -59,7 +59,8 @@ static void hkdf(uint8_t out[AES_SIZE], struct span key, struct span salt, struc
         g_error("OpenSSL cannot derive a key");
 }
 
-/* Seals or opens @box in place, binding it to the transcript. Only opening can fail. */
+/* Encrypts (@seal) or decrypts @box in place. The offers so far are its associated data, so it is
+ * valid in this handshake only. Only decrypting can fail. */
 static bool seal_or_open(const struct auth_engine *engine, const uint8_t *salt, struct box *box,
                          bool seal)
 {
@@ -121,7 +122,7 @@ static EVP_PKEY *open_offer(struct auth_engine *engine, GBytes *offer)
     const struct box *sealed = (const struct box *)cursor_take(&cursor, sizeof *sealed);
     if (cursor.ran_out)
         return NULL;
-    /* All else in an offer is constant. */
+    /* The bytes that we skipped are constants. Packing the offer again checks them. */
     g_autoptr(GBytes) expected = pack_offer(salt, sealed);
     struct box box = *sealed;
     if (!g_bytes_equal(offer, expected) || !seal_or_open(engine, salt, &box, false))

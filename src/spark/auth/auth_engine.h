@@ -1,5 +1,6 @@
-/* auth_engine.h - Spark's AuthEngine: an X25519 exchange whose public keys are sealed with the
- * secret, and then AES-CTR in each direction, which hides the stream but lets it be changed. */
+/* auth_engine.h - Spark's AuthEngine. Each side sends an "offer": an X25519 public key, encrypted
+ * with a key made from the secret. After that, AES-CTR encrypts each direction. That keeps the
+ * traffic private, but does not detect changes to it. */
 #pragma once
 
 #include "auth/gate.h"

@@ -5,7 +5,7 @@
 #include "net/protocols.h"
 #include "settings/settings.h"
 
-/* @name and @port are the daemon's as an endpoint of Spark's. @settings must outlive the result. */
+/* Spark's peers know the daemon by @name and @port. @settings must outlive the result. */
 struct protocols *daemon_protocols_new(const struct settings *settings, const char *name,
                                        uint16_t port, GError **error);
 void daemon_protocols_free(struct protocols *protocols);

@@ -11,9 +11,9 @@
 enum {
     STEP_HEADER_SIZE = RPC_HEADER_SIZE + 1 + 8 + 4,
     MAX_REQUEST_SIZE = 4 << 10,
-    /* Spark's failures carry stack traces. */
+    /* This is larger because a failure from Spark carries a stack trace. */
     MAX_RESPONSE_SIZE = 32 << 10,
-    /* A refused AuthEngine offer, and the two steps of SASL. */
+    /* The longest handshake is a refused AuthEngine offer followed by the two steps of SASL. */
     MAX_STEPS = 3,
 };
 
@@ -129,7 +129,7 @@ static GBytes *answer_offer(struct spark_gate *self, GBytes *offer, GError **err
     return NULL;
 }
 
-/* @body is past its tag. */
+/* @body's tag has been read already. */
 static GBytes *answer_token(struct spark_gate *self, struct cursor *body, GError **error)
 {
     cursor_take(body, cursor_number(body, 4)); /* the app's id */

@@ -182,7 +182,7 @@ TEST(an_unauthenticated_peer_cannot_make_a_gate_hold_much)
     tls_keys_free(keys);
 }
 
-/* Tokens are handed out, and ZooKeeper's ACLs stored, so neither may ever change. */
+/* Users keep their tokens and ZooKeeper keeps its ACLs, so a release must never change these. */
 TEST(derived_keys_are_fixed)
 {
     g_autofree char *token = secret_http_token("secret");

@@ -5,7 +5,7 @@
 
 #include "tests/unit/unit.h"
 
-/* The test holds both outer ends, and neither blocks. */
+/* The test plays both the client and the server, on non-blocking sockets. */
 struct rig {
     struct loop *loop;
     struct evconnlistener *listener;
