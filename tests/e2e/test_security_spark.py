@@ -23,7 +23,7 @@ ALL_CASES = [
         sparks(), SCHEMES, [("client", "ours"), ("cluster", "ours"), ("cluster", "stock")])
     if scheme != "crypto-2" or spark.version >= "3.5"]
 FEW_CASES = [(sparks()[OLDEST], "sasl", "cluster", "stock"),
-               (sparks()[NEWEST], "crypto-2", "client", "ours")]
+             (sparks()[NEWEST], "crypto-2", "client", "ours")]
 
 
 @pytest.mark.parametrize("spark, scheme, mode, kind", ALL_CASES if FULL else FEW_CASES, ids=str)

@@ -170,10 +170,10 @@ static void on_request(struct spark_gate *self, const struct step *step, struct 
     else
         answer = answer_token(self, &body, error);
 
-    if (answer)
-        put_step(reply, (struct step){RPC_RESPONSE, step->id, answer});
+    if (self->refusal)
+        put_frame(reply, rpc_failure(step->id, self->refusal->message));
     else
-        put_frame(reply, rpc_failure(step->id, (*error)->message));
+        put_step(reply, (struct step){RPC_RESPONSE, step->id, answer});
 }
 
 /* ---- The gate ---- */
