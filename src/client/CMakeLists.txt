@@ -1,9 +1,9 @@
 # Finding and following the leader has no I/O, and links without any.
 firesteel_module(fs_client_protocol
-  SOURCES follower.c session.c
+  SOURCES details.c follower.c operations.c session.c
   USES fs_base fs_proto)
 
-set(sources client.c details.c loop_fd.c operations.c events.c inputs.c requests.c)
+set(sources client.c events.c inputs.c loop_fd.c requests.c)
 firesteel_module(fs_client
   SOURCES ${sources}
   USES fs_client_protocol fs_net)

@@ -18,7 +18,8 @@ const char *firesteel_version(void)
 void client_carry_out(struct firesteel *client)
 {
     switchboard_carry_out(client->switchboard, &client->traffic);
-    alarm_at(client->alarm, session_deadline_ms(client->session));
+    alarm_at(client->alarm,
+             MIN(session_deadline_ms(client->session), operations_deadline_ms(client->operations)));
     if (client->loop_fd)
         loop_fd_wake(client->loop_fd);
 }
@@ -40,13 +41,14 @@ firesteel_request client_ask(struct firesteel *client, const void *body)
 static void on_link(void *context, const struct link_event *event)
 {
     struct firesteel *client = context;
-    session_on_link(client->session, clock_now().steady_ms, event);
+    int64_t now_ms = clock_now().steady_ms;
+    session_on_link(client->session, now_ms, event);
     for (Fs__Message *message; (message = session_take(client->session));) {
-        /* A later leader would say that the app is gone, and so let a failover show. */
-        bool is_stale = message->request_id == 0 && client->unregistered;
-        if (is_stale || operations_on_message(client, message))
+        /* Drops updates about an app that has unregistered. After a failover, the new leader
+         * would report it as removed, and the caller would see an event for the failover. */
+        if (message->request_id == 0 && client->unregistered)
             pb_free(message);
-        else
+        else if ((message = operations_on_message(client->operations, now_ms, message)))
             g_queue_push_tail(&client->inbox, message);
     }
     client_carry_out(client);
@@ -55,7 +57,9 @@ static void on_link(void *context, const struct link_event *event)
 static void on_alarm(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
 {
     struct firesteel *client = context;
-    session_on_time(client->session, clock_now().steady_ms);
+    int64_t now_ms = clock_now().steady_ms;
+    session_on_time(client->session, now_ms);
+    operations_on_time(client->operations, now_ms);
     client_carry_out(client);
 }
 
@@ -82,7 +86,6 @@ static struct firesteel *client_new(const char *master_url, const struct fireste
     *client = (struct firesteel){
         .masters = g_steal_pointer(&masters),
         .user = g_utf8_make_valid(options.user ? options.user : g_get_user_name(), -1),
-        .operations = operations_new(),
         .loop = loop,
         .alarm = evtimer_new(loop_base(loop), on_alarm, client),
     };
@@ -91,6 +94,7 @@ static struct firesteel *client_new(const char *master_url, const struct fireste
     client->switchboard = client_switchboard(
         client, (struct switchboard_owner){.on_event = on_link, .context = client});
     client->session = session_new(client->masters, &client->traffic);
+    client->operations = operations_new(client->session);
     return client;
 }
 
@@ -109,7 +113,7 @@ void firesteel_close(struct firesteel *client)
     if (!client)
         return;
     g_clear_pointer(&client->loop_fd, loop_fd_free);
-    g_hash_table_unref(client->operations);
+    operations_free(client->operations);
     event_free(client->alarm);
     switchboard_free(client->switchboard);
     tls_keys_free(client->protocols.keys);

@@ -13,8 +13,8 @@ struct firesteel {
     char *secret; /* NULL if the cluster has none */
     struct session *session;
     struct traffic traffic;
-    GHashTable *operations; /* by the id of the request that each waits for */
-    GQueue inbox;           /* of Fs__Message, each to become one event */
+    struct operations *operations;
+    GQueue inbox; /* of Fs__Message, each to become one event */
     bool has_app;
     bool unregistered;
 

@@ -1,92 +1,121 @@
 #include "client/operations.h"
 
+#include "base/agenda.h"
 #include "client/details.h"
 
+struct operations {
+    struct session *session;
+    struct agenda agenda;
+    GHashTable *by_request; /* latest_request -> struct operation, which it owns */
+};
+
 struct operation {
-    firesteel_request awaited; /* the latest exchange, and its key in the table */
-    firesteel_request request; /* as the caller knows it */
-    struct firesteel *client;
+    struct operations *operations;
+    uint64_t latest_request;
+    uint64_t first_request;
     enum operation_kind kind;
     char *id;
     unsigned polls;
-    struct event *pause;
+    struct timer next_poll;
 };
 
 static void operation_free(void *data)
 {
     struct operation *operation = data;
-    event_free(operation->pause);
+    timer_cancel(&operation->next_poll);
     g_free(operation->id);
     g_free(operation);
 }
 
-GHashTable *operations_new(void)
+struct operations *operations_new(struct session *session)
 {
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, operation_free);
+    struct operations *operations = g_new0(struct operations, 1);
+    operations->session = session;
+    operations->by_request =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, operation_free);
+    agenda_init(&operations->agenda);
+    return operations;
+}
+
+void operations_free(struct operations *operations)
+{
+    g_hash_table_unref(operations->by_request);
+    agenda_clear(&operations->agenda);
+    g_free(operations);
 }
 
 static void ask(struct operation *operation, const void *body)
 {
-    g_hash_table_steal(operation->client->operations, &operation->awaited);
-    operation->awaited = client_ask(operation->client, body);
-    g_hash_table_insert(operation->client->operations, &operation->awaited, operation);
+    const struct operations *operations = operation->operations;
+    g_hash_table_steal(operations->by_request, &operation->latest_request);
+    operation->latest_request = session_ask(operations->session, body, NULL);
+    g_hash_table_insert(operations->by_request, &operation->latest_request, operation);
 }
 
-static void on_pause_over(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void ask_for_details(void *data)
 {
     struct operation *operation = data;
     ask(operation, PB(RequestDetails, .id = operation->id));
 }
 
-firesteel_request operation_start(struct firesteel *client, enum operation_kind kind,
-                                  const char *id)
+uint64_t operation_start(struct operations *operations, enum operation_kind kind, const char *id)
 {
     struct operation *operation = g_new(struct operation, 1);
-    *operation = (struct operation){
-        .client = client,
-        .kind = kind,
-        .id = g_strdup(id),
-        .pause = evtimer_new(loop_base(client->loop), on_pause_over, operation),
-    };
-    ask(operation, PB(RequestDetails, .id = operation->id));
-    operation->request = operation->awaited;
-    return operation->request;
+    *operation = (struct operation){operations, .kind = kind, .id = g_strdup(id)};
+    ask_for_details(operation);
+    operation->first_request = operation->latest_request;
+    return operation->first_request;
 }
 
-static void finish(struct operation *operation, const void *body)
+/* Frees @operation, and returns its answer. */
+static Fs__Message *finish(struct operation *operation, const void *body)
 {
-    g_autoptr(GBytes) answer = message_pack(body, operation->request, NULL);
-    g_queue_push_tail(&operation->client->inbox, PB_UNPACK(Message, answer, NULL));
-    g_hash_table_remove(operation->client->operations, &operation->awaited);
+    g_autoptr(GBytes) answer = message_pack(body, operation->first_request, NULL);
+    g_hash_table_remove(operation->operations->by_request, &operation->latest_request);
+    return PB_UNPACK(Message, answer, NULL);
 }
 
-static void on_details(struct operation *operation, const Fs__DetailsResponse *details)
+static Fs__Message *on_details(struct operation *operation, int64_t now_ms,
+                               const Fs__DetailsResponse *details)
 {
-    /* The leader takes the start of an id as well, which a program never means. */
+    /* The leader also matches a part of an id, for people who type one. The library's callers
+     * give whole ids, and must not kill another driver by accident. */
     if (details_worker(details) || g_strcmp0(details_id(details), operation->id) != 0)
-        finish(operation, PB(Answer, .message = "no such app or driver is known"));
-    else if (operation->kind == OPERATION_STATUS || details_have_ended(details))
-        finish(operation, details);
-    else if (operation->kind == OPERATION_RESULT)
-        alarm_in(operation->pause, details_pause_ms(operation->polls++));
+        return finish(operation, PB(Answer, .message = "no such app or driver is known"));
+    if (operation->kind == OPERATION_STATUS || details_have_ended(details))
+        return finish(operation, details);
+    if (operation->kind == OPERATION_RESULT)
+        timer_set(&operation->next_poll, &operation->operations->agenda,
+                  now_ms + details_pause_ms(operation->polls++), ask_for_details, operation);
     else if (details_app(details))
         ask(operation, PB(RequestKillApplication, .app_id = operation->id));
     else
         ask(operation, PB(RequestKillDriver, .driver_id = operation->id));
+    return NULL;
 }
 
-bool operations_on_message(struct firesteel *client, const Fs__Message *message)
+Fs__Message *operations_on_message(struct operations *operations, int64_t now_ms,
+                                   Fs__Message *message)
 {
-    struct operation *operation = g_hash_table_lookup(client->operations, &message->request_id);
+    struct operation *operation = g_hash_table_lookup(operations->by_request, &message->request_id);
     if (!operation)
-        return false;
-    /* Any answer to a kill means success: the leader refuses one only if its target has ended
-     * since we looked, as it has when the kill is repeated after a failover. */
-    if (message->body_case == FS__MESSAGE__BODY_DETAILS_RESPONSE)
-        on_details(operation, message->details_response);
-    else if (operation->awaited != operation->request && operation->kind == OPERATION_KILL)
-        finish(operation, PB(Answer, .success = true));
-    else
-        finish(operation, PB(Answer, .message = "the leader did not understand the request"));
-    return true;
+        return message;
+    g_autoptr(Fs__Message) reply = message;
+    if (reply->body_case == FS__MESSAGE__BODY_DETAILS_RESPONSE)
+        return on_details(operation, now_ms, reply->details_response);
+    /* Any reply to a kill means success. The leader refuses one only if its target has ended
+     * since we looked it up, which happens when the kill is sent again after a failover. */
+    if (operation->kind == OPERATION_KILL && operation->latest_request != operation->first_request)
+        return finish(operation, PB(Answer, .success = true));
+    return finish(operation, PB(Answer, .message = "the leader did not understand the request"));
+}
+
+void operations_on_time(struct operations *operations, int64_t now_ms)
+{
+    agenda_run(&operations->agenda, now_ms);
+}
+
+int64_t operations_deadline_ms(const struct operations *operations)
+{
+    return agenda_deadline_ms(&operations->agenda);
 }

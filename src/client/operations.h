@@ -1,8 +1,9 @@
-/* operations.h - a request about an app or a driver, which may take several exchanges with the
- * leader. The caller gets one answer, which bears the id of the first exchange. */
+/* operations.h - the calls firesteel_status(), firesteel_result() and firesteel_kill(), with no I/O
+ * and no clock. Each may take several requests: a result polls until the app or driver has ended,
+ * and a kill first looks its target up. The caller gets one answer, with the first request's id. */
 #pragma once
 
-#include "client/client.h"
+#include "client/session.h"
 
 enum operation_kind {
     OPERATION_STATUS,
@@ -10,11 +11,19 @@ enum operation_kind {
     OPERATION_KILL,
 };
 
-/* The table for client->errands. */
-GHashTable *operations_new(void);
+struct operations;
 
-firesteel_request operation_start(struct firesteel *client, enum operation_kind kind,
-                                  const char *id);
+/* @session must outlive the result. */
+struct operations *operations_new(struct session *session);
+void operations_free(struct operations *operations);
 
-/* Returns whether @message was meant for an errand, which has then dealt with it. */
-bool operations_on_message(struct firesteel *client, const Fs__Message *message);
+/* Returns the request id that the answer will have. */
+uint64_t operation_start(struct operations *operations, enum operation_kind kind, const char *id);
+
+/* Takes over a @message from the session, and returns the one to pass on: @message itself if it
+ * belongs to no operation, the final answer if it ends one, or else NULL. */
+Fs__Message *operations_on_message(struct operations *operations, int64_t now_ms,
+                                   Fs__Message *message);
+
+void operations_on_time(struct operations *operations, int64_t now_ms);
+int64_t operations_deadline_ms(const struct operations *operations);

@@ -1,5 +1,6 @@
 /* Turns the public calls into messages. */
 #include "base/error.h"
+#include "client/client.h"
 #include "client/inputs.h"
 #include "client/operations.h"
 
@@ -71,7 +72,11 @@ static firesteel_request ask_about(struct firesteel *client, const char *id,
         fail_with(client_error(client), "no id is given");
         return 0;
     }
-    return check_text("the id", id, client_error(client)) ? operation_start(client, kind, id) : 0;
+    if (!check_text("the id", id, client_error(client)))
+        return 0;
+    firesteel_request request = operation_start(client->operations, kind, id);
+    client_carry_out(client);
+    return request;
 }
 
 firesteel_request firesteel_status(struct firesteel *client, const char *id)
