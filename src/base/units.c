@@ -121,6 +121,18 @@ bool parse_boolean(const char *text, bool *value, GError **error)
            fail_with(error, "\"%s\" is neither true nor false", text);
 }
 
+bool parse_choice(const char *const *choices, const char *text, unsigned *choice, GError **error)
+{
+    for (unsigned i = 0; choices[i]; i++) {
+        if (g_ascii_strcasecmp(choices[i], text) == 0) {
+            *choice = i;
+            return true;
+        }
+    }
+    g_autofree char *supported = g_strjoinv(", ", (char **)choices);
+    return fail_with(error, "\"%s\" is not supported: use one of %s", text, supported);
+}
+
 GStrv parse_options(const char *text, GError **error)
 {
     /* GLib would take "#" for a comment, so a byte that is never in UTF-8 stands in for it. */

@@ -15,6 +15,9 @@ bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *value
 
 bool parse_boolean(const char *text, bool *value, GError **error);
 
+/* Sets @choice to the index of @text among @choices, in any letter case. They end with NULL. */
+bool parse_choice(const char *const *choices, const char *text, unsigned *choice, GError **error);
+
 /* Splits JVM options as a shell would, but for "#", which starts no comment. Since they may hold a
  * secret, an error does not quote them. */
 GStrv parse_options(const char *text, GError **error);

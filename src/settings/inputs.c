@@ -1,13 +1,10 @@
 #include "settings/inputs.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/collections.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "settings/listing.h"
 #include "settings/properties.h"
 
 #define KEY_PREFIX "spark."
@@ -213,22 +210,15 @@ static bool read_keys(GTree *inputs, enum daemon daemon, const struct command_li
     return true;
 }
 
-static void print_help(enum daemon daemon)
-{
-    g_autofree char *help = settings_help(daemon);
-    fputs(help, stdout);
-}
-
 bool inputs_gather(GTree *inputs, enum daemon daemon, char **argv, char **environment,
-                   GError **error)
+                   bool *wants_help, GError **error)
 {
     g_auto(CommandLine) line = {.words = g_strdupv(argv)};
     if (!read_flags(inputs, daemon, &line, error))
         return false;
-    if (line.help) {
-        print_help(daemon);
-        exit(EXIT_SUCCESS);
-    }
+    *wants_help = line.help;
+    if (line.help)
+        return true;
     read_variables(inputs, daemon, environment);
     /* Before the operands, or the value in "--conf KEY VALUE" would be quoted as one. */
     return check_confs(line.confs, error) && read_operands(inputs, daemon, line.words + 1, error) &&

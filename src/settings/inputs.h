@@ -21,9 +21,10 @@ GTree *inputs_new(void);
 /* Returns the new input, which belongs to @inputs. */
 struct input *inputs_add(GTree *inputs, const char *name, const char *value, const char *source);
 
-/* Adds all that @daemon was told, from its weakest source up. --help prints and exits. */
+/* Adds the inputs from every source of @daemon, weakest first. If the command line has --help, it
+ * sets @wants_help and reads no further. */
 bool inputs_gather(GTree *inputs, enum daemon daemon, char **argv, char **environment,
-                   GError **error);
+                   bool *wants_help, GError **error);
 
 /* Adds the keys of a properties file. */
 bool inputs_read_file(GTree *inputs, const char *path, GError **error);

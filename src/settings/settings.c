@@ -1,5 +1,7 @@
 #include "settings/settings.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/address.h"
@@ -8,6 +10,7 @@
 #include "base/log.h"
 #include "settings/audit.h"
 #include "settings/listing.h"
+#include "settings/normalize.h"
 #include "settings/secrets.h"
 #include "settings/values.h"
 
@@ -245,8 +248,14 @@ struct settings *settings_load(enum daemon daemon, char **argv, char **environme
     g_autoptr(Settings) settings = allocate(daemon);
     GTree *inputs = settings->origins->inputs;
     g_autoptr(GError) cause = NULL;
-    if (inputs_gather(inputs, daemon, argv, environment, &cause) &&
-        apply_inputs(settings, &cause) && resolve_zookeeper(inputs, settings, &cause) &&
+    bool wants_help = false;
+    bool gathered = inputs_gather(inputs, daemon, argv, environment, &wants_help, &cause);
+    if (wants_help) {
+        g_autofree char *help = settings_help(daemon);
+        fputs(help, stdout);
+        exit(EXIT_SUCCESS);
+    }
+    if (gathered && apply_inputs(settings, &cause) && resolve_zookeeper(inputs, settings, &cause) &&
         resolve_embedded(inputs, settings, &cause) && resolve_secret(inputs, settings, &cause) &&
         inputs_audit(inputs, daemon, &cause))
         return g_steal_pointer(&settings);

@@ -6,7 +6,7 @@
 #include "base/id_pattern.h"
 #include "base/units.h"
 #include "settings/machine.h"
-#include "settings/values.h"
+#include "settings/normalize.h"
 
 #define DAY_MS (INT64_C(24) * 60 * 60 * 1000)
 #define CENTURY_MS (36500 * DAY_MS)

@@ -1,8 +1,8 @@
 /* table.h - the one definition of every setting.
- * A new one needs a field in struct settings, a row in the table and a row in docs/settings.md. */
+ * A new one needs a field in fields.h, a row in the table and a row in docs/settings.md. */
 #pragma once
 
-#include "settings/settings.h"
+#include "settings/fields.h"
 
 #define BOTH_DAEMONS (DAEMON_MASTER | DAEMON_WORKER)
 

@@ -17,15 +17,3 @@ char *setting_format(const struct setting *row, const struct settings *settings)
 
 void setting_init(const struct setting *row, struct settings *settings);
 void setting_clear(const struct setting *row, struct settings *settings);
-
-/* Each of these checks @text and returns its normal form. */
-char *normalize_host(const char *text, GError **error);       /* without brackets */
-char *normalize_own_host(const char *text, GError **error);   /* nor 0.0.0.0 or :: */
-char *normalize_master_url(const char *text, GError **error); /* unchanged */
-char *normalize_path(const char *text, GError **error);       /* absolute */
-char *normalize_folders(const char *text, GError **error); /* each absolute, separated by commas */
-char *normalize_count(const char *text, GError **error);   /* digits alone */
-char *normalize_signal(const char *text, GError **error);  /* in capitals, without SIG */
-char *normalize_regex(const char *text, GError **error);   /* unchanged */
-char *normalize_znode_path(const char *text,
-                           GError **error); /* no final slash, so "" for the root */

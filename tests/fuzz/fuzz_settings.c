@@ -2,6 +2,7 @@
  * and handed to a child, or an error of one line. */
 #include <string.h>
 
+#include "settings/listing.h"
 #include "settings/settings.h"
 #include "tests/fuzz/script.h"
 #include "tests/fuzz/target.h"

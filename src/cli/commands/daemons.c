@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/terminal.h"
 #include "master/daemon.h"
+#include "settings/listing.h"
 #include "worker/daemon.h"
 
 static int with_settings(enum daemon daemon, bool (*use)(const struct settings *, GError **),

@@ -2,6 +2,7 @@
 
 #include <glib/gstdio.h>
 
+#include "settings/listing.h"
 #include "tests/unit/unit.h"
 
 #define FILE_NAME "conf/spark-defaults.conf"

@@ -1,0 +1,28 @@
+/* normalize.h - the checks of settings whose values are text.
+ * Each returns a copy of @text in its normal form, or NULL with an error. */
+#pragma once
+
+#include <glib.h>
+
+/* Removes the brackets of an IPv6 address. */
+char *normalize_host(const char *text, GError **error);
+
+/* The same, but refuses 0.0.0.0 and ::, which nobody can dial. */
+char *normalize_own_host(const char *text, GError **error);
+
+/* These make a path absolute, or each of several that are separated by commas. */
+char *normalize_path(const char *text, GError **error);
+char *normalize_folders(const char *text, GError **error);
+
+/* Removes a sign and leading zeros. */
+char *normalize_count(const char *text, GError **error);
+
+/* In capitals, without SIG. */
+char *normalize_signal(const char *text, GError **error);
+
+/* Removes a final slash, so the root is "". */
+char *normalize_znode_path(const char *text, GError **error);
+
+/* These only check. */
+char *normalize_master_url(const char *text, GError **error);
+char *normalize_regex(const char *text, GError **error);
