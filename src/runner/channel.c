@@ -40,12 +40,42 @@ void channel_send(int fd, const Fs__ProcessStatus *status)
     send(fd, g_bytes_get_data(packet, NULL), g_bytes_get_size(packet), MSG_NOSIGNAL);
 }
 
-Fs__ProcessStatus *channel_receive(int fd)
+union descriptor_space {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+void channel_send_claim(int fd, unsigned disk, int claim)
+{
+    union descriptor_space control = {.bytes = {0}};
+    control.header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof claim), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(&control.header), &claim, sizeof claim);
+    struct msghdr message = {.msg_iov = &(struct iovec){&disk, sizeof disk},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    sendmsg(fd, &message, MSG_NOSIGNAL);
+}
+
+bool channel_receive(int fd, struct channel_packet *packet)
 {
     char buffer[MAX_PACKET_BYTES];
-    ssize_t size = recv(fd, buffer, sizeof buffer, MSG_DONTWAIT);
+    union descriptor_space control;
+    struct msghdr message = {.msg_iov = &(struct iovec){buffer, sizeof buffer},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    ssize_t size = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (size <= 0)
-        return NULL;
-    g_autoptr(GBytes) packet = g_bytes_new_static(buffer, size);
-    return PB_UNPACK(ProcessStatus, packet, NULL);
+        return false;
+    *packet = (struct channel_packet){.claim = -1};
+    if (CMSG_FIRSTHDR(&message)) {
+        memcpy(&packet->disk, buffer, sizeof packet->disk);
+        memcpy(&packet->claim, CMSG_DATA(&control.header), sizeof packet->claim);
+    } else if (!(message.msg_flags & MSG_CTRUNC)) {
+        g_autoptr(GBytes) bytes = g_bytes_new_static(buffer, size);
+        packet->status = PB_UNPACK(ProcessStatus, bytes, NULL);
+    }
+    return true;
 }

@@ -9,5 +9,15 @@ bool channel_open(int *worker_end, int *shepherd_end, GError **error);
 /* A long message is cut short. Does nothing if the worker has gone. */
 void channel_send(int fd, const Fs__ProcessStatus *status);
 
-/* Returns the next status, or NULL if none is waiting. */
-Fs__ProcessStatus *channel_receive(int fd);
+/* Passes the worker a copy of @claim, which is on its scratch folder under root number @disk. */
+void channel_send_claim(int fd, unsigned disk, int claim);
+
+/* A status or a claim, which the receiver owns. */
+struct channel_packet {
+    Fs__ProcessStatus *status; /* NULL for a claim */
+    unsigned disk;
+    int claim; /* -1 for a status, or if the worker had no descriptor left for it */
+};
+
+/* Returns false if no packet is waiting. */
+bool channel_receive(int fd, struct channel_packet *packet);

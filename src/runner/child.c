@@ -40,9 +40,10 @@ pid_t child_spawn(const char *program, char **argv, int stdin_fd, int stdout_fd,
     return -1;
 }
 
-pid_t child_spawn_self(const char *label, int stdin_fd, int stdout_fd, GError **error)
+pid_t child_spawn_self(const char *label, const char *argument, int stdin_fd, int stdout_fd,
+                       GError **error)
 {
-    char *argv[] = {"firesteel", "shepherd", (char *)label, NULL};
+    char *argv[] = {"firesteel", "shepherd", (char *)label, (char *)argument, NULL};
     return child_spawn("/proc/self/exe", argv, stdin_fd, stdout_fd, error);
 }
 

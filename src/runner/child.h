@@ -11,8 +11,9 @@
  * or -1. */
 pid_t child_spawn(const char *program, char **argv, int stdin_fd, int stdout_fd, GError **error);
 
-/* The same for this very program, as `firesteel shepherd LABEL`. */
-pid_t child_spawn_self(const char *label, int stdin_fd, int stdout_fd, GError **error);
+/* The same for this very program, as `firesteel shepherd LABEL [ARGUMENT]`. */
+pid_t child_spawn_self(const char *label, const char *argument, int stdin_fd, int stdout_fd,
+                       GError **error);
 
 /* A setup function for g_spawn_*(), and its argument. The child dies with its parent, and leads its
  * own process group, so that a script's `kill 0` spares the parent. */

@@ -14,7 +14,7 @@ bool folder_make(const char *path, int mode, GError **error)
            fail_with_errno(error, "cannot create the folder %s", path);
 }
 
-bool folder_is_at(int claim, const char *path)
+static bool folder_is_at(int claim, const char *path)
 {
     struct stat held;
     struct stat named;
@@ -40,6 +40,12 @@ int folder_claim(const char *path, int mode, GError **error)
         close(fd);
     }
     return -1;
+}
+
+void folder_release(int claim)
+{
+    if (claim >= 0)
+        close(claim);
 }
 
 GStrv folder_removal_command(char *const *paths)

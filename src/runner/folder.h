@@ -13,8 +13,8 @@ bool folder_make(const char *path, int mode, GError **error);
  * -1. */
 int folder_claim(const char *path, int mode, GError **error);
 
-/* Whether the folder that @claim was taken on is still at @path. */
-bool folder_is_at(int claim, const char *path);
+/* Closes what folder_claim() returned, unless that was -1. */
+void folder_release(int claim);
 
 /* Deletes one of our user's folders, unless it is claimed. Returns whether it did. It blocks. */
 bool folder_delete_unclaimed(const char *path);

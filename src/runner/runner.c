@@ -60,27 +60,34 @@ static void review_after(struct runner *runner, int delay_ms)
         evtimer_add(runner->review_due, &(struct timeval){.tv_usec = delay_ms * 1000});
 }
 
-static void read_channel(struct launch *launch)
+/* Returns whether there was anything to read. */
+static bool read_channel(struct launch *launch)
 {
     struct runner *runner = launch->runner;
-    while (!launch->end) {
-        g_autoptr(Fs__ProcessStatus) status = channel_receive(event_get_fd(launch->channel));
-        if (!status)
-            return;
-        if (process_has_ended(status)) {
+    bool any = false;
+    struct channel_packet packet;
+    while (!launch->end && channel_receive(event_get_fd(launch->channel), &packet)) {
+        any = true;
+        g_autoptr(Fs__ProcessStatus) status = packet.status;
+        if (packet.claim >= 0) {
+            scratch_keep_claim(runner->scratch, packet.disk, packet.claim);
+        } else if (status && process_has_ended(status)) {
             launch->end = g_steal_pointer(&status);
-        } else {
+        } else if (status) {
             launch->started = true;
             runner->report(runner->context, launch->id, status);
         }
     }
+    return any;
 }
 
-/* Fires once, for RUNNING. What follows can wait until the shepherd has ended. */
+/* The channel is watched until RUNNING. What follows is read when the shepherd has ended. */
 static void on_channel_readable(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
-                                void *launch)
+                                void *data)
 {
-    read_channel(launch);
+    struct launch *launch = data;
+    if (read_channel(launch) && !launch->started)
+        event_add(launch->channel, NULL);
 }
 
 /* The end of a launch whose shepherd died without a word. */
@@ -205,7 +212,7 @@ static bool spawn_shepherd(struct launch *launch, int assignment_fd, GError **er
         event_new(launch->runner->base, worker_end, EV_READ, on_channel_readable, launch);
 
     g_autofree char *label = process_name(launch->id);
-    launch->shepherd = child_spawn_self(label, assignment_fd, shepherd_end, error);
+    launch->shepherd = child_spawn_self(label, NULL, assignment_fd, shepherd_end, error);
     close(shepherd_end);
     return launch->shepherd > 0;
 }

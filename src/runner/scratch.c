@@ -8,7 +8,7 @@
 
 struct scratch {
     GStrv worker_dirs;
-    int *claims;      /* one for each, -1 until it is needed */
+    int *claims;      /* one for each, -1 until a shepherd has sent it */
     bool used;        /* the folders may exist */
     GHashTable *apps; /* struct app by id */
     GArray *deleters; /* of pid_t */
@@ -86,21 +86,11 @@ struct scratch *scratch_new(struct event_base *base, const char *local_dirs)
     return scratch;
 }
 
-static void drop_claim(int claim)
+void scratch_keep_claim(struct scratch *scratch, unsigned disk, int claim)
 {
-    if (claim >= 0)
-        close(claim);
-}
-
-/* A folder may have been deleted behind our back. Shepherds report the disks that fail. */
-static void renew_claims(struct scratch *scratch)
-{
-    for (size_t i = 0; scratch->worker_dirs[i]; i++) {
-        if (folder_is_at(scratch->claims[i], scratch->worker_dirs[i]))
-            continue;
-        drop_claim(scratch->claims[i]);
-        scratch->claims[i] = folder_claim(scratch->worker_dirs[i], 0700, NULL);
-    }
+    /* The newest is kept, because the folder may have been deleted and made again. */
+    folder_release(scratch->claims[disk]);
+    scratch->claims[disk] = claim;
 }
 
 void scratch_free(struct scratch *scratch)
@@ -109,7 +99,7 @@ void scratch_free(struct scratch *scratch)
         start_deleting(scratch, scratch->worker_dirs);
     reap_deleters(scratch, true);
     for (size_t i = 0; scratch->worker_dirs[i]; i++)
-        drop_claim(scratch->claims[i]);
+        folder_release(scratch->claims[i]);
     g_free(scratch->claims);
     event_free(scratch->child_ended);
     g_array_unref(scratch->deleters);
@@ -126,7 +116,6 @@ GStrv scratch_enter(struct scratch *scratch, const char *app_id)
         app->dirs = name_folders(scratch->worker_dirs, "executor-");
         g_hash_table_insert(scratch->apps, g_strdup(app_id), app);
     }
-    renew_claims(scratch);
     scratch->used = true;
     app->users++;
     return app->dirs;

@@ -20,5 +20,8 @@ void scratch_free(struct scratch *scratch);
 GStrv scratch_enter(struct scratch *scratch, const char *app_id);
 void scratch_leave(struct scratch *scratch, const char *app_id);
 
+/* Takes over a shepherd's @claim on the worker's folder under root number @disk. */
+void scratch_keep_claim(struct scratch *scratch, unsigned disk, int claim);
+
 /* Deletes the app's folders in the background, as soon as all who entered have left. */
 void scratch_release(struct scratch *scratch, const char *app_id);

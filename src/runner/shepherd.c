@@ -16,6 +16,7 @@
 #include "base/instant.h"
 #include "base/log.h"
 #include "runner/channel.h"
+#include "runner/disk_reader_child.h"
 #include "runner/process_tree.h"
 #include "runner/runner.h"
 #include "runner/start.h"
@@ -144,6 +145,15 @@ static void report_failure(const GError *error)
                                 .message = error->message));
 }
 
+static void send_scratch_claims(const struct start *start)
+{
+    for (unsigned disk = 0; disk < start->scratch_claims->len; disk++) {
+        int claim = g_array_index(start->scratch_claims, int, disk);
+        if (claim >= 0)
+            channel_send_claim(CHANNEL_FD, disk, claim);
+    }
+}
+
 static bool run(const struct assignment *assignment)
 {
     struct shepherd shepherd = {.tree_tag = assignment->tree_tag, .sigkill_due_ms = NEVER};
@@ -151,6 +161,7 @@ static bool run(const struct assignment *assignment)
     g_autoptr(GError) error = NULL;
     bool started = launch(&shepherd, assignment, &error);
     if (started) {
+        send_scratch_claims(shepherd.start);
         channel_send(CHANNEL_FD, PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_RUNNING));
         tend(&shepherd);
     }
@@ -174,6 +185,8 @@ int shepherd_main(char **argv)
     survive_failed_writes();
     if (g_strcmp0(argv[1], SWEEP_LABEL) == 0)
         return sweep_main();
+    if (g_strcmp0(argv[1], DISK_READER_LABEL) == 0)
+        return disk_reader_main(argv[2]);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (worker_has_gone())
         return EXIT_FAILURE;

@@ -26,14 +26,6 @@ static char *find_scala_version(const char *spark_home)
     return NULL;
 }
 
-static bool claim(struct start *start, const char *path, int mode, GError **error)
-{
-    int fd = folder_claim(path, mode, error);
-    if (fd >= 0)
-        g_array_append_val(start->claims, fd);
-    return fd >= 0;
-}
-
 /* Returns those of @wanted that could be made. One broken disk is no reason to fail. */
 static GStrv make_scratch_dirs(struct start *start, char **wanted, GError **error)
 {
@@ -42,7 +34,9 @@ static GStrv make_scratch_dirs(struct start *start, char **wanted, GError **erro
     for (char **path = wanted; *path; path++) {
         g_autofree char *workers_own = g_path_get_dirname(*path);
         g_clear_error(&failure);
-        if (claim(start, workers_own, 0700, &failure) && folder_make(*path, 0700, &failure))
+        int claim = folder_claim(workers_own, 0700, &failure);
+        g_array_append_val(start->scratch_claims, claim);
+        if (claim >= 0 && folder_make(*path, 0700, &failure))
             g_strv_builder_add(builder, *path);
         else
             g_warning("%s", failure->message);
@@ -83,7 +77,8 @@ static bool furnish_folder(struct start *start, const struct settings *settings,
 {
     const struct plan *plan = start->plan;
     g_autofree char *tenant = g_build_filename(settings->work_dir, plan->process->id->owner, NULL);
-    return check_room(settings->work_dir, error) && claim(start, tenant, 0777, error) &&
+    return check_room(settings->work_dir, error) &&
+           (start->work_claim = folder_claim(tenant, 0777, error)) >= 0 &&
            folder_make(plan->folder, 0777, error) &&
            (start->stdout_log = output_open(plan->folder, "stdout", settings, error)) &&
            (start->stderr_log = output_open(plan->folder, "stderr", settings, error));
@@ -121,7 +116,8 @@ static bool build_command_line(struct start *start, const struct assignment *ass
 struct start *start_prepare(const struct assignment *assignment, GError **error)
 {
     g_autoptr(Start) start = g_new0(struct start, 1);
-    start->claims = g_array_new(FALSE, FALSE, sizeof(int));
+    start->work_claim = -1;
+    start->scratch_claims = g_array_new(FALSE, FALSE, sizeof(int));
     if (!make_plan(start, assignment, error))
         return NULL;
     const struct plan *plan = start->plan;
@@ -158,9 +154,10 @@ void start_free(struct start *start)
         restore_stderr(start->plan->folder);
     output_close(start->stdout_log);
     output_close(start->stderr_log);
-    for (unsigned i = 0; i < start->claims->len; i++)
-        close(g_array_index(start->claims, int, i));
-    g_array_unref(start->claims);
+    folder_release(start->work_claim);
+    for (unsigned i = 0; i < start->scratch_claims->len; i++)
+        folder_release(g_array_index(start->scratch_claims, int, i));
+    g_array_unref(start->scratch_claims);
     g_clear_pointer(&start->plan, plan_free);
     g_strfreev(start->argv);
     g_free(start);

@@ -11,7 +11,8 @@ struct start {
     GStrv argv;
     struct output *stdout_log;
     struct output *stderr_log;
-    GArray *claims; /* of int, on the folders that it uses */
+    int work_claim;         /* on its app's or driver's folder, or -1 */
+    GArray *scratch_claims; /* of int: on the worker's folder on each scratch disk, or -1 */
 };
 
 /* Makes the folders, builds the command line, opens the logs and fetches the jar. It may block for

@@ -41,7 +41,7 @@ static void on_due(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, v
     g_autoptr(GError) error = NULL;
     int input = sweep_write_input(sweeper->settings, spared, &error);
     if (input >= 0) {
-        sweeper->child = child_spawn_self(SWEEP_LABEL, input, STDERR_FILENO, &error);
+        sweeper->child = child_spawn_self(SWEEP_LABEL, NULL, input, STDERR_FILENO, &error);
         close(input);
     }
     if (error) {

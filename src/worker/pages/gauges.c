@@ -1,5 +1,3 @@
-#include <sys/statvfs.h>
-
 #include "base/units.h"
 #include "web/metrics.h"
 #include "worker/pages/view.h"
@@ -18,10 +16,12 @@ static void add_state(GString *page, const struct worker_view *view)
     if (view->settings->shuffle_enabled)
         metrics_gauge(page, NAME("shuffle_service_up"), "Whether its shuffle service listens.",
                       view->shuffle_service_up);
-    struct statvfs disk;
-    if (statvfs(view->settings->work_dir, &disk) == 0)
-        metrics_gauge(page, NAME("disk_free_bytes"), "Room left on the disk of its work folder.",
-                      (double)disk.f_bavail * (double)disk.f_frsize);
+}
+
+void worker_metrics_add_free_space(GString *page, int64_t bytes)
+{
+    metrics_gauge(page, NAME("disk_free_bytes"), "Room left on the disk of its work folder.",
+                  (double)bytes);
 }
 
 static void add_resources(GString *page, const char *name, const char *help,

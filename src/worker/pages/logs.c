@@ -3,7 +3,6 @@
 #include <event2/buffer.h>
 #include <inttypes.h>
 
-#include "base/collections.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "runner/excerpt.h"
@@ -14,10 +13,10 @@ enum {
     USUAL_LENGTH = 100 * KIB,
     LONGEST_LENGTH = 8 * MIB,
     LONGEST_PAGE_LENGTH = 256 * KIB, /* less, since escaping it holds up the loop */
+    READ_TIMEOUT_MS = 60 * 1000,
 };
 
 struct reading {
-    struct logs *logs;
     struct evhttp_request *request;
     enum log_form form;
 
@@ -26,16 +25,10 @@ struct reading {
     int64_t offset;
     int64_t length;
     char *path; /* only to be shown; NULL until the request is understood */
-
-    struct excerpt *excerpt;
-    struct event *turn;
 };
 
 static void reading_free(struct reading *reading)
 {
-    g_queue_remove(&reading->logs->readings, reading);
-    event_free(reading->turn);
-    g_clear_pointer(&reading->excerpt, excerpt_free);
     g_free(reading->id.owner);
     g_free(reading->log);
     g_free(reading->path);
@@ -68,7 +61,7 @@ static bool take_id(struct reading *reading, GError **error)
     reading->id.driver = driver != NULL;
     reading->id.owner = g_strdup(driver ? driver : app);
     reading->id.number = driver ? 0 : executor;
-    return is_file_name(reading->id.owner) ||
+    return (is_file_name(reading->id.owner) && strlen(reading->id.owner) <= NAME_MAX) ||
            fail_with(error, "\"%s\" is not an id", reading->id.owner);
 }
 
@@ -89,12 +82,12 @@ static bool understand(struct reading *reading, GError **error)
 /* ---- The reply ---- */
 
 static void reply_with_text(const struct reading *reading, int status, int64_t from, int64_t to,
-                            int64_t total, const GString *text)
+                            int64_t total, const char *text, size_t size)
 {
     evbuffer_add_printf(evhttp_request_get_output_buffer(reading->request),
                         "==== Bytes %" PRId64 "-%" PRId64 " of %" PRId64 " of %s ====\n", from, to,
                         total, reading->path ? reading->path : "no log");
-    http_reply(reading->request, status, "text/plain;charset=utf-8", text->str, text->len);
+    http_reply(reading->request, status, "text/plain;charset=utf-8", text, size);
 }
 
 /* The text has the shape of Spark's refusals, which come with the status 200. */
@@ -104,7 +97,7 @@ static void refuse(struct reading *reading, int status, const char *reason)
     if (reading->form == LOG_AS_TEXT) {
         text = g_string_new(NULL);
         g_string_printf(text, "Error: %s\n", reason);
-        reply_with_text(reading, status, 0, 0, 0, text);
+        reply_with_text(reading, status, 0, 0, 0, text->str, text->len);
     } else {
         text = html_begin("No log");
         html_add(text, "<main><h1>No log</h1><p>Error: %s<p><a href='../'>Worker</a></main>\n",
@@ -123,9 +116,10 @@ static void add_move(GString *page, const char *label, const char *query, int64_
         html_add(page, "<span>%s</span>", label);
 }
 
-static void add_navigation(GString *page, const struct reading *reading, int64_t to)
+static void add_navigation(GString *page, const struct reading *reading,
+                           const struct disk_reply *range)
 {
-    const struct excerpt *excerpt = reading->excerpt;
+    int64_t to = range->from + range->size;
     g_autofree char *process = process_query(&reading->id);
     html_add(page, "<nav><a href='../'>Worker</a>");
     for (const char *const *log = (const char *[]){"stdout", "stderr", NULL}; *log; log++) {
@@ -136,61 +130,63 @@ static void add_navigation(GString *page, const struct reading *reading, int64_t
     }
     html_add(page,
              "<span class=gap></span><span>Bytes %" PRId64 "-%" PRId64 " of %" PRId64 "</span>",
-             excerpt->from, to, excerpt->total);
+             range->from, to, range->total);
 
     g_autofree char *query = g_strdup_printf("%s&logType=%s&byteLength=%" PRId64, process,
                                              reading->log, reading->length);
-    bool has_older = excerpt->from > excerpt->oldest;
-    add_move(page, "Oldest", query, excerpt->oldest, has_older);
-    add_move(page, "Older", query, MAX(excerpt->from - reading->length, 0), has_older);
-    add_move(page, "Newer", query, to, to < excerpt->total);
+    bool has_older = range->from > range->oldest;
+    add_move(page, "Oldest", query, range->oldest, has_older);
+    add_move(page, "Older", query, MAX(range->from - reading->length, 0), has_older);
+    add_move(page, "Newer", query, to, to < range->total);
     html_add(page,
              "<a href='?%s'>Newest</a><a href='../log?%s&amp;offset=%" PRId64 "'>Text</a></nav>\n",
-             query, query, excerpt->from);
+             query, query, range->from);
 }
 
-static void reply_with_page(const struct reading *reading, int64_t to)
+static void reply_with_page(const struct reading *reading, const struct disk_reply *range,
+                            const char *bytes)
 {
     g_autofree char *name = process_name(&reading->id);
     g_autofree char *title = g_strdup_printf("%s of %s", reading->log, name);
     g_autoptr(GString) page = html_begin(title);
     html_add(page, "<main class=log><h1>%s</h1>", title);
-    add_navigation(page, reading, to);
-    const GString *bytes = reading->excerpt->bytes;
-    g_autofree char *text = g_utf8_make_valid(bytes->str, (gssize)bytes->len);
+    add_navigation(page, reading, range);
+    g_autofree char *text = g_utf8_make_valid(bytes, range->size);
     html_add(page, "<div class=text tabindex=0><pre>\n%s</pre></div></main>\n", text);
     html_reply(reading->request, HTTP_OK, page);
 }
 
-static void take_turn(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void on_log_read(void *context, const struct disk_reply *range, const char *bytes)
 {
-    struct reading *reading = data;
-    struct excerpt *excerpt = reading->excerpt;
-    if (excerpt_step(excerpt)) {
-        alarm_in(reading->turn, 0);
+    struct reading *reading = context;
+    if (!range) {
+        refuse(reading, HTTP_SERVUNAVAIL,
+               "the log could not be read: its disk does not answer, or the worker is stopping");
         return;
     }
-    int64_t to = excerpt->from + (int64_t)excerpt->bytes->len;
+    if (!range->found) {
+        refuse(reading, HTTP_NOTFOUND,
+               "this worker has no such log: it has not started here, or it has been cleaned up");
+        return;
+    }
     if (reading->form == LOG_AS_TEXT)
-        reply_with_text(reading, HTTP_OK, excerpt->from, to, excerpt->total, excerpt->bytes);
+        reply_with_text(reading, HTTP_OK, range->from, range->from + range->size, range->total,
+                        bytes, range->size);
     else
-        reply_with_page(reading, to);
+        reply_with_page(reading, range, bytes);
     reading_free(reading);
 }
 
-void logs_serve(struct logs *logs, const char *work_dir, struct evhttp_request *request,
+void logs_serve(struct disk_reader *reader, const char *work_dir, struct evhttp_request *request,
                 enum log_form form)
 {
     struct reading *reading = g_new(struct reading, 1);
     *reading = (struct reading){
-        .logs = logs,
         .request = request,
         .form = form,
         .offset = EXCERPT_TAIL,
         .length = USUAL_LENGTH,
-        .turn = evtimer_new(logs->base, take_turn, reading),
     };
-    g_queue_push_tail(&logs->readings, reading);
     g_autoptr(GError) error = NULL;
     if (!understand(reading, &error)) {
         refuse(reading, HTTP_BADREQUEST, error->message);
@@ -199,17 +195,8 @@ void logs_serve(struct logs *logs, const char *work_dir, struct evhttp_request *
 
     g_autofree char *folder = process_name(&reading->id);
     reading->path = g_build_filename(work_dir, folder, reading->log, NULL);
-    reading->excerpt =
-        excerpt_open(work_dir, folder, reading->log, reading->offset, reading->length);
-    if (reading->excerpt)
-        alarm_in(reading->turn, 0);
-    else
-        refuse(reading, HTTP_NOTFOUND,
-               "this worker has no such log: it has not started here, or it has been cleaned up");
-}
-
-void logs_clear(struct logs *logs)
-{
-    FOR_EACH (struct reading, reading, &logs->readings)
-        refuse(reading, HTTP_SERVUNAVAIL, "the worker is stopping");
+    struct disk_request range = {.offset = reading->offset, .length = reading->length};
+    g_strlcpy(range.folder, folder, sizeof range.folder);
+    g_strlcpy(range.log, reading->log, sizeof range.log);
+    disk_reader_ask(reader, &range, READ_TIMEOUT_MS, on_log_read, reading);
 }

@@ -6,11 +6,15 @@
 #include "worker/pages/html.h"
 #include "worker/pages/logs.h"
 
+enum {
+    FREE_SPACE_TIMEOUT_MS = 2000 /* well within the 10 s that Prometheus allows a scrape */
+};
+
 struct pages {
     struct worker_view (*look)(void *context);
     void *context;
     struct http_server *server;
-    struct logs logs;
+    struct disk_reader *disk_reader;
 };
 
 static struct worker_view view_of(const struct pages *pages)
@@ -44,14 +48,14 @@ static void serve_json(void *pages, struct evhttp_request *request, const char *
 static void serve_log(void *context, struct evhttp_request *request, const char *rest G_GNUC_UNUSED)
 {
     struct pages *pages = context;
-    logs_serve(&pages->logs, view_of(pages).settings->work_dir, request, LOG_AS_TEXT);
+    logs_serve(pages->disk_reader, view_of(pages).settings->work_dir, request, LOG_AS_TEXT);
 }
 
 static void serve_log_page(void *context, struct evhttp_request *request,
                            const char *rest G_GNUC_UNUSED)
 {
     struct pages *pages = context;
-    logs_serve(&pages->logs, view_of(pages).settings->work_dir, request, LOG_AS_PAGE);
+    logs_serve(pages->disk_reader, view_of(pages).settings->work_dir, request, LOG_AS_PAGE);
 }
 
 static void serve_health(void *pages G_GNUC_UNUSED, struct evhttp_request *request,
@@ -68,16 +72,33 @@ static void serve_readiness(void *pages, struct evhttp_request *request,
     http_reply_text(request, ready ? HTTP_OK : HTTP_SERVUNAVAIL, worker_status(&view));
 }
 
-static void serve_metrics(void *pages, struct evhttp_request *request, const char *form)
+struct scrape {
+    struct evhttp_request *request;
+    GString *page; /* every metric but the free space */
+};
+
+static void finish_scrape(void *context, const struct disk_reply *disk,
+                          const char *bytes G_GNUC_UNUSED)
 {
+    g_autofree struct scrape *scrape = context;
+    g_autoptr(GString) page = scrape->page;
+    if (disk && disk->found)
+        worker_metrics_add_free_space(page, disk->free_bytes);
+    metrics_reply(scrape->request, page);
+}
+
+static void serve_metrics(void *context, struct evhttp_request *request, const char *form)
+{
+    struct pages *pages = context;
     struct worker_view view = view_of(pages);
     if (*form) {
         g_autoptr(json_t) gauges = worker_spark_gauges(&view);
         spark_gauges_reply(request, gauges, form);
-    } else {
-        g_autoptr(GString) page = worker_metrics(&view);
-        metrics_reply(request, page);
+        return;
     }
+    struct scrape scrape = {request, worker_metrics(&view)};
+    disk_reader_ask(pages->disk_reader, &(struct disk_request){0}, FREE_SPACE_TIMEOUT_MS,
+                    finish_scrape, g_memdup2(&scrape, sizeof scrape));
 }
 
 /* Whoever follows a link from Spark's own UI may have given the token to the leader's page.
@@ -113,7 +134,7 @@ struct pages *pages_new(struct loop *loop, const struct settings *settings,
     static const struct http_service service = {.routes = routes, .ask_for_token = ask_for_token};
     struct pages *pages = g_new(struct pages, 1);
     *pages = (struct pages){look, context, http_server_new(loop, settings, &service, pages, error),
-                            .logs.base = loop_base(loop)};
+                            disk_reader_new(loop_base(loop), settings->work_dir)};
     if (!pages->server) {
         evconnlistener_free(listener);
         pages_free(pages);
@@ -125,7 +146,7 @@ struct pages *pages_new(struct loop *loop, const struct settings *settings,
 
 void pages_free(struct pages *pages)
 {
-    logs_clear(&pages->logs);
+    disk_reader_free(pages->disk_reader);
     http_server_free(pages->server);
     g_free(pages);
 }

@@ -17,6 +17,7 @@ json_t *worker_json(const struct worker_view *view);
 
 GString *worker_home_page(const struct worker_view *view);
 GString *worker_metrics(const struct worker_view *view);
+void worker_metrics_add_free_space(GString *page, int64_t bytes);
 json_t *worker_spark_gauges(const struct worker_view *view);
 
 /* "ALIVE", or what keeps it from being given work. */

@@ -1,0 +1,80 @@
+#include "runner/disk_reader_child.h"
+
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/collections.h"
+#include "runner/excerpt.h"
+
+struct log_read {
+    uint64_t id;
+    struct excerpt *excerpt;
+};
+
+static void send_reply(struct disk_reply reply, const char *bytes)
+{
+    /* A short write would garble what follows. The worker then starts another child. */
+    if (send(STDIN_FILENO, &reply, sizeof reply, 0) != sizeof reply ||
+        send(STDIN_FILENO, bytes, reply.size, 0) != reply.size)
+        _exit(EXIT_FAILURE);
+}
+
+static void start_request(const char *work_dir, const struct disk_request *request, GQueue *reads)
+{
+    if (!*request->log) {
+        struct statvfs disk = {0};
+        bool found = statvfs(work_dir, &disk) == 0;
+        send_reply((struct disk_reply){.id = request->id,
+                                       .found = found,
+                                       .free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize)},
+                   "");
+        return;
+    }
+    struct log_read read = {request->id, excerpt_open(work_dir, request->folder, request->log,
+                                                      request->offset, request->length)};
+    if (read.excerpt)
+        g_queue_push_tail(reads, g_memdup2(&read, sizeof read));
+    else
+        send_reply((struct disk_reply){.id = request->id}, "");
+}
+
+/* The reads take turns, so that one deep in a compressed part does not hold up the others. */
+static void step_reads(GQueue *reads)
+{
+    FOR_EACH (struct log_read, read, reads) {
+        struct excerpt *excerpt = read->excerpt;
+        if (excerpt_step(excerpt))
+            continue;
+        send_reply((struct disk_reply){.id = read->id,
+                                       .found = true,
+                                       .oldest = excerpt->oldest,
+                                       .total = excerpt->total,
+                                       .from = excerpt->from,
+                                       .size = (int64_t)excerpt->bytes->len},
+                   excerpt->bytes->str);
+        excerpt_free(excerpt);
+        g_queue_remove(reads, read);
+        g_free(read);
+    }
+}
+
+static bool request_waits(void)
+{
+    return recv(STDIN_FILENO, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+}
+
+int disk_reader_main(const char *work_dir)
+{
+    GQueue reads = G_QUEUE_INIT;
+    for (;;) {
+        struct disk_request request;
+        if (reads.length > 0 && !request_waits())
+            step_reads(&reads);
+        else if (recv(STDIN_FILENO, &request, sizeof request, MSG_WAITALL) == sizeof request)
+            start_request(work_dir, &request, &reads);
+        else
+            return EXIT_SUCCESS;
+    }
+}
