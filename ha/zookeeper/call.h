@@ -43,6 +43,7 @@ struct zk_reply {
     int32_t version;    /* CALL_GET */
     char **children;    /* CALL_LIST */
     size_t n_children;
+    bool authentication_required; /* RESULT_UNKNOWN: the server ends the session for lack of it */
 };
 
 enum zk_call_kind {

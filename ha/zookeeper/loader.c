@@ -14,7 +14,6 @@ void loader_clear(struct loader *loader)
 
 static void give_up(struct engine *engine, const struct zk_call *call, enum zk_result result)
 {
-    engine->election.needs_folders = result == RESULT_NO_NODE;
     if (result == RESULT_DENIED)
         engine_back_off(engine, "read", call->path, result);
     engine->failure = "the store could not be loaded";
@@ -23,6 +22,11 @@ static void give_up(struct engine *engine, const struct zk_call *call, enum zk_r
 static void on_listed(struct engine *engine, const struct zk_call *call,
                       const struct zk_reply *reply)
 {
+    /* A store of an earlier release lacks the newer folders. The next step creates them. */
+    if (reply->result == RESULT_NO_NODE) {
+        engine->election.needs_folders = true;
+        return;
+    }
     if (reply->result != RESULT_OK) {
         give_up(engine, call, reply->result);
         return;
@@ -41,7 +45,7 @@ static void on_read(struct engine *engine, const struct zk_call *call, const str
         give_up(engine, call, reply->result);
         return;
     }
-    /* One that is closed to us is not ours, and counts as any other that cannot be read. */
+    /* A record that its ACL hides from us is given as empty, so it counts as unreadable. */
     struct record *record = engine->loader.records->pdata[call->detail];
     record->value = reply->result == RESULT_OK ? g_bytes_ref(reply->data) : g_bytes_new(NULL, 0);
     request_more(engine);

@@ -39,12 +39,14 @@ static void on_reply(void *context, struct zk_call *call, const struct zk_reply 
     reader->unanswered--;
     alarm_in(reader->timeout, TIMEOUT_MS);
     const char *id = strrchr(call->path, '/') + 1;
-    bool just_removed = call->kind == CALL_GET && reply->result == RESULT_NO_NODE;
+    /* A record may have been removed since we listed it, and a store of an earlier release lacks
+     * the newer folders. But if even the folder of ids is missing, there is no store. */
+    bool may_be_missing = call->kind == CALL_GET || call->detail != FOLDER_IDS;
     if (call->kind == CALL_GET && reply->result == RESULT_DENIED) {
-        /* As for a leader, one that is closed to us is one that cannot be read. */
+        /* A record that its ACL hides from us counts as unreadable, as it does for a leader. */
         records_add(reader->records, call->detail, id, g_bytes_new(NULL, 0));
     } else if (reply->result != RESULT_OK) {
-        if (!just_removed && !reader->error)
+        if (!(may_be_missing && reply->result == RESULT_NO_NODE) && !reader->error)
             fail_with(&reader->error, "cannot read %s: %s", call->path,
                       zk_result_text(reply->result));
     } else if (call->kind == CALL_GET) {
@@ -79,10 +81,15 @@ GPtrArray *zk_read_records(struct loop *loop, const struct settings *settings, G
     alarm_in(timeout, TIMEOUT_MS);
     struct zk_session *session = zk_session_new(
         loop, settings, (struct zk_session_observer){on_session_event, on_reply, &reader});
-    while (reader.unanswered > 0 && !reader.error) {
+    while (reader.unanswered > 0 && !reader.error && !zk_session_refusal(session)) {
         if (reader.connected)
             zk_session_call(session, &reader.calls);
         event_base_loop(loop_base(loop), EVLOOP_ONCE);
+    }
+    if (zk_session_refusal(session)) {
+        g_clear_error(&reader.error);
+        fail_with(&reader.error, "no session with ZooKeeper at %s: %s", settings->zookeeper_url,
+                  zk_session_refusal(session));
     }
     zk_session_free(session);
     g_queue_clear_full(&reader.calls, (GDestroyNotify)zk_call_free);

@@ -37,10 +37,12 @@ static enum zk_result result_of(int code)
     }
 }
 
-static void finish(const void *data, const struct zk_reply *reply)
+static void finish(const void *data, int code, struct zk_reply reply)
 {
     struct request *request = (struct request *)data;
-    request->done(request->context, request->call, reply);
+    reply.result = result_of(code);
+    reply.authentication_required = code == ZSESSIONCLOSEDREQUIRESASLAUTH;
+    request->done(request->context, request->call, &reply);
     g_free(request->results);
     g_free(request);
 }
@@ -49,27 +51,26 @@ static void on_data(int code, const char *value, int size, const struct Stat *st
                     const void *request)
 {
     g_autoptr(GBytes) data = code == ZOK ? g_bytes_new(value, MAX(size, 0)) : NULL;
-    finish(request, &(struct zk_reply){.result = result_of(code),
-                                       .data = data,
-                                       .version = code == ZOK ? stat->version : 0});
+    finish(request, code,
+           (struct zk_reply){.data = data, .version = code == ZOK ? stat->version : 0});
 }
 
 static void on_children(int code, const struct String_vector *names, const void *request)
 {
-    finish(request, &(struct zk_reply){.result = result_of(code),
-                                       .children = code == ZOK ? names->data : NULL,
-                                       .n_children = code == ZOK ? names->count : 0});
+    finish(request, code,
+           (struct zk_reply){.children = code == ZOK ? names->data : NULL,
+                             .n_children = code == ZOK ? names->count : 0});
 }
 
 static void on_multi(int code, const void *data)
 {
     const struct request *request = data;
-    struct zk_reply reply = {.result = result_of(code)};
+    struct zk_reply reply = {0};
     for (unsigned i = request->call->ops->len; i-- > 0;) {
         if (request->results[i].err == code)
             reply.failed_op = i;
     }
-    finish(request, &reply);
+    finish(request, code, reply);
 }
 
 static void translate_op(const struct zk_op *op, const struct ACL_vector *acl, zoo_op_t *to)
@@ -126,5 +127,5 @@ void zk_request_send(zhandle_t *handle, const struct ACL_vector *acl, struct zk_
     *request = (struct request){call, done, context, acl, NULL};
     int code = send_call(handle, request);
     if (code != ZOK)
-        finish(request, &(struct zk_reply){.result = result_of(code)});
+        finish(request, code, (struct zk_reply){0});
 }

@@ -14,13 +14,44 @@ enum {
     DEFAULT_PORT = 2181,
     REPLIES_PER_TURN = 256,
     RETRY_MS = 5,
+    /* After this many failed connections in a row, we pause before each one and stop logging them.
+     */
+    BACK_OFF_AFTER = 3,
+    MIN_PAUSE_MS = 50,
+    MAX_PAUSE_MS = 1000,
+    /* A connection has not failed if it has carried a write, or still answers at this age. */
+    HEALTHY_AFTER_MS = 1000,
+};
+
+/* Why we have no session, as far as we can tell. */
+enum cause {
+    CAUSE_NO_ANSWER,
+    CAUSE_HANDSHAKE_CLOSED,
+    CAUSE_DROPPED,
+    CAUSE_EXPIRED,
+    CAUSE_DIGEST_REJECTED,
+    CAUSE_AUTHENTICATION_REQUIRED,
+};
+
+static const char *const cause_texts[] = {
+    [CAUSE_NO_ANSWER] = "no server answers",
+    [CAUSE_HANDSHAKE_CLOSED] =
+        "it accepts connections but grants no session, as a server does that has no quorum, has "
+        "lost data, or has reached maxClientCnxns for this host",
+    [CAUSE_DROPPED] = "it drops each connection at once, as a server does when a request is larger "
+                      "than its jute.maxbuffer",
+    [CAUSE_EXPIRED] = "the session has expired",
+    [CAUSE_DIGEST_REJECTED] = "it rejects digest authentication, which a master with a secret uses",
+    [CAUSE_AUTHENTICATION_REQUIRED] =
+        "it requires SASL or another scheme of authentication, and a master has only digest, and "
+        "that only with a secret",
 };
 
 struct zk_session {
     struct loop *loop;
     struct zk_session_observer observer;
-    const char *url;
-    int64_t timeout_ms;
+    const struct settings *settings;
+    int64_t timeout_ms; /* as we ask for it, and then as the server has granted it */
     char *root;
     char *credentials; /* NULL without a secret */
 
@@ -29,10 +60,16 @@ struct zk_session {
     GPtrArray *lookups;  /* of struct server_lookup, in progress */
     zhandle_t *handle;
     bool connected;
-    bool warned;
     bool acl_checked;      /* on this connection */
     struct event *ready;   /* what the client waits for */
-    struct event *renewal; /* set while we are out of touch */
+    struct event *renewal; /* starts a new session; set while we are not connected */
+
+    int64_t connected_ms;
+    int64_t resume_ms; /* we do not connect before this */
+    enum cause cause;
+    /* Since a connection was last healthy: */
+    unsigned failures;
+    unsigned logged_causes; /* a bit for each */
 };
 
 struct server_lookup {
@@ -46,29 +83,85 @@ static void notify(struct zk_session *session, enum session_event event)
     session->observer.on_session_event(session->observer.context, event, session->timeout_ms);
 }
 
-/* The client does not announce every change of state, so we look after each call into it. */
+static void log_cause_once(struct zk_session *session)
+{
+    if (!(session->logged_causes & 1U << session->cause))
+        g_warning("no session with ZooKeeper at %s: %s; will keep trying",
+                  session->settings->zookeeper_url, cause_texts[session->cause]);
+    session->logged_causes |= 1U << session->cause;
+}
+
+static void log_connected(const struct zk_session *session)
+{
+    g_info("connected to ZooKeeper at %s, with a session timeout of %" G_GINT64_FORMAT " ms",
+           zoo_get_current_server(session->handle), session->timeout_ms);
+}
+
+static void on_connected(struct zk_session *session)
+{
+    session->timeout_ms = zoo_recv_timeout(session->handle);
+    session->connected_ms = clock_now().steady_ms;
+    session->cause = CAUSE_NO_ANSWER;
+    session->acl_checked = false;
+    evtimer_del(session->renewal);
+    if (session->failures < BACK_OFF_AFTER)
+        log_connected(session);
+    notify(session, SESSION_CONNECTED);
+}
+
+static void on_disconnected(struct zk_session *session)
+{
+    bool refused = zk_session_refusal(session) != NULL;
+    if (++session->failures >= BACK_OFF_AFTER) {
+        unsigned doublings = MIN(session->failures - BACK_OFF_AFTER, 16);
+        session->resume_ms = clock_now().steady_ms + MIN(MIN_PAUSE_MS << doublings, MAX_PAUSE_MS);
+        if (!refused)
+            session->cause = CAUSE_DROPPED;
+    }
+    if (refused || session->cause == CAUSE_DROPPED)
+        log_cause_once(session);
+    else
+        g_warning("lost the connection to ZooKeeper");
+    if (!evtimer_pending(session->renewal, NULL))
+        alarm_in(session->renewal, session->timeout_ms);
+    notify(session, SESSION_DISCONNECTED);
+}
+
+/* The client does not announce every change of state, so we check after each call into it. */
 static void notice_state(struct zk_session *session)
 {
     int state = zoo_state(session->handle);
-    if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE)
+    if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) {
+        session->cause = state == ZOO_AUTH_FAILED_STATE ? CAUSE_DIGEST_REJECTED : CAUSE_EXPIRED;
         alarm_in(session->renewal, 0);
-    bool connected = state == ZOO_CONNECTED_STATE;
-    if (connected == session->connected)
-        return;
-    session->connected = connected;
-    if (connected) {
-        session->timeout_ms = zoo_recv_timeout(session->handle);
-        session->warned = false;
-        session->acl_checked = false;
-        evtimer_del(session->renewal);
-        g_info("connected to ZooKeeper at %s, with a session timeout of %" G_GINT64_FORMAT " ms",
-               zoo_get_current_server(session->handle), session->timeout_ms);
-    } else {
-        g_warning("lost the connection to ZooKeeper");
-        if (!evtimer_pending(session->renewal, NULL))
-            alarm_in(session->renewal, session->timeout_ms);
     }
-    notify(session, connected ? SESSION_CONNECTED : SESSION_DISCONNECTED);
+    if (session->connected == (state == ZOO_CONNECTED_STATE))
+        return;
+    session->connected = !session->connected;
+    if (session->connected)
+        on_connected(session);
+    else
+        on_disconnected(session);
+}
+
+static void on_reply(void *context, struct zk_call *call, const struct zk_reply *reply)
+{
+    struct zk_session *session = context;
+    if (reply->authentication_required)
+        session->cause = CAUSE_AUTHENTICATION_REQUIRED;
+    bool answered = session->connected && reply->result != RESULT_UNKNOWN;
+    /* The ACLs are checked after the first write, so that a mere reader changes nothing. */
+    if (answered && call->kind == CALL_MULTI && !session->acl_checked) {
+        session->acl_checked = true;
+        zk_acl_restrict(session->handle, session->root, session->credentials != NULL);
+    }
+    if (answered && (call->kind == CALL_MULTI ||
+                     clock_now().steady_ms >= session->connected_ms + HEALTHY_AFTER_MS)) {
+        if (session->failures >= BACK_OFF_AFTER)
+            log_connected(session);
+        session->failures = session->logged_causes = 0;
+    }
+    session->observer.on_reply(session->observer.context, call, reply);
 }
 
 static void on_ready(evutil_socket_t fd, short what, void *data);
@@ -81,9 +174,12 @@ static void wait_for_client(struct zk_session *session)
     int fd = -1;
     int interest = 0;
     struct timeval timeout = {0};
-    if (zookeeper_interest(session->handle, &fd, &interest, &timeout) != ZOK) {
+    /* The client connects only inside zookeeper_interest(), so a pause is a time without that. */
+    int64_t pause_ms = session->resume_ms - clock_now().steady_ms;
+    if (pause_ms > 0 || zookeeper_interest(session->handle, &fd, &interest, &timeout) != ZOK) {
         fd = -1;
-        timeout = (struct timeval){.tv_usec = RETRY_MS * 1000};
+        pause_ms = MAX(pause_ms, RETRY_MS);
+        timeout = (struct timeval){pause_ms / 1000, pause_ms % 1000 * 1000};
     }
     short events = 0;
     if (fd >= 0) {
@@ -97,7 +193,8 @@ static void wait_for_client(struct zk_session *session)
     notice_state(session);
 }
 
-/* Asking the client instead would leave it an empty buffer, which it leaks if a send then fails. */
+/* We check for input ourselves. If the client is told to read when there is none, it allocates a
+ * buffer, and leaks that if a send then fails. */
 static bool has_input(int fd)
 {
     int size = 0;
@@ -109,11 +206,13 @@ static void on_ready(evutil_socket_t fd, short what, void *data)
     struct zk_session *session = data;
     int events = (what & EV_READ ? ZOOKEEPER_READ : 0) | (what & EV_WRITE ? ZOOKEEPER_WRITE : 0);
     for (int turn = 0; turn < REPLIES_PER_TURN && events != 0; turn++) {
-        if (zookeeper_process(session->handle, events) != ZOK)
-            break;
-        events = has_input(fd) ? ZOOKEEPER_READ : 0;
+        bool in_handshake = zoo_state(session->handle) == ZOO_ASSOCIATING_STATE;
+        int code = zookeeper_process(session->handle, events);
+        if (code == ZCONNECTIONLOSS && !session->connected)
+            session->cause = in_handshake ? CAUSE_HANDSHAKE_CLOSED : CAUSE_NO_ANSWER;
+        notice_state(session);
+        events = code == ZOK && has_input(fd) ? ZOOKEEPER_READ : 0;
     }
-    notice_state(session);
     wait_for_client(session);
 }
 
@@ -124,7 +223,8 @@ static void on_watch(zhandle_t *handle G_GNUC_UNUSED, int type, int state G_GNUC
         notify(session, SESSION_WATCH_FIRED);
 }
 
-/* It logs each failed try to connect. We say what matters ourselves. */
+/* The client logs every failed try to connect. We drop its lines, and log what matters ourselves.
+ */
 static void drop_log_line(const char *line G_GNUC_UNUSED)
 {
 }
@@ -135,7 +235,7 @@ static void open_handle(struct zk_session *session)
     alarm_in(session->renewal, session->timeout_ms);
     if (resolved->len == 0)
         return;
-    /* The client moves on by two addresses at each failure, and would miss half of an even list. */
+    /* The client skips two addresses at each failure, so it would miss half of an even list. */
     if (resolved->len % 2 == 0)
         g_ptr_array_add(resolved, g_strdup(resolved->pdata[0]));
     g_ptr_array_add(resolved, NULL);
@@ -155,8 +255,6 @@ static void on_resolved(void *context, char **addresses)
 {
     struct server_lookup *done = context;
     struct zk_session *session = done->session;
-    if (!*addresses && !session->warned)
-        g_warning("cannot resolve the ZooKeeper server %s", done->server->host);
     for (char **address = addresses; *address; address++)
         g_ptr_array_add(session->resolved, g_strdup_printf("%s:%u", *address, done->server->port));
     g_ptr_array_remove(session->lookups, done);
@@ -171,9 +269,11 @@ static void stop_resolving(struct zk_session *session)
     g_ptr_array_set_size(session->lookups, 0);
 }
 
-/* The client would resolve names itself, but it blocks to do so. */
+/* We resolve the servers' names ourselves, because the client would block the loop to do it. */
 static void begin_session(struct zk_session *session)
 {
+    session->timeout_ms = session->settings->session_timeout_ms;
+    alarm_in(session->renewal, session->timeout_ms);
     g_ptr_array_set_size(session->resolved, 0);
     FOR_EACH_VALUE (struct address, server, session->servers) {
         struct server_lookup *pending = g_new(struct server_lookup, 1);
@@ -190,7 +290,8 @@ static void close_handle(struct zk_session *session)
     g_clear_pointer(&session->handle, zookeeper_close);
 }
 
-/* The client never learns of an expiry while it is cut off, nor from a server that was wiped. */
+/* Replaces the session. The client never reports an expiry while it is cut off, nor when the server
+ * has lost its data, so a whole session timeout without a connection counts as one too. */
 static void renew(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
     struct zk_session *session = data;
@@ -201,12 +302,13 @@ static void renew(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, vo
         open_handle(session);
         return;
     }
-    if (!session->warned)
-        g_warning("no session with ZooKeeper at %s; trying for a new one", session->url);
-    session->warned = true;
-    alarm_in(session->renewal, session->timeout_ms);
-    if (resolving)
+    if (!session->connected)
+        log_cause_once(session);
+    if (resolving) {
+        alarm_in(session->renewal, session->timeout_ms);
         return;
+    }
+    session->cause = CAUSE_NO_ANSWER;
     notify(session, SESSION_ENDED);
     close_handle(session);
     begin_session(session);
@@ -221,8 +323,7 @@ struct zk_session *zk_session_new(struct loop *loop, const struct settings *sett
     *session = (struct zk_session){
         .loop = loop,
         .observer = observer,
-        .url = settings->zookeeper_url,
-        .timeout_ms = settings->session_timeout_ms,
+        .settings = settings,
         .root = g_strconcat(settings->zookeeper_dir, "/firesteel", NULL),
         .credentials = password ? g_strconcat(ZOOKEEPER_USER ":", password, NULL) : NULL,
         .servers = address_parse_list(settings->zookeeper_url, DEFAULT_PORT, NULL),
@@ -231,7 +332,6 @@ struct zk_session *zk_session_new(struct loop *loop, const struct settings *sett
         .ready = evtimer_new(loop_base(loop), on_ready, session),
         .renewal = evtimer_new(loop_base(loop), renew, session),
     };
-    alarm_in(session->renewal, session->timeout_ms);
     begin_session(session);
     return session;
 }
@@ -250,13 +350,19 @@ void zk_session_free(struct zk_session *session)
     g_free(session);
 }
 
+const char *zk_session_refusal(const struct zk_session *session)
+{
+    bool refused =
+        session->cause == CAUSE_DIGEST_REJECTED || session->cause == CAUSE_AUTHENTICATION_REQUIRED;
+    return refused ? cause_texts[session->cause] : NULL;
+}
+
 void zk_session_move(struct zk_session *session)
 {
     if (!session->connected)
         return;
     g_warning("ZooKeeper at %s may differ from the other servers; starting a new session",
               zoo_get_current_server(session->handle));
-    session->warned = true;
     alarm_in(session->renewal, 0);
 }
 
@@ -266,14 +372,9 @@ void zk_session_call(struct zk_session *session, GQueue *calls)
         return;
     struct zk_call *call;
     while ((call = g_queue_pop_head(calls))) {
-        /* One who only reads leaves the store as it is. */
-        if (call->kind == CALL_MULTI && session->connected && !session->acl_checked) {
-            session->acl_checked = true;
-            zk_acl_restrict(session->handle, session->root, session->credentials != NULL);
-        }
         zk_request_send(session->handle,
                         session->credentials ? &ZOO_CREATOR_ALL_ACL : &ZOO_OPEN_ACL_UNSAFE, call,
-                        session->observer.on_reply, session->observer.context);
+                        on_reply, session);
     }
     if (session->handle)
         wait_for_client(session);

@@ -1,8 +1,9 @@
 /* session.h - keeps a session with ZooKeeper through its single-threaded C client, and makes the
  * engine's calls on it. It works around that client's defects, and decides nothing else.
  *
- * A session that expires, or is out of touch for a whole timeout, is replaced by a new one.
- * With a secret, each znode that it makes is closed to all who lack that. */
+ * A session that expires, or has no connection for a whole timeout, is replaced by a new one. If
+ * the server keeps refusing or dropping us, we back off to one try a second, and log the cause
+ * once. With a secret, each znode that we create gets an ACL that admits only its holders. */
 #pragma once
 
 #include "ha/zookeeper/call.h"
@@ -23,6 +24,9 @@ struct zk_session *zk_session_new(struct loop *loop, const struct settings *sett
 
 /* Calls in flight get their replies first. This may block for as long as 1.5 s. */
 void zk_session_free(struct zk_session *session);
+
+/* Why the server has just refused our credentials, or NULL if it has not. */
+const char *zk_session_refusal(const struct zk_session *session);
 
 /* Replaces the session with one on a server drawn at random, which may be the same one. */
 void zk_session_move(struct zk_session *session);

@@ -57,8 +57,8 @@ def rig_with_own_zookeeper(tmp_path):
     """A function make(size, *settings) that returns a rig, for tests that kill ZooKeeper."""
     rig = Rig(tmp_path, None)
 
-    def make(size, *settings):
-        rig.zookeeper = Ensemble(tmp_path, rig.ports, size, overrides=settings)
+    def make(size, *settings, **options):
+        rig.zookeeper = Ensemble(tmp_path, rig.ports, size, overrides=settings, **options)
         rig.zookeeper.start()
         return rig
     try:

@@ -3,6 +3,7 @@
 import pytest
 from kazoo.security import OPEN_ACL_UNSAFE, make_acl
 
+from cluster import conf_flags, firesteel
 from faults import GRACE, NEVER, ask, finish, ids, registration, submission
 from native import Link, messages, model, records
 from processes import is_running, wait_for
@@ -226,3 +227,14 @@ def test_a_deleted_part_of_the_store_is_made_again(rig, path):
     rig.masters[1].thaw()
     rig.check_serves()
     rig.wait_for_line(2)
+
+
+def test_a_store_that_lacks_a_folder_of_a_later_release_gets_it(rig):
+    leader = rig.start_masters(3)
+    driver = rig.submit("--", "true")
+    rig.zookeeper.client().delete(rig.znode("history"))
+    dump = firesteel("store", "dump", *conf_flags(rig.recovery))
+    assert dump.returncode == 0 and driver in dump.stdout, dump.stderr
+    leader.kill()
+    assert rig.leader() is rig.masters[1]
+    assert rig.stored("history") == [] and ids(rig.state()["activedrivers"]) == [driver]

@@ -25,12 +25,12 @@ class Server(Process):
         self.data = Path(folder) / f"{name}-data"
         self.data.mkdir()
         (self.data / "myid").write_text(f"{number}\n")
-        config = Path(folder) / f"{name}.cfg"
-        config.write_text("\n".join([
+        self.config = Path(folder) / f"{name}.cfg"
+        self.config.write_text("\n".join([
             f"dataDir={self.data}", f"clientPort={port}", "clientPortAddress=127.0.0.1",
             "admin.enableServer=false", *settings, *peers, ""]))
         assert all(jar.exists() for jar in JARS), "ZooKeeper is not installed: run tests/run"
-        argv = ["java", *jvm_options, "-cp", ":".join(map(str, JARS)), MAIN_CLASS, config]
+        argv = ["java", *jvm_options, "-cp", ":".join(map(str, JARS)), MAIN_CLASS, self.config]
         super().__init__(name, argv, folder)
 
     def mode(self):
@@ -45,8 +45,8 @@ class Server(Process):
 
 
 class Ensemble:
-    def __init__(self, folder, ports, size=1, tuning=NIMBLE, overrides=()):
-        tuning = [*tuning[0], *overrides], tuning[1]
+    def __init__(self, folder, ports, size=1, tuning=NIMBLE, overrides=(), jvm_options=()):
+        tuning = [*tuning[0], *overrides], [*tuning[1], *jvm_options]
         peers = [f"server.{n + 1}=127.0.0.1:{ports.take()}:{ports.take()}"
                  for n in range(size if size > 1 else 0)]
         self.servers = [Server(f"zookeeper-{n + 1}", folder, ports.take(), n + 1, peers, tuning)
