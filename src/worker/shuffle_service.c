@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "net/dial.h"
 #include "net/listener.h"
+#include "runner/handover.h"
 #include "runner/runner.h"
 
 #define OWNER "shuffle-service"
@@ -18,12 +19,17 @@ enum {
     HEALTHY_RUN_MS = 60 * 1000,
 };
 
+static const char java_source[] =
+#include "ShuffleService.inc"
+    ;
+
 struct shuffle_service {
     struct loop *loop;
     const struct settings *settings;
     shuffle_started_fn *started; /* NULL once called */
     void *context;
 
+    int source_fd; /* holds java_source, which the JVM opens through /proc */
     struct runner *runner;
     struct event *launch_due;
     int64_t launched_ms;
@@ -51,11 +57,13 @@ static void launch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, v
         options, g_strdup_printf("-Dspark.shuffle.service.port=%" PRId64, settings->shuffle_port));
     g_ptr_array_add(options, g_strdup("-Dspark.local.dir=" SCRATCH_PLACEHOLDER));
 
+    g_autofree char *source = g_strdup_printf("/proc/%d/fd/%d", getpid(), service->source_fd);
+    char *arguments[] = {source, "ShuffleService"};
     char *class_path = settings->daemon_class_path;
     Fs__Command *command =
-        PB(Command, .main_class = "org.apache.spark.deploy.ExternalShuffleService",
-           .class_path = &class_path, .n_class_path = class_path != NULL,
-           PB_ARRAY(java_options, options));
+        PB(Command, .main_class = "org.codehaus.janino.SimpleCompiler", .arguments = arguments,
+           .n_arguments = G_N_ELEMENTS(arguments), .class_path = &class_path,
+           .n_class_path = class_path != NULL, PB_ARRAY(java_options, options));
     Fs__Process *process =
         PB(Process, .id = PB(ProcessId, .owner = OWNER, .number = settings->shuffle_port),
            .allocation = PB(Allocation, .memory_mb = (int32_t)settings->shuffle_memory_mb));
@@ -144,12 +152,16 @@ struct shuffle_service *shuffle_service_new(struct loop *loop, const struct sett
     }
     if (!check_port(loop, settings, error))
         return NULL;
+    int source_fd = handover_bytes(java_source, strlen(java_source), error);
+    if (source_fd < 0)
+        return NULL;
     struct shuffle_service *service = g_new(struct shuffle_service, 1);
     *service = (struct shuffle_service){
         .loop = loop,
         .settings = settings,
         .started = started,
         .context = context,
+        .source_fd = source_fd,
         .runner = runner_new(loop_base(loop), settings, worker, on_report, service, error),
         .launch_due = evtimer_new(loop_base(loop), launch, service),
         .probe_due = evtimer_new(loop_base(loop), probe, service),
@@ -170,6 +182,7 @@ void shuffle_service_free(struct shuffle_service *service)
     event_free(service->probe_due);
     event_free(service->launch_due);
     g_clear_pointer(&service->runner, runner_free);
+    close(service->source_fd);
     g_free(service);
 }
 

@@ -29,6 +29,12 @@ def service_pid(worker):
     return pid
 
 
+def service_log(worker):
+    """What the service has logged since it last started."""
+    [log] = worker.work_dir.glob("shuffle-service/*/stderr")
+    return log.read_text().rpartition("Spark Executor Command:")[2]
+
+
 def result_of(job, path):
     wait_for(lambda: path.exists() or not job.running(), path.name, JVM_PATIENCE_S)
     return json.loads(path.read_text())
@@ -61,11 +67,19 @@ def tell_story(cluster, spark):
     os.kill(service_pid(worker), signal.SIGKILL)
     worker.wait_for_log(LISTENS, count=2)
     assert metrics(worker)["firesteel_worker_shuffle_service_up"] == 1
+    assert first["id"] in service_log(worker) and " removed" not in service_log(worker)
     (folder / "go").touch()
     assert result_of(job, folder / "second.json")["total"] == first["total"] == sum(range(100))
     assert (folder / "maps").read_text() == "ran\n" * 2
     assert job.wait() == 0
     wait_for(lambda: not list(folder.glob(SHUFFLE_FILES)), "the shuffle files to go")
+
+    # The service forgets the app, and does not read it back from its database at a restart.
+    removed = f"Application {first['id']} removed"
+    wait_for(lambda: removed in service_log(worker), "the service to forget the app")
+    os.kill(service_pid(worker), signal.SIGKILL)
+    worker.wait_for_log(LISTENS, count=3)
+    assert first["id"] not in service_log(worker)
 
     service = service_pid(worker)
     worker.kill()
