@@ -164,8 +164,8 @@ bool dev_cluster_start(const struct dev_cluster *cluster, struct dev_daemon *dae
     g_auto(GStrv) environment =
         g_environ_setenv(environment_without_settings(), "SPARK_LOCAL_DIRS", cluster->folder, TRUE);
     bool started = g_spawn_async_with_fds(
-        NULL, (char **)words->pdata, environment, G_SPAWN_DO_NOT_REAP_CHILD, child_tie,
-        &(struct child_ties){getpid(), -1}, &daemon->pid, -1, log, log, error);
+        NULL, (char **)words->pdata, environment, G_SPAWN_DO_NOT_REAP_CHILD, child_setup,
+        &(struct child_options){getpid(), -1}, &daemon->pid, -1, log, log, error);
     close(log);
     return started;
 }

@@ -45,12 +45,12 @@ union descriptor_space {
     char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-void channel_send_claim(int fd, unsigned disk, int claim)
+void channel_send_lock(int fd, unsigned disk, int lock)
 {
     union descriptor_space control = {.bytes = {0}};
     control.header = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof claim), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(&control.header), &claim, sizeof claim);
+        .cmsg_len = CMSG_LEN(sizeof lock), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(&control.header), &lock, sizeof lock);
     struct msghdr message = {.msg_iov = &(struct iovec){&disk, sizeof disk},
                              .msg_iovlen = 1,
                              .msg_control = &control,
@@ -69,10 +69,10 @@ bool channel_receive(int fd, struct channel_packet *packet)
     ssize_t size = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (size <= 0)
         return false;
-    *packet = (struct channel_packet){.claim = -1};
+    *packet = (struct channel_packet){.lock = -1};
     if (CMSG_FIRSTHDR(&message)) {
         memcpy(&packet->disk, buffer, sizeof packet->disk);
-        memcpy(&packet->claim, CMSG_DATA(&control.header), sizeof packet->claim);
+        memcpy(&packet->lock, CMSG_DATA(&control.header), sizeof packet->lock);
     } else if (!(message.msg_flags & MSG_CTRUNC)) {
         g_autoptr(GBytes) bytes = g_bytes_new_static(buffer, size);
         packet->status = PB_UNPACK(ProcessStatus, bytes, NULL);

@@ -47,9 +47,9 @@ pid_t child_spawn_self(const char *label, const char *argument, int stdin_fd, in
     return child_spawn("/proc/self/exe", argv, stdin_fd, stdout_fd, error);
 }
 
-void child_tie(void *ties)
+void child_setup(void *options)
 {
-    const struct child_ties *wanted = ties;
+    const struct child_options *wanted = options;
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);

@@ -17,11 +17,11 @@ pid_t child_spawn_self(const char *label, const char *argument, int stdin_fd, in
 
 /* A setup function for g_spawn_*(), and its argument. The child dies with its parent, and leads its
  * own process group, so that a script's `kill 0` spares the parent. */
-struct child_ties {
+struct child_options {
     pid_t parent;
     int stdin_fd; /* -1 to leave it as it is */
 };
-void child_tie(void *ties);
+void child_setup(void *options);
 
 /* Leaves an ended child a zombie, so that nothing else can get its id or its session's yet. */
 bool child_has_ended(pid_t pid);

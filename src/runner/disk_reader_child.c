@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "base/collections.h"
-#include "runner/excerpt.h"
+#include "runner/log_range.h"
 
 struct log_read {
     uint64_t id;
-    struct excerpt *excerpt;
+    struct log_range *range;
 };
 
 static void send_reply(struct disk_reply reply, const char *bytes)
@@ -32,9 +32,9 @@ static void start_request(const char *work_dir, const struct disk_request *reque
                    "");
         return;
     }
-    struct log_read read = {request->id, excerpt_open(work_dir, request->folder, request->log,
-                                                      request->offset, request->length)};
-    if (read.excerpt)
+    struct log_read read = {request->id, log_range_open(work_dir, request->folder, request->log,
+                                                        request->offset, request->length)};
+    if (read.range)
         g_queue_push_tail(reads, g_memdup2(&read, sizeof read));
     else
         send_reply((struct disk_reply){.id = request->id}, "");
@@ -44,17 +44,17 @@ static void start_request(const char *work_dir, const struct disk_request *reque
 static void step_reads(GQueue *reads)
 {
     FOR_EACH (struct log_read, read, reads) {
-        struct excerpt *excerpt = read->excerpt;
-        if (excerpt_step(excerpt))
+        struct log_range *range = read->range;
+        if (log_range_step(range))
             continue;
         send_reply((struct disk_reply){.id = read->id,
                                        .found = true,
-                                       .oldest = excerpt->oldest,
-                                       .total = excerpt->total,
-                                       .from = excerpt->from,
-                                       .size = (int64_t)excerpt->bytes->len},
-                   excerpt->bytes->str);
-        excerpt_free(excerpt);
+                                       .oldest = range->oldest,
+                                       .total = range->total,
+                                       .from = range->from,
+                                       .size = (int64_t)range->bytes->len},
+                   range->bytes->str);
+        log_range_free(range);
         g_queue_remove(reads, read);
         g_free(read);
     }

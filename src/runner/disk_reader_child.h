@@ -10,7 +10,7 @@
 struct disk_request {
     uint64_t id;
     char log[sizeof "stdout"]; /* empty to ask for the free space */
-    char folder[2 * NAME_MAX]; /* this and the rest are the arguments of excerpt_open() */
+    char folder[2 * NAME_MAX]; /* this and the rest are the arguments of log_range_open() */
     int64_t offset;
     int64_t length;
 };
@@ -19,7 +19,7 @@ struct disk_reply {
     uint64_t id;
     int64_t found; /* 0 if there is no such log, or no work folder */
     int64_t free_bytes;
-    int64_t oldest; /* these three are as in struct excerpt */
+    int64_t oldest; /* these three are as in struct log_range */
     int64_t total;
     int64_t from;
     int64_t size; /* of the log's bytes, which follow */

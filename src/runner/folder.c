@@ -14,15 +14,15 @@ bool folder_make(const char *path, int mode, GError **error)
            fail_with_errno(error, "cannot create the folder %s", path);
 }
 
-static bool folder_is_at(int claim, const char *path)
+static bool folder_is_at(int lock, const char *path)
 {
     struct stat held;
     struct stat named;
-    return fstat(claim, &held) == 0 && stat(path, &named) == 0 && held.st_dev == named.st_dev &&
+    return fstat(lock, &held) == 0 && stat(path, &named) == 0 && held.st_dev == named.st_dev &&
            held.st_ino == named.st_ino;
 }
 
-int folder_claim(const char *path, int mode, GError **error)
+int folder_lock(const char *path, int mode, GError **error)
 {
     /* It goes round again only if the folder was deleted between two of the steps. */
     while (folder_make(path, mode, error)) {
@@ -42,10 +42,10 @@ int folder_claim(const char *path, int mode, GError **error)
     return -1;
 }
 
-void folder_release(int claim)
+void folder_unlock(int lock)
 {
-    if (claim >= 0)
-        close(claim);
+    if (lock >= 0)
+        close(lock);
 }
 
 GStrv folder_removal_command(char *const *paths)
@@ -64,28 +64,29 @@ GStrv folder_removal_command(char *const *paths)
 static bool remove_tree(const char *path)
 {
     g_auto(GStrv) argv = folder_removal_command((char *[]){(char *)path, NULL});
-    g_autofree char *complaints = NULL;
+    g_autofree char *error_output = NULL;
     g_autoptr(GError) error = NULL;
     int status;
-    bool ran = g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, child_tie,
-                            &(struct child_ties){getpid(), -1}, NULL, &complaints, &status, &error);
+    bool ran =
+        g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, child_setup,
+                     &(struct child_options){getpid(), -1}, NULL, &error_output, &status, &error);
     if (ran && status == 0)
         return true;
-    const char *reason = ran ? complaints : error->message;
+    const char *reason = ran ? error_output : error->message;
     g_warning("%s is left behind: %.*s", path, (int)strcspn(reason, "\n"), reason);
     return false;
 }
 
 /* A full disk may have no room even for the new name. */
-static bool doom_and_remove(const char *path)
+static bool rename_and_remove(const char *path)
 {
     g_autofree char *parent = g_path_get_dirname(path);
     g_autofree char *uuid = g_uuid_string_random();
-    g_autofree char *doomed = g_strconcat(parent, "/" DOOMED_PREFIX, uuid, NULL);
-    return remove_tree(rename(path, doomed) == 0 ? doomed : path);
+    g_autofree char *trash = g_strconcat(parent, "/" TRASH_PREFIX, uuid, NULL);
+    return remove_tree(rename(path, trash) == 0 ? trash : path);
 }
 
-bool folder_delete_unclaimed(const char *path)
+bool folder_delete_unless_locked(const char *path)
 {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
@@ -93,7 +94,7 @@ bool folder_delete_unclaimed(const char *path)
     struct stat folder;
     bool deleted = fstat(fd, &folder) == 0 && folder.st_uid == geteuid() &&
                    flock(fd, LOCK_EX | LOCK_NB) == 0 && folder_is_at(fd, path) &&
-                   doom_and_remove(path);
+                   rename_and_remove(path);
     close(fd);
     return deleted;
 }

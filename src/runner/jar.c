@@ -6,12 +6,12 @@
 #include "base/error.h"
 #include "runner/child.h"
 #include "runner/folder.h"
-#include "runner/handover.h"
+#include "runner/jvm_command.h"
+#include "runner/memfd.h"
 #include "runner/names.h"
-#include "spark/jvm_command.h"
 
-#define WORKSHOP ".fetching" /* a folder inside the driver's */
-#define PARTIAL_NAME "jar"   /* a file in that */
+#define DOWNLOAD_DIR ".fetching" /* a folder inside the driver's */
+#define PARTIAL_NAME "jar"       /* a file in that */
 #define HADOOP_OPTION "-Dspark.hadoop."
 enum {
     HADOOP_MEMORY_MB = 512
@@ -68,7 +68,7 @@ static char *source_describe(const struct source *source)
 
 char *jar_name(const char *url, GError **error)
 {
-    static const char *const taken[] = {"stdout", "stderr", WORKSHOP, NULL};
+    static const char *const taken[] = {"stdout", "stderr", DOWNLOAD_DIR, NULL};
     g_auto(Source) source = source_of(url);
     const char *slash = strrchr(source.path, '/');
     const char *name = slash ? slash + 1 : source.path;
@@ -114,9 +114,9 @@ static char *hadoop_pattern(const struct source *source)
 
 /* Hadoop's shell, unlike Spark, insists on a core-site.xml. An empty one goes last on the class
  * path, behind any that the site has. Returns the environment that makes it so. */
-static GStrv provide_core_site(const char *workshop, GError **error)
+static GStrv provide_core_site(const char *download_dir, GError **error)
 {
-    g_autofree char *path = g_build_filename(workshop, "core-site.xml", NULL);
+    g_autofree char *path = g_build_filename(download_dir, "core-site.xml", NULL);
     if (!g_file_set_contents_full(path, "<configuration/>", -1, G_FILE_SET_CONTENTS_NONE, 0666,
                                   error))
         return NULL;
@@ -125,25 +125,25 @@ static GStrv provide_core_site(const char *workshop, GError **error)
     return g_environ_setenv(g_get_environ(), "SPARK_DIST_CLASSPATH", last, TRUE);
 }
 
-static GStrv hadoop_command(const struct assignment *assignment, const struct source *source,
-                            const char *workshop, GError **error)
+static GStrv hadoop_command(const struct launch_request *request, const struct source *source,
+                            const char *download_dir, GError **error)
 {
-    g_auto(GStrv) environment = provide_core_site(workshop, error);
+    g_auto(GStrv) environment = provide_core_site(download_dir, error);
     if (!environment)
         return NULL;
-    const Fs__Command *driver = order_command(assignment->order);
+    const Fs__Command *driver = order_command(request->order);
     g_autoptr(GPtrArray) class_path = g_ptr_array_new();
     for (size_t i = 0; i < driver->n_class_path; i++)
         g_ptr_array_add(class_path, driver->class_path[i]);
-    if (assignment->settings->daemon_class_path)
-        g_ptr_array_add(class_path, assignment->settings->daemon_class_path);
+    if (request->settings->daemon_class_path)
+        g_ptr_array_add(class_path, request->settings->daemon_class_path);
 
     g_autofree char *pattern = hadoop_pattern(source);
     char *arguments[] = {"-conf", "/dev/stdin", "-get", pattern, PARTIAL_NAME};
     return jvm_command_line(PB(Command, .main_class = "org.apache.hadoop.fs.FsShell",
                                .arguments = arguments, .n_arguments = G_N_ELEMENTS(arguments),
                                PB_ARRAY(class_path, class_path)),
-                            HADOOP_MEMORY_MB, assignment->settings->spark_home, environment, error);
+                            HADOOP_MEMORY_MB, request->settings->spark_home, environment, error);
 }
 
 static gboolean add_property(void *name, void *value, void *xml)
@@ -155,11 +155,11 @@ static gboolean add_property(void *name, void *value, void *xml)
 }
 
 /* The worker's spark.hadoop.* and then the driver's, which win. Returns a descriptor, or -1. */
-static int hadoop_configuration(const struct assignment *assignment, GError **error)
+static int hadoop_configuration(const struct launch_request *request, GError **error)
 {
     g_autoptr(GString) xml = g_string_new("<configuration>\n");
-    g_tree_foreach(assignment->settings->hadoop_options, add_property, xml);
-    const Fs__Command *driver = order_command(assignment->order);
+    g_tree_foreach(request->settings->hadoop_options, add_property, xml);
+    const Fs__Command *driver = order_command(request->order);
     for (size_t i = 0; i < driver->n_java_options; i++) {
         const char *option = driver->java_options[i];
         if (!g_str_has_prefix(option, HADOOP_OPTION) || !strchr(option, '='))
@@ -168,15 +168,15 @@ static int hadoop_configuration(const struct assignment *assignment, GError **er
         add_property(parts[0], parts[1], xml);
     }
     g_string_append(xml, "</configuration>\n");
-    return handover_bytes(xml->str, xml->len, error);
+    return memfd_from_bytes(xml->str, xml->len, error);
 }
 
 /* ---- Running one ---- */
 
 /* curl and Hadoop's shell mark their reason. In a Java stack trace it is the last cause. */
-static bool fail_with_complaint(const char *program, const char *complaints, GError **error)
+static bool fail_with_error_output(const char *program, const char *error_output, GError **error)
 {
-    g_auto(GStrv) lines = g_strsplit(complaints, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(error_output, "\n", -1);
     const char *reason = NULL;
     for (char **line = lines; *line; line++) {
         if (**line && !g_ascii_isspace(**line))
@@ -187,33 +187,34 @@ static bool fail_with_complaint(const char *program, const char *complaints, GEr
     return reason ? fail_with(error, "%s", reason) : fail_with(error, "%s failed", program);
 }
 
-static bool run(char **argv, const char *folder, int stdin_fd, struct output *log, GError **error)
+static bool run(char **argv, const char *folder, int stdin_fd, struct file_appender *log,
+                GError **error)
 {
-    g_autofree char *complaints = NULL;
+    g_autofree char *error_output = NULL;
     int status;
     if (!g_spawn_sync(folder, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL,
-                      child_tie, &(struct child_ties){getpid(), stdin_fd}, NULL, &complaints,
+                      child_setup, &(struct child_options){getpid(), stdin_fd}, NULL, &error_output,
                       &status, error))
         return false;
     if (status == 0)
         return true;
-    output_add(log, complaints, NULL);
-    return fail_with_complaint(argv[0], complaints, error);
+    file_appender_add(log, error_output, NULL);
+    return fail_with_error_output(argv[0], error_output, error);
 }
 
-static bool download(const struct assignment *assignment, const struct source *source,
-                     const char *workshop, struct output *log, GError **error)
+static bool download(const struct launch_request *request, const struct source *source,
+                     const char *download_dir, struct file_appender *log, GError **error)
 {
     g_auto(GStrv) argv = NULL;
     int stdin_fd = -1;
     if (!source->scheme || has_scheme(source, (const char *[]){"file", "local", NULL}))
         argv = copy_command(source, error);
     else if (has_scheme(source, (const char *[]){"http", "https", "ftp", NULL}))
-        argv = curl_command(order_jar_url(assignment->order), assignment->settings);
-    else if ((stdin_fd = hadoop_configuration(assignment, error)) >= 0)
-        argv = hadoop_command(assignment, source, workshop, error);
+        argv = curl_command(order_jar_url(request->order), request->settings);
+    else if ((stdin_fd = hadoop_configuration(request, error)) >= 0)
+        argv = hadoop_command(request, source, download_dir, error);
 
-    bool done = argv && run(argv, workshop, stdin_fd, log, error);
+    bool done = argv && run(argv, download_dir, stdin_fd, log, error);
     if (stdin_fd >= 0)
         close(stdin_fd);
     return done;
@@ -229,20 +230,20 @@ static bool put_in_place(const char *partial, const char *path, GError **error)
            fail_with_errno(error, "cannot write %s", path);
 }
 
-bool jar_fetch(const struct assignment *assignment, const char *path, struct output *log,
+bool jar_fetch(const struct launch_request *request, const char *path, struct file_appender *log,
                GError **error)
 {
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
-    g_auto(Source) source = source_of(order_jar_url(assignment->order));
+    g_auto(Source) source = source_of(order_jar_url(request->order));
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *workshop = g_build_filename(folder, WORKSHOP, NULL);
-    g_autofree char *partial = g_build_filename(workshop, PARTIAL_NAME, NULL);
-    folder_delete_unclaimed(workshop); /* of an attempt that was killed */
-    bool fetched = folder_make(workshop, 0700, error) &&
-                   download(assignment, &source, workshop, log, error) &&
+    g_autofree char *download_dir = g_build_filename(folder, DOWNLOAD_DIR, NULL);
+    g_autofree char *partial = g_build_filename(download_dir, PARTIAL_NAME, NULL);
+    folder_delete_unless_locked(download_dir); /* of an attempt that was killed */
+    bool fetched = folder_make(download_dir, 0700, error) &&
+                   download(request, &source, download_dir, log, error) &&
                    put_in_place(partial, path, error);
-    folder_delete_unclaimed(workshop);
+    folder_delete_unless_locked(download_dir);
     g_autofree char *shown = source_describe(&source);
     if (!fetched)
         g_prefix_error(error, "cannot fetch %s: ", shown);

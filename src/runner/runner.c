@@ -7,9 +7,9 @@
 
 #include "base/collections.h"
 #include "base/error.h"
-#include "runner/assignment.h"
 #include "runner/channel.h"
 #include "runner/child.h"
+#include "runner/launch_request.h"
 #include "runner/names.h"
 #include "runner/process_tree.h"
 #include "runner/scratch.h"
@@ -23,7 +23,7 @@ struct runner {
     GQueue launches;
     struct scratch *scratch;
     struct event *child_ended;
-    struct event *review_due;
+    struct event *check_due;
 };
 
 struct launch {
@@ -48,16 +48,16 @@ static void launch_free(struct launch *launch)
         close(fd);
     }
     if (launch->uses_scratch)
-        scratch_leave(launch->runner->scratch, launch->id->owner);
+        scratch_remove_executor(launch->runner->scratch, launch->id->owner);
     pb_free(launch->id);
     pb_free(launch->end);
     g_free(launch);
 }
 
-static void review_after(struct runner *runner, int delay_ms)
+static void check_after(struct runner *runner, int delay_ms)
 {
-    if (!evtimer_pending(runner->review_due, NULL))
-        evtimer_add(runner->review_due, &(struct timeval){.tv_usec = delay_ms * 1000});
+    if (!evtimer_pending(runner->check_due, NULL))
+        evtimer_add(runner->check_due, &(struct timeval){.tv_usec = delay_ms * 1000});
 }
 
 /* Returns whether there was anything to read. */
@@ -69,8 +69,8 @@ static bool read_channel(struct launch *launch)
     while (!launch->end && channel_receive(event_get_fd(launch->channel), &packet)) {
         any = true;
         g_autoptr(Fs__ProcessStatus) status = packet.status;
-        if (packet.claim >= 0) {
-            scratch_keep_claim(runner->scratch, packet.disk, packet.claim);
+        if (packet.lock >= 0) {
+            scratch_keep_lock(runner->scratch, packet.disk, packet.lock);
         } else if (status && process_has_ended(status)) {
             launch->end = g_steal_pointer(&status);
         } else if (status) {
@@ -103,7 +103,7 @@ static Fs__ProcessStatus *end_without_shepherd(const struct launch *launch)
 }
 
 /* Returns whether nothing of @launch runs any more. If so, its end is known. */
-static bool settle(struct launch *launch)
+static bool tree_has_ended(struct launch *launch)
 {
     if (launch->shepherd < 0)
         return true;
@@ -113,19 +113,20 @@ static bool settle(struct launch *launch)
     if (launch->end)
         return true;
     if (process_tree_signal(launch->shepherd, launch->tree_tag, SIGKILL) > 0) {
-        review_after(launch->runner, KILL_AGAIN_MS);
+        check_after(launch->runner, KILL_AGAIN_MS);
         return false;
     }
     launch->end = end_without_shepherd(launch);
     return true;
 }
 
-static void review_launches(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void report_ended_launches(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                                  void *data)
 {
     struct runner *runner = data;
     GQueue ended = G_QUEUE_INIT;
     FOR_EACH (struct launch, launch, &runner->launches) {
-        if (settle(launch)) {
+        if (tree_has_ended(launch)) {
             g_queue_remove(&runner->launches, launch);
             g_queue_push_tail(&ended, launch);
         }
@@ -155,8 +156,8 @@ struct runner *runner_new(struct event_base *base, const struct settings *settin
         .report = report,
         .context = context,
         .scratch = scratch_new(base, settings->local_dirs),
-        .child_ended = evsignal_new(base, SIGCHLD, review_launches, runner),
-        .review_due = evtimer_new(base, review_launches, runner),
+        .child_ended = evsignal_new(base, SIGCHLD, report_ended_launches, runner),
+        .check_due = evtimer_new(base, report_ended_launches, runner),
     };
     evsignal_add(runner->child_ended, NULL);
     return runner;
@@ -176,12 +177,12 @@ void runner_free(struct runner *runner)
     g_queue_clear_full(&runner->launches, (GDestroyNotify)launch_free);
     scratch_free(runner->scratch);
     event_free(runner->child_ended);
-    event_free(runner->review_due);
+    event_free(runner->check_due);
     g_free(runner);
 }
 
 /* Returns a descriptor that holds the shepherd's assignment, or -1. */
-static int assign(struct launch *launch, GBytes *packed_order, GError **error)
+static int write_request(struct launch *launch, GBytes *packed_order, GError **error)
 {
     const struct runner *runner = launch->runner;
     g_autoptr(Fs__Message) order = PB_UNPACK(Message, packed_order, error);
@@ -191,18 +192,19 @@ static int assign(struct launch *launch, GBytes *packed_order, GError **error)
     launch->uses_scratch = !launch->id->driver && command && command_is_jvm(command);
 
     char *no_dirs[] = {NULL};
-    struct assignment assignment = {
+    struct launch_request request = {
         .order = order,
         .worker = (Fs__WorkerDescription *)runner->worker,
         .settings = (struct settings *)runner->settings,
-        .scratch_dirs =
-            launch->uses_scratch ? scratch_enter(runner->scratch, launch->id->owner) : no_dirs,
+        .scratch_dirs = launch->uses_scratch
+                            ? scratch_add_executor(runner->scratch, launch->id->owner)
+                            : no_dirs,
         .tree_tag = launch->tree_tag,
     };
-    return assignment_write(&assignment, error);
+    return launch_request_write(&request, error);
 }
 
-static bool spawn_shepherd(struct launch *launch, int assignment_fd, GError **error)
+static bool spawn_shepherd(struct launch *launch, int request_fd, GError **error)
 {
     int worker_end;
     int shepherd_end;
@@ -212,7 +214,7 @@ static bool spawn_shepherd(struct launch *launch, int assignment_fd, GError **er
         event_new(launch->runner->base, worker_end, EV_READ, on_channel_readable, launch);
 
     g_autofree char *label = process_name(launch->id);
-    launch->shepherd = child_spawn_self(label, NULL, assignment_fd, shepherd_end, error);
+    launch->shepherd = child_spawn_self(label, NULL, request_fd, shepherd_end, error);
     close(shepherd_end);
     return launch->shepherd > 0;
 }
@@ -225,16 +227,16 @@ void runner_launch(struct runner *runner, const Fs__ProcessId *id, GBytes *order
     g_queue_push_tail(&runner->launches, launch);
 
     g_autoptr(GError) error = NULL;
-    int assignment_fd = assign(launch, order, &error);
-    if (assignment_fd >= 0 && spawn_shepherd(launch, assignment_fd, &error)) {
+    int request_fd = write_request(launch, order, &error);
+    if (request_fd >= 0 && spawn_shepherd(launch, request_fd, &error)) {
         event_add(launch->channel, NULL);
     } else {
         launch->end = pb_copy(PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_FAILED,
                                  .message = error->message));
-        review_after(runner, 0);
+        check_after(runner, 0);
     }
-    if (assignment_fd >= 0)
-        close(assignment_fd);
+    if (request_fd >= 0)
+        close(request_fd);
 }
 
 void runner_kill(struct runner *runner, const Fs__ProcessId *id)
@@ -247,5 +249,5 @@ void runner_kill(struct runner *runner, const Fs__ProcessId *id)
 
 void runner_release_app(struct runner *runner, const char *app_id)
 {
-    scratch_release(runner->scratch, app_id);
+    scratch_app_finished(runner->scratch, app_id);
 }

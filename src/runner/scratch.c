@@ -8,7 +8,7 @@
 
 struct scratch {
     GStrv worker_dirs;
-    int *claims;      /* one for each, -1 until a shepherd has sent it */
+    int *locks;       /* one for each, -1 until a shepherd has sent it */
     bool used;        /* the folders may exist */
     GHashTable *apps; /* struct app by id */
     GArray *deleters; /* of pid_t */
@@ -17,8 +17,8 @@ struct scratch {
 
 struct app {
     GStrv dirs;
-    unsigned users;
-    bool released;
+    unsigned executors;
+    bool finished;
 };
 
 static void app_free(void *data)
@@ -80,17 +80,17 @@ struct scratch *scratch_new(struct event_base *base, const char *local_dirs)
         .child_ended = evsignal_new(base, SIGCHLD, on_child_ended, scratch),
     };
     evsignal_add(scratch->child_ended, NULL);
-    scratch->claims = g_new(int, g_strv_length(scratch->worker_dirs));
+    scratch->locks = g_new(int, g_strv_length(scratch->worker_dirs));
     for (size_t i = 0; scratch->worker_dirs[i]; i++)
-        scratch->claims[i] = -1;
+        scratch->locks[i] = -1;
     return scratch;
 }
 
-void scratch_keep_claim(struct scratch *scratch, unsigned disk, int claim)
+void scratch_keep_lock(struct scratch *scratch, unsigned disk, int lock)
 {
     /* The newest is kept, because the folder may have been deleted and made again. */
-    folder_release(scratch->claims[disk]);
-    scratch->claims[disk] = claim;
+    folder_unlock(scratch->locks[disk]);
+    scratch->locks[disk] = lock;
 }
 
 void scratch_free(struct scratch *scratch)
@@ -99,8 +99,8 @@ void scratch_free(struct scratch *scratch)
         start_deleting(scratch, scratch->worker_dirs);
     reap_deleters(scratch, true);
     for (size_t i = 0; scratch->worker_dirs[i]; i++)
-        folder_release(scratch->claims[i]);
-    g_free(scratch->claims);
+        folder_unlock(scratch->locks[i]);
+    g_free(scratch->locks);
     event_free(scratch->child_ended);
     g_array_unref(scratch->deleters);
     g_hash_table_unref(scratch->apps);
@@ -108,7 +108,7 @@ void scratch_free(struct scratch *scratch)
     g_free(scratch);
 }
 
-GStrv scratch_enter(struct scratch *scratch, const char *app_id)
+GStrv scratch_add_executor(struct scratch *scratch, const char *app_id)
 {
     struct app *app = g_hash_table_lookup(scratch->apps, app_id);
     if (!app) {
@@ -117,30 +117,30 @@ GStrv scratch_enter(struct scratch *scratch, const char *app_id)
         g_hash_table_insert(scratch->apps, g_strdup(app_id), app);
     }
     scratch->used = true;
-    app->users++;
+    app->executors++;
     return app->dirs;
 }
 
 static void delete_if_done(struct scratch *scratch, const char *app_id, const struct app *app)
 {
-    if (!app->released || app->users > 0)
+    if (!app->finished || app->executors > 0)
         return;
     start_deleting(scratch, app->dirs);
     g_hash_table_remove(scratch->apps, app_id);
 }
 
-void scratch_leave(struct scratch *scratch, const char *app_id)
+void scratch_remove_executor(struct scratch *scratch, const char *app_id)
 {
     struct app *app = g_hash_table_lookup(scratch->apps, app_id);
-    app->users--;
+    app->executors--;
     delete_if_done(scratch, app_id, app);
 }
 
-void scratch_release(struct scratch *scratch, const char *app_id)
+void scratch_app_finished(struct scratch *scratch, const char *app_id)
 {
     struct app *app = g_hash_table_lookup(scratch->apps, app_id);
     if (!app)
         return;
-    app->released = true;
+    app->finished = true;
     delete_if_done(scratch, app_id, app);
 }

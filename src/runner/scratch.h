@@ -16,12 +16,12 @@ struct scratch *scratch_new(struct event_base *base, const char *local_dirs);
 /* Blocks until every folder is deleted. */
 void scratch_free(struct scratch *scratch);
 
-/* Returns the app's folders, which stay at least until the matching scratch_leave(). */
-GStrv scratch_enter(struct scratch *scratch, const char *app_id);
-void scratch_leave(struct scratch *scratch, const char *app_id);
+/* Returns the app's folders, which stay at least until the matching scratch_remove_executor(). */
+GStrv scratch_add_executor(struct scratch *scratch, const char *app_id);
+void scratch_remove_executor(struct scratch *scratch, const char *app_id);
 
-/* Takes over a shepherd's @claim on the worker's folder under root number @disk. */
-void scratch_keep_claim(struct scratch *scratch, unsigned disk, int claim);
+/* Takes over a shepherd's @lock on the worker's folder under root number @disk. */
+void scratch_keep_lock(struct scratch *scratch, unsigned disk, int lock);
 
 /* Deletes the app's folders in the background, as soon as all who entered have left. */
-void scratch_release(struct scratch *scratch, const char *app_id);
+void scratch_app_finished(struct scratch *scratch, const char *app_id);

@@ -16,21 +16,21 @@
 #include "base/instant.h"
 #include "base/log.h"
 #include "runner/channel.h"
+#include "runner/cleanup.h"
 #include "runner/disk_reader_child.h"
+#include "runner/prepared_process.h"
 #include "runner/process_tree.h"
 #include "runner/runner.h"
-#include "runner/start.h"
-#include "runner/sweep.h"
 
 enum {
-    ASSIGNMENT_FD = STDIN_FILENO,
+    REQUEST_FD = STDIN_FILENO,
     CHANNEL_FD = STDOUT_FILENO,
     LEFTOVER_WAIT_MS = 1000,
     EXECUTOR_KILL_WAIT_MS = 10 * 1000,
 };
 
 struct shepherd {
-    struct start *start;
+    struct prepared_process *prepared;
     uint64_t tree_tag;
     int signal_fd;
     int64_t kill_wait_ms;
@@ -70,15 +70,15 @@ static bool worker_has_gone(void)
     return poll(&(struct pollfd){.fd = CHANNEL_FD, .events = POLLIN}, 1, 0) > 0;
 }
 
-static bool launch(struct shepherd *shepherd, const struct assignment *assignment, GError **error)
+static bool launch(struct shepherd *shepherd, const struct launch_request *request, GError **error)
 {
-    shepherd->kill_wait_ms = order_process(assignment->order)->id->driver
-                                 ? assignment->settings->driver_terminate_timeout_ms
+    shepherd->kill_wait_ms = order_process(request->order)->id->driver
+                                 ? request->settings->driver_terminate_timeout_ms
                                  : EXECUTOR_KILL_WAIT_MS;
-    shepherd->start = start_prepare(assignment, error);
-    if (!shepherd->start || !catch_signals(shepherd, error))
+    shepherd->prepared = prepared_process_new(request, error);
+    if (!shepherd->prepared || !catch_signals(shepherd, error))
         return false;
-    shepherd->child = start_process(shepherd->start, error);
+    shepherd->child = prepared_process_start(shepherd->prepared, error);
     return shepherd->child > 0;
 }
 
@@ -108,24 +108,24 @@ static bool reap(struct shepherd *shepherd)
 /* Sleeps until something happens, and returns whether that calls for a kill. */
 static bool await_event(struct shepherd *shepherd)
 {
-    const struct start *start = shepherd->start;
+    const struct prepared_process *prepared = shepherd->prepared;
     struct pollfd watched[] = {
         {.fd = shepherd->signal_fd, .events = POLLIN},
-        {.fd = output_read_end(start->stdout_log), .events = POLLIN},
-        {.fd = output_read_end(start->stderr_log), .events = POLLIN},
+        {.fd = file_appender_read_end(prepared->stdout_log), .events = POLLIN},
+        {.fd = file_appender_read_end(prepared->stderr_log), .events = POLLIN},
     };
     int64_t due_ms = shepherd->sigkill_due_ms;
     poll(watched, G_N_ELEMENTS(watched), due_ms == NEVER ? -1 : (int)MAX(due_ms - now_ms(), 0));
 
     /* Whatever woke us: the end of a gzip is work for them too. */
-    output_pump(start->stdout_log);
-    output_pump(start->stderr_log);
+    file_appender_pump(prepared->stdout_log);
+    file_appender_pump(prepared->stderr_log);
     struct signalfd_siginfo caught;
     return watched[0].revents && read(shepherd->signal_fd, &caught, sizeof caught) > 0 &&
            caught.ssi_signo == SIGTERM;
 }
 
-static void tend(struct shepherd *shepherd)
+static void wait_for_tree(struct shepherd *shepherd)
 {
     while (reap(shepherd)) {
         if (!shepherd->child)
@@ -145,27 +145,27 @@ static void report_failure(const GError *error)
                                 .message = error->message));
 }
 
-static void send_scratch_claims(const struct start *start)
+static void send_scratch_locks(const struct prepared_process *prepared)
 {
-    for (unsigned disk = 0; disk < start->scratch_claims->len; disk++) {
-        int claim = g_array_index(start->scratch_claims, int, disk);
-        if (claim >= 0)
-            channel_send_claim(CHANNEL_FD, disk, claim);
+    for (unsigned disk = 0; disk < prepared->scratch_locks->len; disk++) {
+        int lock = g_array_index(prepared->scratch_locks, int, disk);
+        if (lock >= 0)
+            channel_send_lock(CHANNEL_FD, disk, lock);
     }
 }
 
-static bool run(const struct assignment *assignment)
+static bool run(const struct launch_request *request)
 {
-    struct shepherd shepherd = {.tree_tag = assignment->tree_tag, .sigkill_due_ms = NEVER};
-    process_tree_set_tag(assignment->tree_tag);
+    struct shepherd shepherd = {.tree_tag = request->tree_tag, .sigkill_due_ms = NEVER};
+    process_tree_set_tag(request->tree_tag);
     g_autoptr(GError) error = NULL;
-    bool started = launch(&shepherd, assignment, &error);
+    bool started = launch(&shepherd, request, &error);
     if (started) {
-        send_scratch_claims(shepherd.start);
+        send_scratch_locks(shepherd.prepared);
         channel_send(CHANNEL_FD, PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_RUNNING));
-        tend(&shepherd);
+        wait_for_tree(&shepherd);
     }
-    g_clear_pointer(&shepherd.start, start_free);
+    g_clear_pointer(&shepherd.prepared, prepared_process_free);
     if (!started) {
         report_failure(error);
         return false;
@@ -183,8 +183,8 @@ int shepherd_main(char **argv)
     prctl(PR_SET_NAME, "shepherd"); /* or `top` would call it "exe" */
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     survive_failed_writes();
-    if (g_strcmp0(argv[1], SWEEP_LABEL) == 0)
-        return sweep_main();
+    if (g_strcmp0(argv[1], CLEANUP_LABEL) == 0)
+        return cleanup_main();
     if (g_strcmp0(argv[1], DISK_READER_LABEL) == 0)
         return disk_reader_main(argv[2]);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -192,14 +192,14 @@ int shepherd_main(char **argv)
         return EXIT_FAILURE;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(Assignment) assignment = assignment_read(ASSIGNMENT_FD, &error);
-    if (!assignment) {
+    g_autoptr(LaunchRequest) request = launch_request_read(REQUEST_FD, &error);
+    if (!request) {
         report_failure(error);
         return EXIT_FAILURE;
     }
-    bool ran = run(assignment);
+    bool ran = run(request);
     /* The last shepherd of a killed worker finds its scratch folders unclaimed. */
     if (worker_has_gone())
-        sweep_scratch(assignment->settings);
+        cleanup_scratch_dirs(request->settings);
     return ran ? EXIT_SUCCESS : EXIT_FAILURE;
 }

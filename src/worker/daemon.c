@@ -7,8 +7,8 @@
 #include "base/readiness.h"
 #include "net/listener.h"
 #include "net/switchboard.h"
+#include "runner/cleanup_timer.h"
 #include "runner/runner.h"
-#include "runner/sweeper.h"
 #include "spark/auth/daemon_protocols.h"
 #include "web/https.h"
 #include "worker/pages/pages.h"
@@ -115,13 +115,13 @@ static void on_shuffle_service_started(void *context, const GError *failure)
     carry_out(daemon);
 }
 
-static GStrv list_tenants(void *context)
+static GStrv list_active_ids(void *context)
 {
     const struct worker_daemon *daemon = context;
     return agent_tenants(daemon->agent);
 }
 
-static struct worker_view look(void *context)
+static struct worker_view get_view(void *context)
 {
     const struct worker_daemon *daemon = context;
     return (struct worker_view){
@@ -171,14 +171,14 @@ static bool open_ports(struct worker_daemon *daemon, GError **error)
         g_prefix_error(error, "--webui-port: ");
         return false;
     }
-    daemon->pages = pages_new(daemon->loop, settings, listener, look, daemon, error);
+    daemon->pages = pages_new(daemon->loop, settings, listener, get_view, daemon, error);
     if (!daemon->pages)
         return false;
     daemon->self = describe_self(settings, port, web_port, error);
     return daemon->self != NULL;
 }
 
-static bool prepare_machine(struct worker_daemon *daemon, GError **error)
+static bool start_runner(struct worker_daemon *daemon, GError **error)
 {
     const struct settings *settings = daemon->settings;
     daemon->runner =
@@ -232,12 +232,13 @@ static void serve(struct worker_daemon *daemon)
     check_spark_home(settings->spark_home);
     daemon->agent = agent_new(settings, daemon->self, &daemon->effects);
     daemon->alarm = evtimer_new(loop_base(daemon->loop), on_alarm, daemon);
-    struct sweeper *sweeper = sweeper_new(loop_base(daemon->loop), settings, list_tenants, daemon);
+    struct cleanup_timer *cleanup =
+        cleanup_timer_new(loop_base(daemon->loop), settings, list_active_ids, daemon);
     readiness_announce();
     carry_out(daemon);
     event_base_dispatch(loop_base(daemon->loop));
 
-    sweeper_free(sweeper);
+    cleanup_timer_free(cleanup);
     event_free(daemon->alarm);
     agent_free(daemon->agent);
 }
@@ -247,7 +248,7 @@ bool worker_run(const struct settings *settings, GError **error)
     struct worker_daemon daemon = {.settings = settings, .loop = loop_new(error)};
     if (!daemon.loop)
         return false;
-    if (open_ports(&daemon, &daemon.failure) && prepare_machine(&daemon, &daemon.failure))
+    if (open_ports(&daemon, &daemon.failure) && start_runner(&daemon, &daemon.failure))
         serve(&daemon);
     g_clear_pointer(&daemon.pages, pages_free);
     switchboard_free(daemon.switchboard);

@@ -110,8 +110,8 @@ static bool discover(GPtrArray *resources, const char *name, const char *script,
 }
 
 /* As in Spark, all that is found is offered, even if that is more than the amount. */
-static bool meet_amount(GPtrArray *resources, const char *name, uint64_t amount,
-                        const struct settings *settings, GError **error)
+static bool ensure_amount(GPtrArray *resources, const char *name, uint64_t amount,
+                          const struct settings *settings, GError **error)
 {
     if (amount == 0)
         return true;
@@ -131,7 +131,7 @@ static bool meet_amount(GPtrArray *resources, const char *name, uint64_t amount,
                      found->n_addresses);
 }
 
-static bool gather(GPtrArray *resources, const struct settings *settings, GError **error)
+static bool discover_all(GPtrArray *resources, const struct settings *settings, GError **error)
 {
     if (settings->resources_file && !read_file(resources, settings->resources_file, error)) {
         g_prefix_error(error, "spark.worker.resourcesFile: %s: ", settings->resources_file);
@@ -140,7 +140,7 @@ static bool gather(GPtrArray *resources, const struct settings *settings, GError
     GTree *amounts = settings->resource_amounts;
     for (GTreeNode *node = g_tree_node_first(amounts); node; node = g_tree_node_next(node)) {
         uint64_t amount = g_ascii_strtoull(g_tree_node_value(node), NULL, 10);
-        if (!meet_amount(resources, g_tree_node_key(node), amount, settings, error))
+        if (!ensure_amount(resources, g_tree_node_key(node), amount, settings, error))
             return false;
     }
     GTree *scripts = settings->discovery_scripts;
@@ -155,7 +155,7 @@ static bool gather(GPtrArray *resources, const struct settings *settings, GError
 Fs__Allocation *resources_discover(const struct settings *settings, GError **error)
 {
     g_autoptr(GPtrArray) resources = g_ptr_array_new_with_free_func(pb_free);
-    if (!gather(resources, settings, error))
+    if (!discover_all(resources, settings, error))
         return NULL;
     FOR_EACH_VALUE (Fs__ResourceAddresses, resource, resources)
         g_info("offering %zu of the resource %s", resource->n_addresses, resource->name);

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "net/dial.h"
 #include "net/listener.h"
-#include "runner/handover.h"
+#include "runner/memfd.h"
 #include "runner/runner.h"
 
 #define OWNER "shuffle-service"
@@ -75,7 +75,7 @@ static void launch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, v
     runner_launch(service->runner, process->id, order);
 }
 
-static void settle_start(struct shuffle_service *service, const GError *failure)
+static void report_first_start(struct shuffle_service *service, const GError *failure)
 {
     shuffle_started_fn *started = service->started;
     service->started = NULL;
@@ -94,7 +94,7 @@ static void on_probed(void *context, int fd, enum dial_result result G_GNUC_UNUS
     close(fd);
     service->up = true;
     g_info("the shuffle service listens on port %" PRId64, service->settings->shuffle_port);
-    settle_start(service, NULL);
+    report_first_start(service, NULL);
 }
 
 static void probe(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
@@ -119,7 +119,7 @@ static void on_report(void *context, const Fs__ProcessId *id, const Fs__ProcessS
     fail_with(&failure, "the shuffle service ended: %s (its logs are in %s/%s/%u)", status->message,
               service->settings->work_dir, id->owner, id->number);
     if (service->started) {
-        settle_start(service, failure);
+        report_first_start(service, failure);
         return;
     }
     if (clock_now().steady_ms - service->launched_ms > HEALTHY_RUN_MS)
@@ -152,7 +152,7 @@ struct shuffle_service *shuffle_service_new(struct loop *loop, const struct sett
     }
     if (!check_port(loop, settings, error))
         return NULL;
-    int source_fd = handover_bytes(java_source, strlen(java_source), error);
+    int source_fd = memfd_from_bytes(java_source, strlen(java_source), error);
     if (source_fd < 0)
         return NULL;
     struct shuffle_service *service = g_new(struct shuffle_service, 1);

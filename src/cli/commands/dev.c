@@ -227,7 +227,7 @@ static int run_dev(char **argv, GError **error)
         print_note("the logs stay in %s", cluster.folder);
         return STATUS_FAILED;
     }
-    folder_delete_unclaimed(cluster.folder);
+    folder_delete_unless_locked(cluster.folder);
     return STATUS_OK;
 }
 

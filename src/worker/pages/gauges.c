@@ -1,6 +1,7 @@
+#include "worker/pages/gauges.h"
+
 #include "base/units.h"
 #include "web/metrics.h"
-#include "worker/pages/view.h"
 
 #define NAME(rest) "firesteel_worker_" rest
 

@@ -1,6 +1,7 @@
+#include "worker/pages/home.h"
+
 #include "runner/names.h"
 #include "worker/pages/html.h"
-#include "worker/pages/view.h"
 
 static void add_meter(GString *page, const char *name, int used, int all, const char *unit)
 {

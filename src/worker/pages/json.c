@@ -1,7 +1,8 @@
+#include "worker/pages/json.h"
+
 #include "base/collections.h"
 #include "settings/redaction.h"
 #include "web/json_parts.h"
-#include "worker/pages/view.h"
 
 static void append_list(GString *text, char *const *items, size_t count, const GRegex *secret)
 {

@@ -3,7 +3,10 @@
 #include "web/assets.h"
 #include "web/json_parts.h"
 #include "web/metrics.h"
+#include "worker/pages/gauges.h"
+#include "worker/pages/home.h"
 #include "worker/pages/html.h"
+#include "worker/pages/json.h"
 #include "worker/pages/logs.h"
 
 enum {
@@ -11,7 +14,7 @@ enum {
 };
 
 struct pages {
-    struct worker_view (*look)(void *context);
+    struct worker_view (*get_view)(void *context);
     void *context;
     struct http_server *server;
     struct disk_reader *disk_reader;
@@ -19,16 +22,7 @@ struct pages {
 
 static struct worker_view view_of(const struct pages *pages)
 {
-    return pages->look(pages->context);
-}
-
-const char *worker_status(const struct worker_view *view)
-{
-    if (view->agent.stopping)
-        return "STOPPING";
-    if (view->agent.decommissioned)
-        return "DECOMMISSIONED";
-    return view->agent.leader ? "ALIVE" : "UNREGISTERED";
+    return pages->get_view(pages->context);
 }
 
 static void serve_home(void *pages, struct evhttp_request *request, const char *rest G_GNUC_UNUSED)
@@ -128,13 +122,15 @@ static const struct http_route routes[] = {
 };
 
 struct pages *pages_new(struct loop *loop, const struct settings *settings,
-                        struct evconnlistener *listener, struct worker_view (*look)(void *context),
-                        void *context, GError **error)
+                        struct evconnlistener *listener,
+                        struct worker_view (*get_view)(void *context), void *context,
+                        GError **error)
 {
     static const struct http_service service = {.routes = routes, .ask_for_token = ask_for_token};
     struct pages *pages = g_new(struct pages, 1);
-    *pages = (struct pages){look, context, http_server_new(loop, settings, &service, pages, error),
-                            disk_reader_new(loop_base(loop), settings->work_dir)};
+    *pages =
+        (struct pages){get_view, context, http_server_new(loop, settings, &service, pages, error),
+                       disk_reader_new(loop_base(loop), settings->work_dir)};
     if (!pages->server) {
         evconnlistener_free(listener);
         pages_free(pages);

@@ -1,12 +1,14 @@
 /* pages.h - what a worker serves on its web port. */
 #pragma once
 
+#include "web/http.h"
 #include "worker/pages/view.h"
 
 struct pages;
 
-/* Takes over @listener, even if it fails. Calls @look for each request that needs the state. */
+/* Takes over @listener, even if it fails. Calls @get_view for each request that needs the state. */
 struct pages *pages_new(struct loop *loop, const struct settings *settings,
-                        struct evconnlistener *listener, struct worker_view (*look)(void *context),
-                        void *context, GError **error);
+                        struct evconnlistener *listener,
+                        struct worker_view (*get_view)(void *context), void *context,
+                        GError **error);
 void pages_free(struct pages *pages);

@@ -1,10 +1,9 @@
-/* view.h - the worker as its pages see it, and the pages that need nothing else. */
+/* view.h - the worker's state, as its pages see it. */
 #pragma once
 
 #include "agent/agent.h"
-#include "web/http.h"
 
-/* All of it is borrowed, until the event loop goes on. */
+/* All of it is borrowed, and is valid only until control returns to the event loop. */
 struct worker_view {
     const struct settings *settings;
     const Fs__WorkerDescription *self;
@@ -12,13 +11,12 @@ struct worker_view {
     bool shuffle_service_up;
 };
 
-/* Stock Spark's shape, with drivers and states under keys of our own. Secrets are hidden. */
-json_t *worker_json(const struct worker_view *view);
-
-GString *worker_home_page(const struct worker_view *view);
-GString *worker_metrics(const struct worker_view *view);
-void worker_metrics_add_free_space(GString *page, int64_t bytes);
-json_t *worker_spark_gauges(const struct worker_view *view);
-
-/* "ALIVE", or what keeps it from being given work. */
-const char *worker_status(const struct worker_view *view);
+/* "ALIVE", or the state that keeps the worker from being given work. */
+static inline const char *worker_status(const struct worker_view *view)
+{
+    if (view->agent.stopping)
+        return "STOPPING";
+    if (view->agent.decommissioned)
+        return "DECOMMISSIONED";
+    return view->agent.leader ? "ALIVE" : "UNREGISTERED";
+}

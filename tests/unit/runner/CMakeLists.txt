@@ -1,4 +1,5 @@
-firesteel_unit_test(excerpt fs_runner)
+firesteel_unit_test(jvm_command fs_runner)
 firesteel_unit_test(kill fs_runner)
 firesteel_unit_test(launch fs_runner)
-firesteel_unit_test(plan fs_runner)
+firesteel_unit_test(log_range fs_runner)
+firesteel_unit_test(process_builder fs_runner)

@@ -191,10 +191,10 @@ static void scratch_folders_last_until_the_app_and_its_executors_have_ended(void
     assert_file("work/app/1/stdout", "shuffled");
     AWAIT(rig, !exists(dirs[0]) && !exists(dirs[1]));
 
-    g_autofree char *workers_own = g_path_get_dirname(dirs[0]);
-    assert_true(exists(workers_own));
+    g_autofree char *worker_dir = g_path_get_dirname(dirs[0]);
+    assert_true(exists(worker_dir));
     g_clear_pointer(&rig->runner, runner_free);
-    assert_false(exists(workers_own));
+    assert_false(exists(worker_dir));
     assert_true(exists("disk1"));
 }
 

@@ -5,7 +5,6 @@ target_compile_definitions(spark_test_peer PRIVATE SAMPLES="${PROJECT_SOURCE_DIR
 firesteel_unit_test(conversation spark_test_peer)
 firesteel_unit_test(inbound spark_test_peer)
 firesteel_unit_test(java_stream spark_test_peer)
-firesteel_unit_test(jvm_command fs_spark)
 firesteel_unit_test(outbound spark_test_peer)
 firesteel_unit_test(stock_workers spark_test_peer)
 firesteel_unit_test(submitters spark_test_peer)

@@ -1,4 +1,4 @@
-/* assignment.h - all that a shepherd is told, and how it gets there.
+/* launch_request.h - all that a shepherd is told, and how it gets there.
  * Both ends are the same program file, so the format needs no version. */
 #pragma once
 
@@ -7,7 +7,7 @@
 #include "proto/codec.h"
 #include "settings/settings.h"
 
-struct assignment {
+struct launch_request {
     Fs__Message *order; /* holds LaunchExecutor or LaunchDriver */
     Fs__WorkerDescription *worker;
     struct settings *settings;
@@ -15,15 +15,15 @@ struct assignment {
     uint64_t tree_tag;  /* see process_tree.h */
 };
 
-/* Returns a descriptor from which @assignment can be read, or -1. It never waits for the reader. */
-int assignment_write(const struct assignment *assignment, GError **error);
+/* Returns a descriptor from which @request can be read, or -1. It never waits for the reader. */
+int launch_request_write(const struct launch_request *request, GError **error);
 
-struct assignment *assignment_read(int fd, GError **error);
+struct launch_request *launch_request_read(int fd, GError **error);
 
-/* Only for what assignment_read() returned. */
-void assignment_free(struct assignment *assignment);
-typedef struct assignment Assignment;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Assignment, assignment_free)
+/* Only for what launch_request_read() returned. */
+void launch_request_free(struct launch_request *request);
+typedef struct launch_request LaunchRequest;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LaunchRequest, launch_request_free)
 
 /* The command of @order, or NULL if that is no order to launch. */
 const Fs__Command *order_command(const Fs__Message *order);

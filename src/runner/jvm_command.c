@@ -1,4 +1,4 @@
-#include "spark/jvm_command.h"
+#include "runner/jvm_command.h"
 
 #include <string.h>
 

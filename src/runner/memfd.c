@@ -1,11 +1,11 @@
-#include "runner/handover.h"
+#include "runner/memfd.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
-int handover_bytes(const void *data, size_t size, GError **error)
+int memfd_from_bytes(const void *data, size_t size, GError **error)
 {
     int fd = memfd_create("handover", MFD_CLOEXEC);
     if (fd >= 0 && write(fd, data, size) == (ssize_t)size)
@@ -16,13 +16,13 @@ int handover_bytes(const void *data, size_t size, GError **error)
     return -1;
 }
 
-int handover_value(GVariant *floating, GError **error)
+int memfd_from_variant(GVariant *floating, GError **error)
 {
     g_autoptr(GVariant) value = g_variant_ref_sink(floating);
-    return handover_bytes(g_variant_get_data(value), g_variant_get_size(value), error);
+    return memfd_from_bytes(g_variant_get_data(value), g_variant_get_size(value), error);
 }
 
-GVariant *handover_read_value(int fd, const char *type, GError **error)
+GVariant *memfd_read_variant(int fd, const char *type, GError **error)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, error);
     if (!file)

@@ -1,9 +1,9 @@
-#include "runner/assignment.h"
+#include "runner/launch_request.h"
 
 #include "base/error.h"
-#include "runner/handover.h"
+#include "runner/memfd.h"
 
-/* The fields of struct assignment. Paths need not be UTF-8, so all text travels as bytes. */
+/* The fields of struct launch_request. Paths need not be UTF-8, so all text travels as bytes. */
 #define WIRE_TYPE "(ayay" PACKED_SETTINGS "aayt)"
 #define FIELDS "(@ay@ay@" PACKED_SETTINGS "^aayt)"
 
@@ -20,46 +20,46 @@ static void *message_from_variant(const ProtobufCMessageDescriptor *type, GVaria
     return pb_unpack(type, bytes, error);
 }
 
-int assignment_write(const struct assignment *assignment, GError **error)
+int launch_request_write(const struct launch_request *request, GError **error)
 {
-    return handover_value(g_variant_new(FIELDS, message_to_variant(assignment->order),
-                                        message_to_variant(assignment->worker),
-                                        settings_pack(assignment->settings),
-                                        assignment->scratch_dirs, assignment->tree_tag),
-                          error);
+    return memfd_from_variant(g_variant_new(FIELDS, message_to_variant(request->order),
+                                            message_to_variant(request->worker),
+                                            settings_pack(request->settings), request->scratch_dirs,
+                                            request->tree_tag),
+                              error);
 }
 
-struct assignment *assignment_read(int fd, GError **error)
+struct launch_request *launch_request_read(int fd, GError **error)
 {
-    g_autoptr(GVariant) packed = handover_read_value(fd, WIRE_TYPE, error);
+    g_autoptr(GVariant) packed = memfd_read_variant(fd, WIRE_TYPE, error);
     if (!packed)
         return NULL;
-    g_autoptr(Assignment) assignment = g_new0(struct assignment, 1);
+    g_autoptr(LaunchRequest) request = g_new0(struct launch_request, 1);
     g_autoptr(GVariant) order = NULL;
     g_autoptr(GVariant) worker = NULL;
     g_autoptr(GVariant) settings = NULL;
-    g_variant_get(packed, FIELDS, &order, &worker, &settings, &assignment->scratch_dirs,
-                  &assignment->tree_tag);
+    g_variant_get(packed, FIELDS, &order, &worker, &settings, &request->scratch_dirs,
+                  &request->tree_tag);
 
-    assignment->order = message_from_variant(PB_DESCRIPTOR_Message, order, error);
-    if (!assignment->order)
+    request->order = message_from_variant(PB_DESCRIPTOR_Message, order, error);
+    if (!request->order)
         return NULL;
-    if (!order_command(assignment->order)) {
+    if (!order_command(request->order)) {
         fail_with(error, "no order to launch was given");
         return NULL;
     }
-    assignment->worker = message_from_variant(PB_DESCRIPTOR_WorkerDescription, worker, error);
-    assignment->settings = assignment->worker ? settings_unpack(settings, error) : NULL;
-    return assignment->settings ? g_steal_pointer(&assignment) : NULL;
+    request->worker = message_from_variant(PB_DESCRIPTOR_WorkerDescription, worker, error);
+    request->settings = request->worker ? settings_unpack(settings, error) : NULL;
+    return request->settings ? g_steal_pointer(&request) : NULL;
 }
 
-void assignment_free(struct assignment *assignment)
+void launch_request_free(struct launch_request *request)
 {
-    pb_free(assignment->order);
-    pb_free(assignment->worker);
-    settings_free(assignment->settings);
-    g_strfreev(assignment->scratch_dirs);
-    g_free(assignment);
+    pb_free(request->order);
+    pb_free(request->worker);
+    settings_free(request->settings);
+    g_strfreev(request->scratch_dirs);
+    g_free(request);
 }
 
 const Fs__Command *order_command(const Fs__Message *order)

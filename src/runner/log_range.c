@@ -1,4 +1,4 @@
-#include "runner/excerpt.h"
+#include "runner/log_range.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -13,7 +13,7 @@ enum {
     STEP_BYTES = 256 << 10
 };
 
-struct excerpt_source {
+struct log_range_source {
     int folder_fd;
     GPtrArray *parts;
     int unrolled_fd; /* -1 just after a roll */
@@ -49,7 +49,7 @@ static int open_regular(int folder_fd, const char *name, struct stat *file)
 }
 
 /* Lists the parts, and returns the size of the unrolled file that follows them. */
-static int64_t survey(struct excerpt_source *source, const char *name)
+static int64_t open_parts(struct log_range_source *source, const char *name)
 {
     struct stat opened;
     struct stat named;
@@ -68,31 +68,31 @@ static int64_t survey(struct excerpt_source *source, const char *name)
     return 0;
 }
 
-struct excerpt *excerpt_open(const char *work_dir, const char *folder, const char *name,
-                             int64_t offset, int64_t length)
+struct log_range *log_range_open(const char *work_dir, const char *folder, const char *name,
+                                 int64_t offset, int64_t length)
 {
     int folder_fd = open_folder(work_dir, folder);
     if (folder_fd < 0)
         return NULL;
-    struct excerpt_source *source = g_new(struct excerpt_source, 1);
-    *source = (struct excerpt_source){.folder_fd = folder_fd, .length = length, .part_fd = -1};
-    struct excerpt *excerpt = g_new(struct excerpt, 1);
-    *excerpt = (struct excerpt){.bytes = g_string_new(NULL), .source = source};
+    struct log_range_source *source = g_new(struct log_range_source, 1);
+    *source = (struct log_range_source){.folder_fd = folder_fd, .length = length, .part_fd = -1};
+    struct log_range *range = g_new(struct log_range, 1);
+    *range = (struct log_range){.bytes = g_string_new(NULL), .source = source};
 
-    excerpt->total = survey(source, name);
-    excerpt->total += log_parts_end(source->parts);
+    range->total = open_parts(source, name);
+    range->total += log_parts_end(source->parts);
     if (source->parts->len > 0) {
-        excerpt->oldest = ((struct log_part *)source->parts->pdata[0])->from;
+        range->oldest = ((struct log_part *)source->parts->pdata[0])->from;
     } else if (source->unrolled_fd < 0) {
-        excerpt_free(excerpt);
+        log_range_free(range);
         return NULL;
     }
-    int64_t wanted = offset == EXCERPT_TAIL ? excerpt->total - length : offset;
-    excerpt->from = CLAMP(wanted, excerpt->oldest, excerpt->total);
-    return excerpt;
+    int64_t wanted = offset == LOG_RANGE_TAIL ? range->total - length : offset;
+    range->from = CLAMP(wanted, range->oldest, range->total);
+    return range;
 }
 
-static void close_part(struct excerpt_source *source)
+static void close_part(struct log_range_source *source)
 {
     if (source->inflater)
         gzclose(source->inflater);
@@ -103,7 +103,7 @@ static void close_part(struct excerpt_source *source)
 }
 
 /* It may have been compressed, or deleted, since it was listed. */
-static void open_part(struct excerpt_source *source, const struct log_part *part)
+static void open_part(struct log_range_source *source, const struct log_part *part)
 {
     close_part(source);
     struct stat file;
@@ -126,19 +126,19 @@ static const struct log_part *part_ending_after(const GPtrArray *parts, int64_t 
 }
 
 /* A range has no holes: it starts after what is missing, or ends before it. */
-static bool skip_to(struct excerpt *excerpt, int64_t offset)
+static bool skip_to(struct log_range *range, int64_t offset)
 {
-    if (excerpt->bytes->len > 0)
+    if (range->bytes->len > 0)
         return false;
-    excerpt->from = offset;
+    range->from = offset;
     return true;
 }
 
-bool excerpt_step(struct excerpt *excerpt)
+bool log_range_step(struct log_range *range)
 {
-    struct excerpt_source *source = excerpt->source;
-    int64_t at = excerpt->from + (int64_t)excerpt->bytes->len;
-    int64_t wanted = MIN(source->length - (at - excerpt->from), excerpt->total - at);
+    struct log_range_source *source = range->source;
+    int64_t at = range->from + (int64_t)range->bytes->len;
+    int64_t wanted = MIN(source->length - (at - range->from), range->total - at);
     if (wanted <= 0)
         return false;
     wanted = MIN(wanted, STEP_BYTES);
@@ -147,35 +147,35 @@ bool excerpt_step(struct excerpt *excerpt)
     const struct log_part *part = part_ending_after(source->parts, at);
     if (!part) {
         ssize_t got = pread(source->unrolled_fd, buffer, wanted, at - log_parts_end(source->parts));
-        g_string_append_len(excerpt->bytes, buffer, MAX(got, 0));
+        g_string_append_len(range->bytes, buffer, MAX(got, 0));
         return got > 0;
     }
     if (at < part->from)
-        return skip_to(excerpt, part->from);
+        return skip_to(range, part->from);
     if (part != source->part)
         open_part(source, part);
 
     /* A compressed part cannot seek, so what lies before our offset is read and dropped. */
-    int64_t ahead = source->inflater ? at - part->from - gztell(source->inflater) : 0;
-    wanted = ahead > 0 ? MIN(ahead, STEP_BYTES) : MIN(wanted, part->to - at);
+    int64_t to_skip = source->inflater ? at - part->from - gztell(source->inflater) : 0;
+    wanted = to_skip > 0 ? MIN(to_skip, STEP_BYTES) : MIN(wanted, part->to - at);
     ssize_t got = source->inflater ? gzread(source->inflater, buffer, (unsigned)wanted)
                                    : pread(source->part_fd, buffer, wanted, at - part->from);
     if (got <= 0)
-        return skip_to(excerpt, part->to);
-    if (ahead == 0)
-        g_string_append_len(excerpt->bytes, buffer, got);
+        return skip_to(range, part->to);
+    if (to_skip == 0)
+        g_string_append_len(range->bytes, buffer, got);
     return true;
 }
 
-void excerpt_free(struct excerpt *excerpt)
+void log_range_free(struct log_range *range)
 {
-    struct excerpt_source *source = excerpt->source;
+    struct log_range_source *source = range->source;
     close_part(source);
     if (source->unrolled_fd >= 0)
         close(source->unrolled_fd);
     close(source->folder_fd);
     g_ptr_array_unref(source->parts);
     g_free(source);
-    g_string_free(excerpt->bytes, TRUE);
-    g_free(excerpt);
+    g_string_free(range->bytes, TRUE);
+    g_free(range);
 }

@@ -1,4 +1,4 @@
-#include "runner/plan.h"
+#include "runner/process_builder.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -32,16 +32,17 @@ static bool check_command(const Fs__Command *command, GError **error)
 }
 
 /* Maps each placeholder that has a value for this process to that value. */
-static GHashTable *placeholders_of(const struct plan *plan, const struct assignment *assignment,
-                                   bool jvm)
+static GHashTable *placeholders_of(const struct process_builder *builder,
+                                   const struct launch_request *request, bool jvm)
 {
-    const Fs__Process *process = plan->process;
-    const Fs__Endpoint *worker = assignment->worker->endpoint;
+    const Fs__Process *process = builder->process;
+    const Fs__Endpoint *worker = request->worker->endpoint;
     GHashTable *values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autofree char *address = address_format(worker->host, worker->port);
     g_hash_table_insert(values, "{{WORKER_URL}}", g_strconcat("spark://Worker@", address, NULL));
     if (process->id->driver)
-        g_hash_table_insert(values, "{{USER_JAR}}", g_strdup(plan->jar ? plan->jar : plan->folder));
+        g_hash_table_insert(values, "{{USER_JAR}}",
+                            g_strdup(builder->jar ? builder->jar : builder->folder));
     /* The other arguments of a Spark driver are its user's, and Spark leaves them alone. */
     if (process->id->driver && jvm)
         return values;
@@ -55,7 +56,7 @@ static GHashTable *placeholders_of(const struct plan *plan, const struct assignm
     g_hash_table_insert(values, "{{EXECUTOR_ID}}", g_strdup_printf("%u", process->id->number));
     g_hash_table_insert(values, "{{RESOURCE_PROFILE_ID}}",
                         g_strdup_printf("%u", process->profile_id));
-    g_hash_table_insert(values, SCRATCH_PLACEHOLDER, g_strdup(assignment->scratch_dirs[0]));
+    g_hash_table_insert(values, SCRATCH_PLACEHOLDER, g_strdup(request->scratch_dirs[0]));
     return values;
 }
 
@@ -85,26 +86,27 @@ static GStrv fill_java_options(const Fs__Command *command, GHashTable *placehold
     return options;
 }
 
-static void set_text(struct plan *plan, const char *name, const char *value)
+static void set_text(struct process_builder *builder, const char *name, const char *value)
 {
-    plan->environment = g_environ_setenv(plan->environment, name, value, TRUE);
+    builder->environment = g_environ_setenv(builder->environment, name, value, TRUE);
 }
 
-static void set_number(struct plan *plan, const char *name, int64_t value)
+static void set_number(struct process_builder *builder, const char *name, int64_t value)
 {
     g_autofree char *text = g_strdup_printf("%" PRId64, value);
-    set_text(plan, name, text);
+    set_text(builder, name, text);
 }
 
 /* What Spark's start scripts export. PySpark's workers find their modules through SPARK_HOME. */
-static void set_script_variables(struct plan *plan, const char *spark_home,
+static void set_script_variables(struct process_builder *builder, const char *spark_home,
                                  const char *scala_version)
 {
     g_autofree char *conf_dir = g_build_filename(spark_home, "conf", NULL);
-    set_text(plan, "SPARK_HOME", spark_home);
-    plan->environment = g_environ_setenv(plan->environment, "SPARK_CONF_DIR", conf_dir, FALSE);
+    set_text(builder, "SPARK_HOME", spark_home);
+    builder->environment =
+        g_environ_setenv(builder->environment, "SPARK_CONF_DIR", conf_dir, FALSE);
     if (scala_version)
-        set_text(plan, "SPARK_SCALA_VERSION", scala_version);
+        set_text(builder, "SPARK_SCALA_VERSION", scala_version);
 }
 
 /* An empty entry would mean the working folder to the loader. */
@@ -114,12 +116,13 @@ static void append_library_path(GString *path, const char *entries)
         g_string_append_printf(path, "%s%s", path->len ? ":" : "", entries);
 }
 
-static void set_command_variables(struct plan *plan, const Fs__Command *command, char **inherited)
+static void set_command_variables(struct process_builder *builder, const Fs__Command *command,
+                                  char **inherited)
 {
     const char *own_path = NULL;
     for (size_t i = 0; i < command->n_environment; i++) {
         const Fs__Variable *variable = command->environment[i];
-        set_text(plan, variable->name, variable->value);
+        set_text(builder, variable->name, variable->value);
         if (g_str_equal(variable->name, "LD_LIBRARY_PATH"))
             own_path = variable->value;
     }
@@ -131,40 +134,42 @@ static void set_command_variables(struct plan *plan, const Fs__Command *command,
         append_library_path(path, command->library_path[i]);
     append_library_path(path, own_path);
     append_library_path(path, g_environ_getenv(inherited, "LD_LIBRARY_PATH"));
-    set_text(plan, "LD_LIBRARY_PATH", path->str);
+    set_text(builder, "LD_LIBRARY_PATH", path->str);
 }
 
-static void set_log_url(struct plan *plan, const char *name, const char *web_ui_url,
+static void set_log_url(struct process_builder *builder, const char *name, const char *web_ui_url,
                         const char *log)
 {
-    g_autofree char *query = process_query(plan->process->id);
+    g_autofree char *query = process_query(builder->process->id);
     g_autofree char *url = g_strdup_printf("%s/logPage/?%s&logType=%s", web_ui_url, query, log);
     if (*web_ui_url)
-        set_text(plan, name, url);
+        set_text(builder, name, url);
 }
 
-static void set_spark_variables(struct plan *plan, const struct assignment *assignment)
+static void set_spark_variables(struct process_builder *builder,
+                                const struct launch_request *request)
 {
-    const char *web_ui_url = assignment->worker->web_ui_url;
-    if (plan->process->id->driver) {
-        set_log_url(plan, "SPARK_DRIVER_LOG_URL_STDOUT", web_ui_url, "stdout");
-        set_log_url(plan, "SPARK_DRIVER_LOG_URL_STDERR", web_ui_url, "stderr");
+    const char *web_ui_url = request->worker->web_ui_url;
+    if (builder->process->id->driver) {
+        set_log_url(builder, "SPARK_DRIVER_LOG_URL_STDOUT", web_ui_url, "stdout");
+        set_log_url(builder, "SPARK_DRIVER_LOG_URL_STDERR", web_ui_url, "stderr");
         return;
     }
-    g_autofree char *scratch_dirs = g_strjoinv(":", assignment->scratch_dirs);
-    set_text(plan, "SPARK_EXECUTOR_DIRS", scratch_dirs);
-    set_text(plan, "SPARK_LAUNCH_WITH_SCALA", "0");
-    set_log_url(plan, "SPARK_LOG_URL_STDOUT", web_ui_url, "stdout");
-    set_log_url(plan, "SPARK_LOG_URL_STDERR", web_ui_url, "stderr");
+    g_autofree char *scratch_dirs = g_strjoinv(":", request->scratch_dirs);
+    set_text(builder, "SPARK_EXECUTOR_DIRS", scratch_dirs);
+    set_text(builder, "SPARK_LAUNCH_WITH_SCALA", "0");
+    set_log_url(builder, "SPARK_LOG_URL_STDOUT", web_ui_url, "stdout");
+    set_log_url(builder, "SPARK_LOG_URL_STDERR", web_ui_url, "stderr");
 }
 
 /* FIRESTEEL_RESOURCE_GPU=0,1. A Spark job picks its devices by their addresses, so only a plain
  * program has the others hidden from it. */
-static void set_resource_variables(struct plan *plan, const Fs__Allocation *capacity, bool jvm)
+static void set_resource_variables(struct process_builder *builder, const Fs__Allocation *capacity,
+                                   bool jvm)
 {
     if (!jvm && allocation_find(capacity, "gpu"))
-        set_text(plan, "CUDA_VISIBLE_DEVICES", "");
-    const Fs__Allocation *allocation = plan->process->allocation;
+        set_text(builder, "CUDA_VISIBLE_DEVICES", "");
+    const Fs__Allocation *allocation = builder->process->allocation;
     for (size_t r = 0; r < allocation->n_resources; r++) {
         const Fs__ResourceAddresses *resource = allocation->resources[r];
         g_autoptr(GString) addresses = g_string_new(NULL);
@@ -173,9 +178,9 @@ static void set_resource_variables(struct plan *plan, const Fs__Allocation *capa
         g_autofree char *kind = g_ascii_strup(resource->name, -1);
         g_autofree char *name = g_strconcat(
             "FIRESTEEL_RESOURCE_", g_strcanon(kind, G_CSET_A_2_Z G_CSET_DIGITS, '_'), NULL);
-        set_text(plan, name, addresses->str);
+        set_text(builder, name, addresses->str);
         if (!jvm && g_str_equal(resource->name, "gpu"))
-            set_text(plan, "CUDA_VISIBLE_DEVICES", addresses->str);
+            set_text(builder, "CUDA_VISIBLE_DEVICES", addresses->str);
     }
 }
 
@@ -192,23 +197,23 @@ static const char *component_of(const Fs__Process *process)
     return process->id->driver ? "driver" : "executor";
 }
 
-static void add_resources_file(struct plan *plan)
+static void add_resources_file(struct process_builder *builder)
 {
-    const Fs__Process *process = plan->process;
-    plan->resources_file = g_strdup_printf("%s/resource-%s-%u.json", plan->folder,
-                                           component_of(process), process->id->number);
+    const Fs__Process *process = builder->process;
+    builder->resources_file = g_strdup_printf("%s/resource-%s-%u.json", builder->folder,
+                                              component_of(process), process->id->number);
     if (process->id->driver) {
-        append(&plan->java_options,
-               g_strconcat("-Dspark.driver.resourcesFile=", plan->resources_file, NULL));
+        append(&builder->java_options,
+               g_strconcat("-Dspark.driver.resourcesFile=", builder->resources_file, NULL));
     } else {
-        append(&plan->arguments, g_strdup("--resourcesFile"));
-        append(&plan->arguments, g_strdup(plan->resources_file));
+        append(&builder->arguments, g_strdup("--resourcesFile"));
+        append(&builder->arguments, g_strdup(builder->resources_file));
     }
 }
 
-char *plan_resources_json(const struct plan *plan)
+char *process_builder_resources_json(const struct process_builder *builder)
 {
-    const Fs__Allocation *allocation = plan->process->allocation;
+    const Fs__Allocation *allocation = builder->process->allocation;
     json_t *entries = json_array();
     for (size_t r = 0; r < allocation->n_resources; r++) {
         const Fs__ResourceAddresses *resource = allocation->resources[r];
@@ -216,7 +221,7 @@ char *plan_resources_json(const struct plan *plan)
         for (size_t i = 0; i < resource->n_addresses; i++)
             json_array_append_new(addresses, json_string(resource->addresses[i]));
         json_array_append_new(entries, json_pack("{s{ss+ ss} so}", "id", "componentName", "spark.",
-                                                 component_of(plan->process), "resourceName",
+                                                 component_of(builder->process), "resourceName",
                                                  resource->name, "addresses", addresses));
     }
     char *text = json_dumps(entries, JSON_COMPACT | JSON_ENSURE_ASCII);
@@ -224,93 +229,93 @@ char *plan_resources_json(const struct plan *plan)
     return text;
 }
 
-static void set_own_variables(struct plan *plan, const char *worker_id)
+static void set_own_variables(struct process_builder *builder, const char *worker_id)
 {
-    const Fs__Process *process = plan->process;
+    const Fs__Process *process = builder->process;
     if (process->id->driver) {
-        set_text(plan, "FIRESTEEL_DRIVER_ID", process->id->owner);
+        set_text(builder, "FIRESTEEL_DRIVER_ID", process->id->owner);
     } else {
-        set_text(plan, "FIRESTEEL_APP_ID", process->id->owner);
-        set_number(plan, "FIRESTEEL_EXECUTOR_ID", process->id->number);
+        set_text(builder, "FIRESTEEL_APP_ID", process->id->owner);
+        set_number(builder, "FIRESTEEL_EXECUTOR_ID", process->id->number);
     }
-    set_number(plan, "FIRESTEEL_CORES", process->allocation->cores);
-    set_number(plan, "FIRESTEEL_MEMORY_MB", process->allocation->memory_mb);
-    set_text(plan, "FIRESTEEL_WORKER_ID", worker_id);
-    set_text(plan, "PWD", plan->folder);
+    set_number(builder, "FIRESTEEL_CORES", process->allocation->cores);
+    set_number(builder, "FIRESTEEL_MEMORY_MB", process->allocation->memory_mb);
+    set_text(builder, "FIRESTEEL_WORKER_ID", worker_id);
+    set_text(builder, "PWD", builder->folder);
 }
 
 /* For a program that is a client too. It must not inherit a secret that the worker does not use,
  * since a client that has one speaks to no master without. */
-static void set_cluster_variables(struct plan *plan, const struct settings *settings)
+static void set_cluster_variables(struct process_builder *builder, const struct settings *settings)
 {
-    plan->environment = g_environ_unsetenv(plan->environment, SECRET_VARIABLE);
-    plan->environment = g_environ_unsetenv(plan->environment, SECRET_FILE_VARIABLE);
+    builder->environment = g_environ_unsetenv(builder->environment, SECRET_VARIABLE);
+    builder->environment = g_environ_unsetenv(builder->environment, SECRET_FILE_VARIABLE);
     if (settings->master_url)
-        set_text(plan, "FIRESTEEL_MASTER", settings->master_url);
+        set_text(builder, "FIRESTEEL_MASTER", settings->master_url);
 }
 
-struct plan *plan_new(const struct assignment *assignment, char **inherited,
-                      const char *scala_version, GError **error)
+struct process_builder *process_builder_new(const struct launch_request *request, char **inherited,
+                                            const char *scala_version, GError **error)
 {
-    const Fs__Command *command = order_command(assignment->order);
-    const Fs__Process *process = order_process(assignment->order);
+    const Fs__Command *command = order_command(request->order);
+    const Fs__Process *process = order_process(request->order);
     const Fs__ProcessId *id = process->id;
     if (!check_id(id->owner, error) || !check_command(command, error))
         return NULL;
-    const char *jar_url = order_jar_url(assignment->order);
+    const char *jar_url = order_jar_url(request->order);
     g_autofree char *jar = *jar_url ? jar_name(jar_url, error) : NULL;
     if (*jar_url && !jar)
         return NULL;
 
-    const struct settings *settings = assignment->settings;
+    const struct settings *settings = request->settings;
     g_autofree char *name = process_name(id);
-    struct plan *plan = g_new(struct plan, 1);
-    *plan = (struct plan){
+    struct process_builder *builder = g_new(struct process_builder, 1);
+    *builder = (struct process_builder){
         .process = process,
         .folder = g_build_filename(settings->work_dir, name, NULL),
         .environment = g_strdupv(inherited),
     };
-    plan->jar = jar ? g_build_filename(plan->folder, jar, NULL) : NULL;
+    builder->jar = jar ? g_build_filename(builder->folder, jar, NULL) : NULL;
 
     bool jvm = command_is_jvm(command);
-    g_autoptr(GHashTable) placeholders = placeholders_of(plan, assignment, jvm);
-    plan->arguments = fill_arguments(command, placeholders);
-    plan->java_options = fill_java_options(command, placeholders);
+    g_autoptr(GHashTable) placeholders = placeholders_of(builder, request, jvm);
+    builder->arguments = fill_arguments(command, placeholders);
+    builder->java_options = fill_java_options(command, placeholders);
     if (jvm && process->allocation->n_resources > 0)
-        add_resources_file(plan);
+        add_resources_file(builder);
 
     if (jvm && settings->spark_home)
-        set_script_variables(plan, settings->spark_home, scala_version);
-    set_cluster_variables(plan, settings);
-    set_command_variables(plan, command, inherited);
+        set_script_variables(builder, settings->spark_home, scala_version);
+    set_cluster_variables(builder, settings);
+    set_command_variables(builder, command, inherited);
     if (settings->secret)
-        set_text(plan, SECRET_VARIABLE, settings->secret);
+        set_text(builder, SECRET_VARIABLE, settings->secret);
     if (jvm)
-        set_spark_variables(plan, assignment);
-    set_resource_variables(plan, assignment->worker->capacity, jvm);
-    set_own_variables(plan, assignment->worker->id);
-    return plan;
+        set_spark_variables(builder, request);
+    set_resource_variables(builder, request->worker->capacity, jvm);
+    set_own_variables(builder, request->worker->id);
+    return builder;
 }
 
-void plan_free(struct plan *plan)
+void process_builder_free(struct process_builder *builder)
 {
-    g_free(plan->folder);
-    g_free(plan->jar);
-    g_free(plan->resources_file);
-    g_strfreev(plan->arguments);
-    g_strfreev(plan->java_options);
-    g_strfreev(plan->environment);
-    g_free(plan);
+    g_free(builder->folder);
+    g_free(builder->jar);
+    g_free(builder->resources_file);
+    g_strfreev(builder->arguments);
+    g_strfreev(builder->java_options);
+    g_strfreev(builder->environment);
+    g_free(builder);
 }
 
-char *plan_log_header(const struct plan *plan, char **argv, const char *redaction_regex,
-                      GError **error)
+char *process_builder_log_header(const struct process_builder *builder, char **argv,
+                                 const char *redaction_regex, GError **error)
 {
     g_autoptr(GRegex) secret = g_regex_new(redaction_regex, 0, 0, error);
     if (!secret)
         return NULL;
     GString *header =
-        g_string_new(plan->process->id->driver ? "Launch Command:" : "Spark Executor Command:");
+        g_string_new(builder->process->id->driver ? "Launch Command:" : "Spark Executor Command:");
     for (char **argument = argv; *argument; argument++) {
         g_autofree char *shown =
             redact_argument(secret, argument > argv ? argument[-1] : "", *argument);

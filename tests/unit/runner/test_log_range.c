@@ -3,24 +3,24 @@
 
 #include <zlib.h>
 
-#include "runner/excerpt.h"
+#include "runner/log_range.h"
 
 #define PART(range) "work/d/stdout--2026-01-01--00-00-00--" range
 
-static struct excerpt *open_log(int64_t offset, int64_t length)
+static struct log_range *open_log(int64_t offset, int64_t length)
 {
-    return excerpt_open("work", "d", "stdout", offset, length);
+    return log_range_open("work", "d", "stdout", offset, length);
 }
 
-/* Frees @excerpt, and returns how many steps it took. */
-static unsigned assert_reads(struct excerpt *excerpt, int64_t from, const char *expected)
+/* Frees @range, and returns how many steps it took. */
+static unsigned assert_reads(struct log_range *range, int64_t from, const char *expected)
 {
     unsigned steps = 1;
-    while (excerpt_step(excerpt))
+    while (log_range_step(range))
         steps++;
-    assert_int_equal(excerpt->from, from);
-    assert_string_equal(excerpt->bytes->str, expected);
-    excerpt_free(excerpt);
+    assert_int_equal(range->from, from);
+    assert_string_equal(range->bytes->str, expected);
+    log_range_free(range);
     return steps;
 }
 
@@ -48,20 +48,20 @@ TEST(a_half_compressed_part_is_read_from_the_plain_file)
 TEST(a_roll_and_a_compression_after_the_opening_change_nothing)
 {
     write_digits();
-    struct excerpt *excerpt = open_log(0, 100);
+    struct log_range *range = open_log(0, 100);
     write_compressed(PART("3-6.gz"), "345");
     assert_return_code(unlink(PART("3-6")), errno);
     assert_return_code(rename("work/d/stdout", PART("6-10")), errno);
-    assert_reads(open_log(EXCERPT_TAIL, 5), 5, "56789");
+    assert_reads(open_log(LOG_RANGE_TAIL, 5), 5, "56789");
     write_file("work/d/stdout", "new", 0600);
-    assert_reads(excerpt, 0, "0123456789");
+    assert_reads(range, 0, "0123456789");
 }
 
 TEST(a_range_has_no_holes)
 {
     write_digits();
-    struct excerpt *before = open_log(0, 100);
-    struct excerpt *inside = open_log(4, 100);
+    struct log_range *before = open_log(0, 100);
+    struct log_range *inside = open_log(4, 100);
     assert_return_code(unlink(PART("3-6")), errno);
     assert_reads(before, 0, "012");
     assert_reads(inside, 6, "6789");
@@ -73,7 +73,7 @@ TEST(a_deep_offset_in_a_compressed_part_takes_many_steps)
     g_autofree char *text = g_strconcat(padding, "end", NULL);
     write_file("work/d/stdout", "!", 0600);
     write_compressed(PART("0-3000003.gz"), text);
-    assert_true(assert_reads(open_log(EXCERPT_TAIL, 5), 2999999, ".end!") > 10);
+    assert_true(assert_reads(open_log(LOG_RANGE_TAIL, 5), 2999999, ".end!") > 10);
 }
 
 int main(void)

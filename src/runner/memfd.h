@@ -1,0 +1,11 @@
+/* memfd.h - gives a child its input in a file that exists only in memory, so that the parent
+ * never waits for it to read, and no secret shows on a command line or lies on a disk. */
+#pragma once
+
+#include <glib.h>
+
+/* Each returns a descriptor from which the content can be read, or -1. */
+int memfd_from_bytes(const void *data, size_t size, GError **error);
+int memfd_from_variant(GVariant *floating, GError **error);
+
+GVariant *memfd_read_variant(int fd, const char *type, GError **error);

@@ -1,0 +1,169 @@
+#include "runner/prepared_process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "runner/child.h"
+#include "runner/folder.h"
+#include "runner/jar.h"
+#include "runner/jvm_command.h"
+#include "runner/process_builder.h"
+
+/* "2.13" if Spark's jars include scala-library-2.13.16.jar, or NULL. */
+static char *find_scala_version(const char *spark_home)
+{
+    g_autofree char *path = g_build_filename(spark_home, "jars", NULL);
+    g_autoptr(GDir) jars = g_dir_open(path, 0, NULL);
+    g_autoptr(GRegex) library = g_regex_new("^scala-library-(\\d+\\.\\d+)", G_REGEX_RAW, 0, NULL);
+    for (const char *name; jars && (name = g_dir_read_name(jars));) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (g_regex_match(library, name, 0, &match))
+            return g_match_info_fetch(match, 1);
+    }
+    return NULL;
+}
+
+/* Returns those of @wanted that could be made. One broken disk is no reason to fail. */
+static GStrv make_scratch_dirs(struct prepared_process *prepared, char **wanted, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GError) failure = NULL;
+    for (char **path = wanted; *path; path++) {
+        g_autofree char *worker_dir = g_path_get_dirname(*path);
+        g_clear_error(&failure);
+        int lock = folder_lock(worker_dir, 0700, &failure);
+        g_array_append_val(prepared->scratch_locks, lock);
+        if (lock >= 0 && folder_make(*path, 0700, &failure))
+            g_strv_builder_add(builder, *path);
+        else
+            g_warning("%s", failure->message);
+    }
+    g_auto(GStrv) made = g_strv_builder_end(builder);
+    if (made[0] || !failure)
+        return g_steal_pointer(&made);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
+}
+
+static bool make_builder(struct prepared_process *prepared, const struct launch_request *request,
+                         GError **error)
+{
+    g_auto(GStrv) scratch_dirs = make_scratch_dirs(prepared, request->scratch_dirs, error);
+    if (!scratch_dirs)
+        return false;
+    struct launch_request usable = *request;
+    usable.scratch_dirs = scratch_dirs;
+    const char *spark_home = request->settings->spark_home;
+    g_autofree char *scala_version = spark_home && command_is_jvm(order_command(request->order))
+                                         ? find_scala_version(spark_home)
+                                         : NULL;
+    prepared->builder = process_builder_new(&usable, environ, scala_version, error);
+    return prepared->builder != NULL;
+}
+
+/* Folders and empty logs may fit where nothing else does. */
+static bool check_room(const char *folder, GError **error)
+{
+    struct statvfs disk;
+    if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0 || disk.f_bavail > 0)
+        return true;
+    errno = ENOSPC;
+    return fail_with_errno(error, "cannot write in %s", folder);
+}
+
+static bool create_working_directory(struct prepared_process *prepared,
+                                     const struct settings *settings, GError **error)
+{
+    const struct process_builder *builder = prepared->builder;
+    g_autofree char *app_dir =
+        g_build_filename(settings->work_dir, builder->process->id->owner, NULL);
+    return check_room(settings->work_dir, error) &&
+           (prepared->work_lock = folder_lock(app_dir, 0777, error)) >= 0 &&
+           folder_make(builder->folder, 0777, error) &&
+           (prepared->stdout_log =
+                file_appender_open(builder->folder, "stdout", settings, error)) &&
+           (prepared->stderr_log = file_appender_open(builder->folder, "stderr", settings, error));
+}
+
+static bool write_resources_file(const struct process_builder *builder, GError **error)
+{
+    g_autofree char *json = process_builder_resources_json(builder);
+    return g_file_set_contents_full(builder->resources_file, json, -1, G_FILE_SET_CONTENTS_NONE,
+                                    0666, error);
+}
+
+static bool build_command_line(struct prepared_process *prepared,
+                               const struct launch_request *request, GError **error)
+{
+    const struct process_builder *builder = prepared->builder;
+    Fs__Command filled = *order_command(request->order);
+    if (!command_is_jvm(&filled)) {
+        prepared->argv = g_strdupv(builder->arguments);
+        return true;
+    }
+    filled.arguments = builder->arguments;
+    filled.n_arguments = g_strv_length(builder->arguments);
+    filled.java_options = builder->java_options;
+    filled.n_java_options = g_strv_length(builder->java_options);
+    prepared->argv = jvm_command_line(&filled, builder->process->allocation->memory_mb,
+                                      request->settings->spark_home, builder->environment, error);
+    if (!prepared->argv)
+        return false;
+    g_autofree char *header = process_builder_log_header(builder, prepared->argv,
+                                                         request->settings->redaction_regex, error);
+    return header && file_appender_add(prepared->stderr_log, header, error);
+}
+
+struct prepared_process *prepared_process_new(const struct launch_request *request, GError **error)
+{
+    g_autoptr(PreparedProcess) prepared = g_new0(struct prepared_process, 1);
+    prepared->work_lock = -1;
+    prepared->scratch_locks = g_array_new(FALSE, FALSE, sizeof(int));
+    if (!make_builder(prepared, request, error))
+        return NULL;
+    const struct process_builder *builder = prepared->builder;
+    bool ready = create_working_directory(prepared, request->settings, error) &&
+                 (!builder->jar || jar_fetch(request, builder->jar, prepared->stderr_log, error)) &&
+                 (!builder->resources_file || write_resources_file(builder, error)) &&
+                 build_command_line(prepared, request, error);
+    return ready ? g_steal_pointer(&prepared) : NULL;
+}
+
+pid_t prepared_process_start(const struct prepared_process *prepared, GError **error)
+{
+    GPid child;
+    bool started = g_spawn_async_with_fds(prepared->builder->folder, prepared->argv,
+                                          prepared->builder->environment,
+                                          G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD,
+                                          child_setup, &(struct child_options){getpid(), -1},
+                                          &child, -1, file_appender_write_end(prepared->stdout_log),
+                                          file_appender_write_end(prepared->stderr_log), error);
+    return started ? child : -1;
+}
+
+/* A sweep knows our folders by their stderr, which the process may have deleted. */
+static void restore_stderr(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, "stderr", NULL);
+    int fd = folder_make(folder, 0777, NULL) ? open(path, O_WRONLY | O_CREAT | O_EXCL, 0666) : -1;
+    if (fd >= 0)
+        close(fd);
+}
+
+void prepared_process_free(struct prepared_process *prepared)
+{
+    if (prepared->stderr_log)
+        restore_stderr(prepared->builder->folder);
+    file_appender_close(prepared->stdout_log);
+    file_appender_close(prepared->stderr_log);
+    folder_unlock(prepared->work_lock);
+    for (unsigned i = 0; i < prepared->scratch_locks->len; i++)
+        folder_unlock(g_array_index(prepared->scratch_locks, int, i));
+    g_array_unref(prepared->scratch_locks);
+    g_clear_pointer(&prepared->builder, process_builder_free);
+    g_strfreev(prepared->argv);
+    g_free(prepared);
+}

@@ -1,0 +1,30 @@
+/* process_builder.h - where a process runs, with what arguments and in what environment. No I/O. */
+#pragma once
+
+#include "runner/launch_request.h"
+
+struct process_builder {
+    const Fs__Process *process; /* borrowed from the assignment */
+    char *folder;
+    char *jar; /* where the driver's jar goes; NULL if it has none */
+    char
+        *resources_file; /* where process_builder_resources_json() goes; NULL if it is not needed */
+    GStrv arguments;     /* a JVM's are those of its main class */
+    GStrv java_options;
+    GStrv environment;
+};
+
+/* @inherited is the worker's environment. @scala_version, such as "2.13", may be NULL. */
+struct process_builder *process_builder_new(const struct launch_request *request, char **inherited,
+                                            const char *scala_version, GError **error);
+
+void process_builder_free(struct process_builder *builder);
+typedef struct process_builder ProcessBuilder;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessBuilder, process_builder_free)
+
+/* The process's resources, as Spark reads them from a file. */
+char *process_builder_resources_json(const struct process_builder *builder);
+
+/* The lines with which Spark opens the stderr of a JVM that runs @argv. */
+char *process_builder_log_header(const struct process_builder *builder, char **argv,
+                                 const char *redaction_regex, GError **error);
