@@ -54,10 +54,10 @@ static char *describe_outage(struct firesteel *client)
     g_autoptr(GPtrArray) poll = master_poll_run(client);
     g_autofree char *answers = master_poll_describe(poll);
     const struct polled_master *leader = master_poll_leader(poll);
-    const char *verdict = !leader ? follower_summarize_outage(session_follower(client->session))
+    const char *summary = !leader ? follower_summarize_outage(session_follower(client->session))
                           : !leader->listed ? "no master leads of those in the URL"
                                             : "the leader has not answered";
-    return g_strconcat(verdict, ": ", answers, NULL);
+    return g_strconcat(summary, ": ", answers, NULL);
 }
 
 static void warn_of_outage(struct invocation *invocation)

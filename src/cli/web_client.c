@@ -27,12 +27,12 @@ struct web_client {
 struct server {
     struct evhttp_connection *connection;
     char *address;
-    int verdict; /* on its certificate: X509_V_OK, or what is wrong */
+    int certificate_error; /* on its certificate: X509_V_OK, or what is wrong */
 };
 
 struct call {
     struct web_client *web;
-    char *site;
+    char *web_url;
     GUri *uri; /* the same, parsed */
     char *path;
     struct lookup *lookup; /* while the site's name is being resolved */
@@ -47,7 +47,7 @@ static void call_free(void *data)
     g_clear_pointer(&call->lookup, lookup_cancel);
     g_free(call->path);
     g_uri_unref(call->uri);
-    g_free(call->site);
+    g_free(call->web_url);
     g_free(call);
 }
 
@@ -59,11 +59,11 @@ static void finish(struct call *call, const char *page, size_t size, const char 
     finished.done(finished.context, page, size, problem);
 }
 
-static int note_verdict(int trusted, X509_STORE_CTX *check)
+static int note_certificate_error(int trusted, X509_STORE_CTX *check)
 {
     const SSL *session = X509_STORE_CTX_get_ex_data(check, SSL_get_ex_data_X509_STORE_CTX_idx());
     struct server *server = SSL_get_app_data(session);
-    server->verdict = X509_STORE_CTX_get_error(check);
+    server->certificate_error = X509_STORE_CTX_get_error(check);
     return trusted;
 }
 
@@ -74,7 +74,7 @@ static struct bufferevent *secure_stream(struct web_client *web, struct server *
         web->tls = SSL_CTX_new(TLS_client_method());
         SSL_CTX_set_min_proto_version(web->tls, TLS1_2_VERSION);
         SSL_CTX_set_default_verify_paths(web->tls);
-        SSL_CTX_set_verify(web->tls, SSL_VERIFY_PEER, note_verdict);
+        SSL_CTX_set_verify(web->tls, SSL_VERIFY_PEER, note_certificate_error);
     }
     SSL *session = SSL_new(web->tls);
     SSL_set_app_data(session, server);
@@ -138,10 +138,10 @@ static char *describe_failure(const struct server *server, int status)
         return g_strdup("it wants a secret that we do not have");
     if (status)
         return g_strdup_printf("it answers with the status %d", status);
-    if (server->verdict != X509_V_OK)
+    if (server->certificate_error != X509_V_OK)
         return g_strdup_printf(
             "its certificate is not trusted: %s (SSL_CERT_FILE names the authorities)",
-            X509_verify_cert_error_string(server->verdict));
+            X509_verify_cert_error_string(server->certificate_error));
     return g_strdup("it does not answer");
 }
 
@@ -175,10 +175,10 @@ static void on_resolved(void *context, char **addresses)
 {
     struct call *call = context;
     call->lookup = NULL;
-    struct server *server = g_hash_table_lookup(call->web->servers, call->site);
+    struct server *server = g_hash_table_lookup(call->web->servers, call->web_url);
     if (!server && *addresses) {
         server = server_new(call->web, call->uri, *addresses);
-        g_hash_table_insert(call->web->servers, g_strdup(call->site), server);
+        g_hash_table_insert(call->web->servers, g_strdup(call->web_url), server);
     }
     if (server)
         send_request(call, server);
@@ -186,20 +186,20 @@ static void on_resolved(void *context, char **addresses)
         finish(call, NULL, 0, "its name does not resolve");
 }
 
-void web_client_get(struct web_client *web, const char *site, const char *path, page_fn *done,
+void web_client_get(struct web_client *web, const char *web_url, const char *path, page_fn *done,
                     void *context)
 {
-    g_autoptr(GUri) uri = g_uri_parse(site, G_URI_FLAGS_ENCODED, NULL);
+    g_autoptr(GUri) uri = g_uri_parse(web_url, G_URI_FLAGS_ENCODED, NULL);
     if (!uri || !g_uri_get_host(uri) ||
         !g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(uri))) {
         done(context, NULL, 0, "that is not an http:// or https:// URL");
         return;
     }
     struct call *call = g_new(struct call, 1);
-    *call = (struct call){web,          g_strdup(site),    g_uri_ref(uri), g_strdup(path),
+    *call = (struct call){web,          g_strdup(web_url), g_uri_ref(uri), g_strdup(path),
                           .done = done, .context = context};
     g_hash_table_add(web->calls, call);
-    const struct server *server = g_hash_table_lookup(web->servers, site);
+    const struct server *server = g_hash_table_lookup(web->servers, web_url);
     if (server)
         send_request(call, server);
     else

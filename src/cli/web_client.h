@@ -15,5 +15,5 @@ void web_client_free(struct web_client *web);
 typedef void page_fn(void *context, const char *body, size_t size, const char *problem);
 
 /* Calls @done once, perhaps before it returns. @path goes after the URL of the @site. */
-void web_client_get(struct web_client *web, const char *site, const char *path, page_fn *done,
+void web_client_get(struct web_client *web, const char *web_url, const char *path, page_fn *done,
                     void *context);

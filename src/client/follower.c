@@ -18,9 +18,9 @@ struct master_link {
     const struct address *address;
     char *name; /* the same, as text */
     link_id link;
-    Fs__Message *claim; /* its MasterChanged on this link, if it has sent one */
-    const char *status; /* how it stands, for a message */
-    char *rejection;    /* why its last link was broken off, until it greets us */
+    Fs__Message *announcement; /* its MasterChanged on this link, if it has sent one */
+    const char *status;        /* how it stands, for a message */
+    char *rejection;           /* why its last link was broken off, until it greets us */
     unsigned failed_dials;
     struct timer redial;
 };
@@ -45,7 +45,7 @@ static void master_link_free(void *data)
 {
     struct master_link *master = data;
     g_free(master->name);
-    pb_free(master->claim);
+    pb_free(master->announcement);
     g_free(master->rejection);
     g_free(master);
 }
@@ -92,13 +92,13 @@ static Fs__Message *choose_leader(struct follower *follower)
 {
     const struct master_link *before = follower->leader;
     FOR_EACH_VALUE (struct master_link, master, follower->links) {
-        if (master->claim && beats_leader(follower, master->claim->epoch)) {
-            const Fs__Epoch *epoch = master->claim->epoch;
+        if (master->announcement && beats_leader(follower, master->announcement->epoch)) {
+            const Fs__Epoch *epoch = master->announcement->epoch;
             follower->leader = master;
             follower->highest = *PB(Epoch, .store = epoch->store, .counter = epoch->counter);
         }
     }
-    return follower->leader != before ? pb_copy(follower->leader->claim) : NULL;
+    return follower->leader != before ? pb_copy(follower->leader->announcement) : NULL;
 }
 
 static Fs__Message *on_link_lost(struct master_link *master, int64_t now_ms, const char *status,
@@ -110,7 +110,7 @@ static Fs__Message *on_link_lost(struct master_link *master, int64_t now_ms, con
     g_free(master->rejection);
     master->rejection = g_strdup(rejection);
     int64_t longest_ms = rejection ? LONGEST_PAUSE_IF_REJECTED_MS : LONGEST_PAUSE_MS;
-    g_clear_pointer(&master->claim, pb_free);
+    g_clear_pointer(&master->announcement, pb_free);
     timer_set(&master->redial, &follower->agenda,
               now_ms + backoff_ms(master->failed_dials++, FIRST_PAUSE_MS, longest_ms), dial,
               master);
@@ -138,7 +138,7 @@ static Fs__Message *on_message(struct master_link *master, int64_t now_ms, GByte
         traffic_close(follower->traffic, master->link);
         /* A full leader greets a worker before it refuses it. The greeting has reset the backoff.
          */
-        if (master->claim)
+        if (master->announcement)
             master->failed_dials = DIALS_TO_LONGEST_PAUSE;
         return on_link_lost(master, now_ms, "does not answer", message->answer->message);
     }
@@ -148,10 +148,10 @@ static Fs__Message *on_message(struct master_link *master, int64_t now_ms, GByte
         master->status = "stands by";
         return NULL;
     }
-    if (message->body_case == FS__MESSAGE__BODY_MASTER_CHANGED && !master->claim) {
-        master->claim = g_steal_pointer(&message);
+    if (message->body_case == FS__MESSAGE__BODY_MASTER_CHANGED && !master->announcement) {
+        master->announcement = g_steal_pointer(&message);
         master->status = "leads";
-        if (is_outdated(follower, master->claim->epoch) && !follower->leader) {
+        if (is_outdated(follower, master->announcement->epoch) && !follower->leader) {
             master->status = "leads in an older epoch than we have seen: was the store restored?";
             g_warning("the master at %s %s", master->name, master->status);
         }
@@ -196,7 +196,7 @@ int64_t follower_deadline_ms(const struct follower *follower)
 
 const Fs__Message *follower_leader(const struct follower *follower)
 {
-    return follower->leader ? follower->leader->claim : NULL;
+    return follower->leader ? follower->leader->announcement : NULL;
 }
 
 bool follower_is_rejected_by_all(const struct follower *follower)

@@ -46,11 +46,11 @@ static struct dev_daemon *find_ended(const struct dev *dev)
 /* NULL unless a master leads that we have not yet named. */
 static const struct dev_daemon *find_new_leader(const struct dev *dev)
 {
-    const Fs__Message *claim = client_leader(dev->client);
-    for (int i = 0; claim && i < DEV_MASTERS; i++) {
+    const Fs__Message *announcement = client_leader(dev->client);
+    for (int i = 0; announcement && i < DEV_MASTERS; i++) {
         const struct dev_daemon *master = &dev->cluster->daemons[i];
         if (master != dev->leader && master->pid &&
-            g_str_equal(master->url, claim->master_changed->url))
+            g_str_equal(master->url, announcement->master_changed->url))
             return master;
     }
     return NULL;
