@@ -12,7 +12,7 @@ enum {
     PATIENCE_MS = 60 * 1000
 };
 
-/* Gives up after a minute without news. A change of leader needs no code here. */
+/* Gives up after a minute with no event. A change of leader needs no code here. */
 static bool follow(struct firesteel *client)
 {
     const struct firesteel_event *event;

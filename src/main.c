@@ -20,7 +20,8 @@ static void allow_all_descriptors(void)
     }
 }
 
-/* Otherwise a socket could get the number of a closed stdout. */
+/* Opens /dev/null in place of a closed stdin, stdout or stderr. Otherwise a socket could get that
+ * number, and our output would be written to it. */
 static void fill_standard_descriptors(void)
 {
     int fd;
@@ -46,7 +47,8 @@ static int invoke(const struct command *command, char **argv, GError **error)
     return invocation.leaderless ? STATUS_NO_LEADER : status;
 }
 
-/* Further on, -h is a daemon's --host. */
+/* For a command that parses its own arguments. -h asks for help only as the first of them, because
+ * later it may be a daemon's short form of --host. */
 static int run_own_main(const struct command *command, char **argv, GError **error)
 {
     bool wants_help =

@@ -1,16 +1,17 @@
 /* firesteel.h - run programs on a Firesteel cluster.
  *
- * A client finds the leading master and follows it. Failovers do not show: a request is repeated
- * until some leader answers it, takes effect once (while its app or driver is live or in the
- * history), and each event arrives once.
+ * A client finds the leading master, and hides failovers. It sends each request again until some
+ * leader answers it. The request takes effect once (as long as its app or driver is live or in the
+ * master's history), and each event arrives once.
  *
  * Requests return at once, and their outcome comes as an event. The client works only inside
  * firesteel_wait() and firesteel_await(). Either block in those, or watch firesteel_fd() from a
- * loop of your own. An app whose client stays out of them for longer than spark.worker.timeout
- * after a failover is taken for gone.
+ * loop of your own. If a program calls neither for spark.worker.timeout after a failover, the new
+ * leader ends its app.
  *
- * A client belongs to one thread at a time, and does not survive fork(). It starts no threads, and
- * installs no signal handlers. All text is UTF-8. Arguments are copied, so none has to outlive its
+ * A client belongs to one thread at a time, and does not survive fork(). It installs no signal
+ * handlers. It starts a thread only to look up a host name, and that thread blocks all signals and
+ * never calls the program. All text is UTF-8. Arguments are copied, so none has to outlive its
  * call. Running out of memory aborts the program.
  *
  * A program built with this header runs with any later libfiresteel.so.0. Later releases may add
@@ -39,12 +40,12 @@ const char *firesteel_version(void);
 /* Start from FIRESTEEL_OPTIONS_INIT, and set what you need. */
 struct firesteel_options {
     size_t size;      /* of this struct, so that it can grow */
-    const char *user; /* whom lists name as the app's owner; NULL for this process's user */
+    const char *user; /* the app's owner, as lists show it; NULL for this process's user */
 
-    /* Where the cluster's secret is, if it has one. The first that gives it counts. After these
-     * come the variables _SPARK_AUTH_SECRET, which a worker sets for its programs, and
+    /* Where to read the cluster's secret, if it has one. These two are tried in order, and then the
+     * variables _SPARK_AUTH_SECRET, which a worker sets for its programs, and
      * FIRESTEEL_SECRET_FILE. */
-    const char *secret_file;     /* holds it alone */
+    const char *secret_file;     /* holds nothing but the secret */
     const char *properties_file; /* sets spark.authenticate.secret, or its .file */
 };
 
@@ -67,7 +68,8 @@ const char *firesteel_error(const struct firesteel *client);
 
 /* ---- Events ---- */
 
-/* Each names the fields that it sets, beside ended. Ignore kinds that you do not know. */
+/* Beside each kind are the fields that it sets. All set `ended`. Ignore kinds that you do not
+ * know. */
 enum firesteel_event_kind {
     FIRESTEEL_ANSWER,           /* request, ok, message, and what the request says */
     FIRESTEEL_APP_REGISTERED,   /* id */
@@ -105,8 +107,8 @@ const struct firesteel_event *firesteel_await(struct firesteel *client, firestee
                                               int timeout_ms);
 
 /* For a loop of your own: a descriptor that is readable whenever the client has work, timers
- * included. Then call firesteel_wait(client, 0) until it returns NULL. The descriptor stays the
- * same, and is the client's to read and close. Returns -1 on failure. */
+ * included. Then call firesteel_wait(client, 0) until it returns NULL. The descriptor never
+ * changes. Do not read or close it. Returns -1 on failure. */
 int firesteel_fd(struct firesteel *client);
 
 /* ---- What to run ---- */
@@ -120,7 +122,7 @@ struct firesteel_job {
 
     /* Apps only */
     int32_t executors;      /* how many to keep running (1); one that ends is replaced */
-    bool run_to_completion; /* ...unless it exited 0 */
+    bool run_to_completion; /* do not replace one that exited 0 */
 
     /* Drivers only */
     bool supervise; /* run it again if it fails, or its worker does */
@@ -139,18 +141,18 @@ struct firesteel_job {
 
 /* ---- Apps: executors that run for as long as their client does ---- */
 
-/* Registers the client's one app. FIRESTEEL_APP_REGISTERED or FIRESTEEL_APP_REMOVED follows.
- * The three calls after this one need the first of those to have come. */
+/* Registers the client's one app. FIRESTEEL_APP_REGISTERED or FIRESTEEL_APP_REMOVED follows. The
+ * next three calls fail until FIRESTEEL_APP_REGISTERED has come. */
 bool firesteel_register(struct firesteel *client, const struct firesteel_job *job);
 
-/* Sets the job's executors anew. Lowering that kills none. */
+/* Changes how many executors the app wants. Lowering the number kills none. */
 firesteel_request firesteel_request_executors(struct firesteel *client, int32_t executors);
 
 /* The executor is replaced, unless the app has lowered what it wants first. */
 firesteel_request firesteel_kill_executor(struct firesteel *client, uint32_t executor);
 
-/* Ends the app, and kills its executors. Events that the client holds already are the last news of
- * either. */
+/* Ends the app, and kills its executors. Events that have already arrived are still returned, but
+ * no further ones come about the app or its executors. */
 firesteel_request firesteel_unregister(struct firesteel *client);
 
 /* ---- Drivers: single programs that the cluster keeps, with or without their client ---- */
@@ -161,7 +163,7 @@ firesteel_request firesteel_submit(struct firesteel *client, const struct firest
 /* ---- Any app or driver, by its whole id. The answer is ok if the leader knows it. ---- */
 
 /* The answer has id, state, ended and cores; for a driver also worker, address, memory_mb and
- * exit_code. Its message says why it waits, or how it ended. */
+ * exit_code. Its message says why it waits, or how it ended. "UNKNOWN" is not a final state. */
 firesteel_request firesteel_status(struct firesteel *client, const char *id);
 
 /* The same answer, once it has ended. */

@@ -1,5 +1,7 @@
-/* agenda.h - timers for code that reads no clock.
- * A timer is a member of the thing that it serves, and must be cancelled before that is freed.
+/* agenda.h - timers for code that reads no clock. An agenda holds the timers that are set, and its
+ * owner calls agenda_run() with the time.
+ *
+ * A timer is embedded in the struct that it serves, and must be cancelled before that is freed.
  * Timers that are due together fire in the order in which they were set. */
 #pragma once
 

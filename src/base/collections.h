@@ -1,5 +1,6 @@
-/* collections.h - typed loops over GLib's collections, and the few operations that they lack.
- * Each loop is a single `for`, so that break works. A `for` declares one type, hence the casts. */
+/* collections.h - typed loops over GLib's collections, and the few operations that they lack. Each
+ * macro expands to a single `for`, so that break works. A `for` can declare only one type, so the
+ * cursor is stored as a Type * and cast back. */
 #pragma once
 
 #include <glib.h>
@@ -43,7 +44,7 @@ static inline GTree *string_tree_new(GDestroyNotify free_key, GDestroyNotify fre
     return g_tree_new_full(string_tree_compare, NULL, free_key, free_value);
 }
 
-/* Takes @value out of an index, unless another value has taken over its key. */
+/* Removes @key from @index only if it still maps to @value. A newer value may have replaced it. */
 static inline void index_remove(GHashTable *index, const void *key, const void *value)
 {
     if (g_hash_table_lookup(index, key) == value)

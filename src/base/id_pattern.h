@@ -13,6 +13,7 @@ bool id_check(const char *id, GError **error);
 /* @words ends with NULL. Returns NULL unless the pattern uses each of them, then the number. */
 char *id_pattern_format(const char *pattern, const char *const *words, uint64_t number);
 
-/* These check a setting and return a copy: a pattern of the time, or of the time and the host. */
+/* These check a pattern from the settings, and return a copy of it. The first is for apps and
+ * drivers, whose one word is the time. A worker's words are the time and its host. */
 char *normalize_id_pattern(const char *text, GError **error);
 char *normalize_worker_id_pattern(const char *text, GError **error);

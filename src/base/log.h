@@ -1,5 +1,5 @@
-/* log.h - one line on stderr per event. Code logs through g_info() and g_warning(); the program
- * decides here what becomes of that. */
+/* log.h - writes the log to stderr, one line for each message. Code logs through g_info() and
+ * g_warning(), and each program chooses here whether those are written or dropped. */
 #pragma once
 
 #include <glib.h>
@@ -9,7 +9,7 @@
 /* From now on, writes each message with its time and level. */
 void log_to_stderr(void);
 
-/* From now on, drops all but GLib's own complaints about misuse. */
+/* From now on, drops every message but GLib's errors and criticals, which mean a bug. */
 void log_nothing(void);
 
 /* Returns @text as one line of UTF-8 that a terminal will not interpret. */

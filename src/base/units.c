@@ -135,7 +135,8 @@ bool parse_choice(const char *const *choices, const char *text, unsigned *choice
 
 GStrv parse_options(const char *text, GError **error)
 {
-    /* GLib would take "#" for a comment, so a byte that is never in UTF-8 stands in for it. */
+    /* GLib would take "#" for the start of a comment, so it is swapped for a byte that never occurs
+     * in UTF-8, and swapped back afterwards. */
     g_autofree char *line = g_strdelimit(g_strdelimit(g_strdup(text), "\r", ' '), "#", '\xff');
     GStrv words = NULL;
     if (!line[strspn(line, " \t\n")])

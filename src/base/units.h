@@ -18,8 +18,8 @@ bool parse_boolean(const char *text, bool *value, GError **error);
 /* Sets @choice to the index of @text among @choices, in any letter case. They end with NULL. */
 bool parse_choice(const char *const *choices, const char *text, unsigned *choice, GError **error);
 
-/* Splits JVM options as a shell would, but for "#", which starts no comment. Since they may hold a
- * secret, an error does not quote them. */
+/* Splits JVM options as a shell would, except that "#" starts no comment. An error does not quote
+ * the text, which may hold a secret. */
 GStrv parse_options(const char *text, GError **error);
 
 /* "512m", "4G". A bare number counts units of @bare_bytes. */

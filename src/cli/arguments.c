@@ -127,7 +127,8 @@ static bool names_spark_file(const char *operand)
     return g_regex_match_simple("\\.(jar|py)(\\?.*)?$", operand, G_REGEX_RAW, 0);
 }
 
-/* getopt takes the start of a name, which could be a whole option of the user's own program. */
+/* getopt accepts any prefix of a long option. We refuse those, because the user may have meant an
+ * option of their own program that happens to be such a prefix. */
 static bool is_abbreviated(const char *word, const char *name)
 {
     return name && g_str_has_prefix(word, "--") && !g_str_has_prefix(word + strlen("--"), name);

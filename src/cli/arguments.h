@@ -10,7 +10,7 @@
 struct arguments {
     GHashTable *flags; /* name -> GPtrArray of its values, which ends with NULL */
     GStrv operands;
-    bool is_spark_file; /* the first operand is one, and came before any "--" */
+    bool is_spark_file; /* the first operand is a jar or a .py file, and came before any "--" */
 };
 
 /* Every flag that @command takes, as an array of const struct flag. */

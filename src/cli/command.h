@@ -1,4 +1,4 @@
-/* command.h - what a subcommand is. Parsing, --help and completion all work from this. */
+/* command.h - the definition of a subcommand, which drives parsing, --help and completion. */
 #pragma once
 
 #include <glib.h>
@@ -25,8 +25,8 @@ enum operand {
     OPERAND_WORKER = 1 << 0,
     OPERAND_APP = 1 << 1,
     OPERAND_DRIVER = 1 << 2,
-    OPERAND_ENDED = 1 << 3,      /* those that have ended are worth completing too */
-    OPERAND_PROGRAM = 1 << 4,    /* with its arguments, so options end there */
+    OPERAND_ENDED = 1 << 3,      /* completion also offers those that have ended */
+    OPERAND_PROGRAM = 1 << 4,    /* a program; all that follows it is its own arguments */
     OPERAND_SPARK_FILE = 1 << 5, /* in place of a program; options may follow it */
     OPERAND_MANY = 1 << 6,
 };
@@ -38,13 +38,13 @@ struct command {
     const char *name;
     const char *summary;
 
-    /* For one that reads its own command line, which it gets from its name on. Unless it has
-     * details, it answers --help itself. */
+    /* For a command that parses its own arguments. argv[0] is its name. If .details is NULL, it
+     * must handle --help itself. */
     int (*main)(char **argv, GError **error);
 
-    /* For one that talks to a cluster. */
+    /* For a command that talks to a cluster. Its arguments are parsed for it. */
     int (*run)(struct invocation *invocation, GError **error);
-    bool offline; /* it needs the secret alone, and gets no client */
+    bool offline; /* it talks to no master, so no client is made for it */
     unsigned operands;
     const struct flag *flags[2]; /* beside the common ones; either may be NULL */
 

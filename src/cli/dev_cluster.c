@@ -17,8 +17,9 @@ enum {
 
 /* ---- Ports ---- */
 
-/* A socket that is bound but does not listen lets a daemon listen there, and keeps the kernel from
- * giving the port to anyone else. A @port of 0 is set to a free one. */
+/* Reserves a port by binding a socket to it without listening. A daemon can still listen there, but
+ * the kernel gives the port to nobody who asks for any free one. If *@port is 0, it is set to a
+ * free port. */
 static bool hold_port(GArray *held, uint16_t *port)
 {
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -38,8 +39,9 @@ static void close_port(void *fd)
     close(*(int *)fd);
 }
 
-/* All from @first on, or none: a gap may be another cluster's dead master, whose worker would
- * dial ours. A @first of 0 takes any. */
+/* Reserves @count ports from @first on, or none if any is taken. A free port among taken ones may
+ * belong to a dead master of another `dev` cluster, whose worker would then register with ours. If
+ * @first is 0, any free ports will do. */
 static bool hold_range(GArray *held, uint16_t first, uint16_t *ports, unsigned count)
 {
     unsigned before = held->len;
@@ -103,7 +105,7 @@ void dev_cluster_clear(struct dev_cluster *cluster)
 
 /* ---- Children ---- */
 
-/* What jobs need, such as JAVA_HOME, is passed on. */
+/* Removes only the variables that configure a daemon. What jobs need, such as JAVA_HOME, stays. */
 static GStrv environment_without_settings(void)
 {
     GStrv environment = g_get_environ();

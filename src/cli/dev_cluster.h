@@ -1,5 +1,5 @@
-/* dev_cluster.h - the daemons of `firesteel dev`: children on loopback that share a temporary
- * folder, take none of the user's settings, and die with this process however it ends. */
+/* dev_cluster.h - the daemons of `firesteel dev`. They are child processes on loopback that share a
+ * temporary folder, take none of the user's settings, and die with this process however it ends. */
 #pragma once
 
 #include <glib.h>
@@ -19,7 +19,7 @@ struct dev_daemon {
     char *url;
     uint16_t web_port;
     char *web_url;
-    GPid pid; /* 0 unless it is yet to be reaped */
+    GPid pid; /* 0 before it starts, and once it is reaped */
 };
 
 struct dev_cluster {
@@ -29,7 +29,7 @@ struct dev_cluster {
     GArray *held_ports; /* of descriptors */
 };
 
-/* Chooses the ports and makes the folder. @sandbox must be cleared even after a failure. */
+/* Chooses the ports and makes the folder. @cluster must be cleared even after a failure. */
 bool dev_cluster_init(struct dev_cluster *cluster, GError **error);
 
 /* Leaves the folder where it is. */

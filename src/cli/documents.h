@@ -1,6 +1,6 @@
 /* documents.h - the cluster as JSON. --json prints these, and tables are laid out from them.
- * Their keys are a promise, listed in docs/cli.md: add to them, but change none.
- * What is absent is null. Each result is a new reference. */
+ * Scripts depend on their keys, which docs/cli.md lists: add to them, but change none. What is
+ * absent is null. Each result is a new reference. */
 #pragma once
 
 #include "cli/terminal.h"
@@ -10,7 +10,8 @@ json_t *worker_document(const Fs__WorkerSummary *worker);
 json_t *app_document(const Fs__AppSummary *app);
 json_t *driver_document(const Fs__DriverSummary *driver);
 
-/* One of those, with a worker's processes or an app's executors. It must have found something. */
+/* One of those three, with a worker's processes or an app's executors. @details must not be
+ * empty. */
 json_t *details_document(const Fs__DetailsResponse *details);
 
 json_t *event_document(const Fs__Event *event, const Fs__Epoch *epoch);

@@ -89,7 +89,8 @@ bool invocation_wait(struct invocation *invocation, client_condition *done, void
         return true;
 
     g_autofree char *outage = describe_outage(client);
-    /* That took a while, and what has been done by now must not pass for undone. */
+    /* Polling the masters ran the loop, so the answer may have arrived meanwhile. A request that
+     * was carried out must not be reported as failed. */
     invocation->leaderless = !done(client, context);
     return !invocation->leaderless || fail_with(error, "%s", outage);
 }

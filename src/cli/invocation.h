@@ -1,5 +1,6 @@
-/* invocation.h - a subcommand at work on a cluster: its arguments, its client, and its waits.
- * Each reply is owned by the caller, and NULL after an error. */
+/* invocation.h - one run of a subcommand that talks to a cluster: its arguments, its client, and
+ * the ways to send a request and wait for it. Each reply is owned by the caller, and NULL after an
+ * error. */
 #pragma once
 
 #include "cli/arguments.h"
@@ -17,8 +18,8 @@ struct invocation {
     bool json;
     struct screen screen; /* of stdout */
 
-    bool warned;     /* that it waits for a leader */
-    bool leaderless; /* which is why it has failed */
+    bool warned;     /* the user has been told that we are waiting for a leader */
+    bool leaderless; /* it failed for lack of a leader, which has its own exit status */
 };
 
 /* Reads the common flags, and makes the client. */
@@ -36,15 +37,17 @@ bool invocation_wait(struct invocation *invocation, client_condition *done, void
 const struct firesteel_event *invocation_await(struct invocation *invocation,
                                                firesteel_request request, GError **error);
 
-/* A failed Answer is an error, and so is any reply that is not of the @expected type. */
+/* Sends a request and waits for its reply. An Answer without success is an error, and so is a reply
+ * that is not of the @expected type. */
 Fs__Message *invocation_ask(struct invocation *invocation, const void *body,
                             Fs__Message__BodyCase expected, GError **error);
 
-/* The same with no timeout, for a command that follows something. */
+/* The same with no timeout, for commands that go on through an outage, such as `events -f`. */
 Fs__Message *invocation_ask_without_timeout(struct invocation *invocation, const void *body,
                                             Fs__Message__BodyCase expected, GError **error);
 
-/* Finds what a user means by @id, which must be one of the kinds that the command takes. */
+/* Looks up @id, which may be part of an id. It fails if that is not a kind that the command
+ * takes. */
 Fs__DetailsResponse *invocation_find(struct invocation *invocation, const char *id, GError **error);
 
 /* Asks about @id again and again, through any outage, until @is_over returns true. */

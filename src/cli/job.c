@@ -1,7 +1,7 @@
 #include "cli/job.h"
 
 const struct flag job_flags[] = {
-    {"name", "NAME", "What lists call it (default: the program)", 0},
+    {"name", "NAME", "Its name in lists (default: the program)", 0},
     {"cores", "N", "Cores for each process (default: 1)", 0},
     {"memory", "SIZE", "Memory for each, such as 512m (default: 1g)", 0},
     {"gpus", "N", "GPUs for each (default: 0)", 0},

@@ -1,5 +1,5 @@
-/* log_formatter.h - turns one log, which comes in pieces, into what is shown of it. No I/O.
- * In the plainest style, that is the same bytes. */
+/* log_formatter.h - formats one log, which arrives in pieces, for output. No I/O. If the style sets
+ * no option, the bytes pass through unchanged. */
 #pragma once
 
 #include "proto/codec.h"
@@ -22,11 +22,12 @@ struct log_formatter *log_formatter_new(const struct log_style *style, const Fs_
                                         const char *stream);
 void log_formatter_free(struct log_formatter *formatter);
 
-/* Whether the last lines start before this piece. If so it counts those that start in it, and the
- * next piece must be the one before, up to and with the first byte of this one. */
+/* For `logs -n`, which reads backwards. Returns true if this piece has fewer lines than are wanted.
+ * The next piece must then be the one before it, ending with the first byte of this one, so that a
+ * line that starts exactly at the boundary is counted. */
 bool log_formatter_wants_earlier(struct log_formatter *formatter, const char *bytes, size_t size);
 
-/* These return what can be shown by now, which may be nothing. */
+/* These return the bytes that are ready to be written, which may be none. */
 GBytes *log_formatter_add(struct log_formatter *formatter, const char *bytes, size_t size);
 GBytes *log_formatter_end(struct log_formatter *formatter);
 

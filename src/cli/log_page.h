@@ -19,5 +19,5 @@ struct log_page {
 /* @stream is "stdout" or "stderr". */
 char *log_page_path(const Fs__ProcessId *id, const char *stream, int64_t offset);
 
-/* Fails, in the worker's words, if it has no such log. */
+/* Parses the route's response. If the worker has no such log, the error is the worker's message. */
 bool log_page_read(struct log_page *page, const char *body, size_t size, GError **error);

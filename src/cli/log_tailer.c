@@ -12,7 +12,7 @@
 enum {
     FIRST_PAUSE_MS = 20,
     LONGEST_PAUSE_MS = 500,
-    /* For a worker that does not answer, or has yet to make the log. */
+    /* How long to retry if a worker does not answer, or has not yet created the log. */
     RETRY_FOR_MS = 1000,
 };
 
@@ -26,7 +26,7 @@ struct log_tailer {
     struct web_client *web;
     struct output_queue *output;
     struct log_style style;
-    GHashTable *processes; /* by name and site */
+    GHashTable *processes; /* by name and web URL */
     unsigned open_logs;
     bool failed;
     /* For each stream, the log that is in the middle of a long line there, or NULL. */
@@ -39,15 +39,15 @@ struct log {
     struct log_formatter *formatter;
     struct event *timer; /* pending while the log is open and no page is on its way */
     bool open;
-    bool final;       /* the latest page was asked for after the finish */
+    bool final;       /* the latest page was requested after the process was finished */
     int64_t offset;   /* of the next page */
-    int64_t page_end; /* where to cut that page, while looking back for the last lines; else 0 */
-    int64_t end;      /* NEVER until a final page has told it */
+    int64_t page_end; /* while reading backwards for `logs -n`, where that page must end; else 0 */
+    int64_t end;      /* the log's final size; NEVER until it is known */
     unsigned idle;    /* polls in a row that brought nothing */
-    int64_t since_ms; /* of the first request that has had no good answer; else NEVER */
+    int64_t since_ms; /* when the current run of failed requests began; else NEVER */
 };
 
-/* A process, on one worker. */
+/* A process on one worker. A supervised driver that moves has one of these for each worker. */
 struct tailed_process {
     struct log_tailer *tailer;
     Fs__ProcessId *id;
@@ -113,7 +113,8 @@ static void on_failure(struct log *log, const char *problem, bool may_be_early)
     }
 }
 
-/* Returns true if the lines that were asked for start before @page, and asks for the one before. */
+/* For `logs -n`: if the wanted lines start before @page, requests the page before it and returns
+ * true. It first trims @page, if that overlaps the page that was read before. */
 static bool look_further_back(struct log *log, struct log_page *page)
 {
     bool is_oldest = page->from == 0 || (log->page_end > 0 && page->from > log->offset);
@@ -161,7 +162,7 @@ static void on_log_page(struct log *log, struct log_page *page)
 static void on_page(void *data, const char *body, size_t size, const char *problem)
 {
     struct log *log = data;
-    if (!stream_is_free_for(log)) { /* the page is fetched again when it is */
+    if (!stream_is_free_for(log)) { /* another log has taken it meanwhile: fetch this again later */
         log->since_ms = NEVER;
         poll_later(log);
         return;
@@ -190,7 +191,7 @@ static void fetch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, vo
     web_client_get(process->tailer->web, process->web_url, path, on_page, log);
 }
 
-/* Has the log read again soon, as its source now stands. */
+/* Schedules an immediate read, after the process has changed from followed to finished or back. */
 static void reopen_log(struct log *log)
 {
     if (!log->open || evtimer_pending(log->timer, NULL))

@@ -76,7 +76,8 @@ static bool all_have_answered(struct firesteel *client G_GNUC_UNUSED, void *mast
     return true;
 }
 
-/* The URL may spell a master's host otherwise than it does itself. */
+/* The user's URL may name a master differently than the master names itself, such as localhost for
+ * 127.0.0.1. So this also compares the URL in each answer. */
 static bool has_asked(const struct master_poll *poll, const char *address)
 {
     g_autofree char *url = g_strconcat("spark://", address, NULL);

@@ -1,5 +1,5 @@
-/* master_poll.h - asks every master how it stands, leader or not: those in the client's URL, and
- * any others that they know to be in the election. */
+/* master_poll.h - asks every master for its state, whether it leads or not: those in the client's
+ * URL, and any others that they know to be in the election. */
 #pragma once
 
 #include "client/client.h"
@@ -12,7 +12,7 @@ struct polled_master {
     link_id link;                   /* while it may yet answer */
 };
 
-/* Returns an array of struct polled_master. A silent master holds this up for a second. */
+/* Returns an array of struct polled_master. A master that does not answer delays it by a second. */
 GPtrArray *master_poll_run(struct firesteel *client);
 
 /* The one that leads in the latest epoch, or NULL. */

@@ -18,8 +18,8 @@ struct piece {
 struct output_queue {
     struct loop *loop;
     GQueue pieces;
-    struct event *writable; /* NULL unless we wait for that */
-    bool mid_line;          /* where a note would appear */
+    struct event *writable; /* set while we wait for a descriptor to become writable */
+    bool mid_line;          /* stderr or the terminal has an unfinished line */
     int failure;
 };
 
@@ -44,8 +44,9 @@ void output_queue_free(struct output_queue *output)
     g_free(output);
 }
 
-/* O_NONBLOCK would hit all who share the descriptor. A pipe that polls as writable takes PIPE_BUF
- * bytes at once without it. Returns false if the rest must wait. */
+/* Returns false if the rest must wait. We do not set O_NONBLOCK, because it would affect every
+ * process that shares the descriptor. A pipe that polls as writable takes PIPE_BUF bytes without
+ * blocking, so we write that much at a time. */
 static bool write_piece(struct output_queue *output, struct piece *piece)
 {
     size_t size;

@@ -59,7 +59,7 @@ static bool add_file(GHashTable *properties, const char *path, GError **error)
     return true;
 }
 
-/* Only flags that were given count, so that their defaults do not beat a --conf. */
+/* Adds only the flags that were given, so that a flag's default does not override a --conf. */
 static bool add_job_flags(GHashTable *properties, const struct arguments *arguments, GError **error)
 {
     struct firesteel_job job = FIRESTEEL_JOB_INIT;
@@ -86,7 +86,8 @@ static bool add_job_flags(GHashTable *properties, const struct arguments *argume
                            error);
 }
 
-/* Nothing is uploaded. An absolute path may exist on the workers alone; a relative one cannot. */
+/* Nothing is uploaded, so the workers need a URL or an absolute path. An absolute path is not
+ * checked, since it may exist only on the workers. A relative path must exist here. */
 static char *locate(const char *file, GError **error)
 {
     if (g_uri_peek_scheme(file) || g_path_is_absolute(file))
@@ -115,7 +116,7 @@ Fs__DriverDescription *spark_job_describe(const struct arguments *arguments, con
         !add_assignments(environment, arguments, "env", "", "", error))
         return NULL;
 
-    /* Spark will not start without a name, and spark-submit gives this one. */
+    /* Spark will not start without an app name, and spark-submit defaults it to the main class. */
     if (main_class && !resource_is_python(resource) && !g_hash_table_contains(properties, NAME_KEY))
         g_hash_table_insert(properties, g_strdup(NAME_KEY), g_strdup(main_class));
     const struct submission submission = {

@@ -65,7 +65,7 @@ static char *format_use(enum cell cell, int64_t used, int64_t total)
         return NULL;
     GString *text = g_string_new(NULL);
     if (cell == CELL_BAR || cell == CELL_MEMORY_BAR) {
-        /* It is empty or full only if that is so. */
+        /* The bar is empty only if nothing is in use, and full only if everything is. */
         int64_t length = used <= 0 ? 0 : CLAMP(used * BAR_WIDTH / total, 1, BAR_WIDTH);
         g_autofree char *bar = g_strnfill(length, '|');
         g_string_printf(text, "[%-*s] ", BAR_WIDTH, bar);
@@ -152,7 +152,7 @@ static enum colour cell_colour(const struct column *column, const char *text)
 
 /* ---- Layout ---- */
 
-/* A column that some row fills. */
+/* A column that has text in at least one row, and so is shown. */
 struct filled_column {
     const struct column *column;
     GPtrArray *cells; /* the title, then one for each row */

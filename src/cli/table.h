@@ -5,15 +5,16 @@
 
 #include "cli/terminal.h"
 
-/* How a cell is made from the value at a column's key and, for some, that at its other key. */
+/* How a cell is formatted from the row's value at the column's .key. Some also use its .other
+ * key. */
 enum cell {
-    CELL_TEXT,   /* any value; the other one if it is null */
+    CELL_TEXT,   /* any value; if it is null, the value at .other */
     CELL_NAME,   /* the same, but a table on a terminal may shorten it */
     CELL_REMARK, /* the same, but a terminal that is too narrow gets it on lines of its own */
-    CELL_STATE,  /* coloured; the other says whether it is drained */
+    CELL_STATE,  /* coloured; .other says whether the worker is drained */
     CELL_NUMBER, /* from here on, they align to the right */
     CELL_MEMORY,
-    CELL_USE, /* so many of the other */
+    CELL_USE, /* "3/8": the amount in use, out of the total at .other */
     CELL_MEMORY_USE,
     CELL_BAR, /* the same with a bar */
     CELL_MEMORY_BAR,

@@ -112,7 +112,8 @@ void print_note(const char *format, ...)
     fputs(line, stderr);
 }
 
-/* JSON lets the control characters beyond ASCII stand, and terminals obey some. */
+/* Escapes all that is not ASCII. JSON allows the control characters U+0080 to U+009F unescaped, and
+ * terminals obey some of them. */
 char *json_text(const json_t *value, bool indented)
 {
     g_autofree char *text =

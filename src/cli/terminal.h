@@ -1,5 +1,5 @@
-/* terminal.h - text for people. What others wrote passes through terminal_text() on its way to a
- * screen, so that it cannot move the cursor, change a colour or reorder a line. */
+/* terminal.h - prints text for people. Text from others, such as an app's name, must pass through
+ * terminal_text() first, so that it cannot move the cursor, change a colour or reorder a line. */
 #pragma once
 
 #include <glib.h>
@@ -42,7 +42,7 @@ char *text_wrap(const char *text, int indent, int width);
 char *note_line(const char *text);
 void print_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Ends with a newline. Unless it is @indented, that is the only one. */
+/* The result ends with a newline, and is a single line unless @indented. */
 char *json_text(const json_t *value, bool indented);
 
 /* These write to stdout, and take over their argument. */

@@ -19,7 +19,7 @@ enum {
 struct web_client {
     struct loop *loop;
     char *authorization; /* NULL if there is no secret */
-    SSL_CTX *tls;        /* NULL until it is needed, since the authorities are slow to load */
+    SSL_CTX *tls;        /* made on first use, since CA certificates are slow to load */
     GHashTable *servers; /* by URL */
     GHashTable *calls;   /* the unanswered ones; owns them */
 };
@@ -27,7 +27,7 @@ struct web_client {
 struct server {
     struct evhttp_connection *connection;
     char *address;
-    int certificate_error; /* on its certificate: X509_V_OK, or what is wrong */
+    int certificate_error; /* X509_V_OK, or why its certificate is not trusted */
 };
 
 struct call {
@@ -35,7 +35,7 @@ struct call {
     char *web_url;
     GUri *uri; /* the same, parsed */
     char *path;
-    struct lookup *lookup; /* while the site's name is being resolved */
+    struct lookup *lookup; /* while the host name is being resolved */
     const struct server *server;
     page_fn *done;
     void *context;

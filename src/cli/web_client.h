@@ -14,6 +14,6 @@ void web_client_free(struct web_client *web);
 /* Either @body is a page that came with the status 200 or 404, or @problem says why none did. */
 typedef void page_fn(void *context, const char *body, size_t size, const char *problem);
 
-/* Calls @done once, perhaps before it returns. @path goes after the URL of the @site. */
+/* Gets @path under @web_url. Calls @done once, perhaps before it returns. */
 void web_client_get(struct web_client *web, const char *web_url, const char *path, page_fn *done,
                     void *context);

@@ -140,7 +140,8 @@ GError **client_error(struct firesteel *client)
     return &client->error;
 }
 
-/* A write to a closed socket must not kill the caller, whose handlers are not ours to change. */
+/* A write to a closed socket raises SIGPIPE, which would kill the caller. A library must not change
+ * signal handlers, so the signal is blocked while the loop runs, and then discarded. */
 static void turn_loop(struct firesteel *client, int flags)
 {
     sigset_t broken_pipe;

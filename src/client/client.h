@@ -1,5 +1,5 @@
-/* client.h - the inside of libfiresteel: a session, and a loop of its own that carries it out.
- * The command line uses this too, for requests that the public header does not have. */
+/* client.h - the inside of libfiresteel: a session (session.h), and the event loop and sockets that
+ * do its I/O. The command line uses this too, for requests that the public header lacks. */
 #pragma once
 
 #include <firesteel/firesteel.h>
@@ -25,7 +25,7 @@ struct firesteel {
     struct loop_fd *loop_fd; /* NULL until the caller asks for its descriptor */
 
     GError *error;
-    Fs__Message *message; /* that the last event was made from, and borrows its text from */
+    Fs__Message *message; /* the source of the last event, whose strings point into it */
     struct firesteel_event event;
 };
 
@@ -36,13 +36,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Firesteel, firesteel_close)
 struct switchboard *client_switchboard(const struct firesteel *client,
                                        struct switchboard_owner owner);
 
-/* Acts on what the session has just been told. */
+/* Call this after any call into the session. It does the dials and sends that the session has
+ * queued, and sets the timer for its next deadline. */
 void client_carry_out(struct firesteel *client);
 
 /* Returns random text, by which a leader recognizes a second copy of a request. */
 char *client_new_token(void);
 
-/* The answers to these two come to the inbox. */
+/* These two send a request. Its answer arrives in the inbox. */
 firesteel_request client_ask(struct firesteel *client, const void *body);
 firesteel_request client_submit(struct firesteel *client, const Fs__DriverDescription *description);
 
@@ -58,7 +59,8 @@ bool client_run_until(struct firesteel *client, client_condition *done, void *co
 /* Whether the inbox holds the answer to *@request or, if that is 0, anything. */
 bool client_has_message(struct firesteel *client, void *request);
 
-/* Takes the oldest such message out, for the caller to own. NULL if there is none. */
+/* Removes the oldest message that client_has_message() would find, for the caller to own. NULL if
+ * there is none. */
 Fs__Message *client_take(struct firesteel *client, firesteel_request request);
 
 /* Clears the last error, and returns the place for the next. */

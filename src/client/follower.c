@@ -7,7 +7,7 @@
 enum {
     FIRST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 250,
-    /* Both sides log each refusal, and only a restart can end them. */
+    /* A master that rejects us usually goes on doing so, and both sides log each rejection. */
     LONGEST_PAUSE_IF_REJECTED_MS = 5000,
     DIALS_TO_LONGEST_PAUSE = 9,
 };
@@ -19,8 +19,8 @@ struct master_link {
     char *name; /* the same, as text */
     link_id link;
     Fs__Message *announcement; /* its MasterChanged on this link, if it has sent one */
-    const char *status;        /* how it stands, for a message */
-    char *rejection;           /* why its last link was broken off, until it greets us */
+    const char *status;        /* its state, in words for the user */
+    char *rejection;           /* why it rejected our last link; NULL after its next Hello */
     unsigned failed_dials;
     struct timer redial;
 };
@@ -87,7 +87,8 @@ static bool beats_leader(const struct follower *follower, const Fs__Epoch *epoch
                             : epoch->counter >= follower->highest.counter;
 }
 
-/* Returns a copy of the new leader's claim, if there is a new leader. */
+/* Follows the best of the masters that have announced themselves. If that changes the leader,
+ * returns a copy of its MasterChanged. */
 static Fs__Message *choose_leader(struct follower *follower)
 {
     const struct master_link *before = follower->leader;

@@ -1,28 +1,31 @@
 /* follower.h - finds the leader and follows it, with no I/O and no clock.
  *
- * It keeps a link to every master and never gives up on one, so a winner has only to speak.
- * Within one store it obeys only the highest epoch that it has seen. A leader of another store is
- * followed only while there is no other. */
+ * It keeps a link to every master, and dials again for ever, so a newly elected master only has to
+ * send MasterChanged on its links. An epoch names a store and counts the elections in it. Among
+ * masters of one store, it follows only the highest epoch that it has seen. Epochs of different
+ * stores cannot be compared, so it changes store only while it has no leader. */
 #pragma once
 
 #include "base/traffic.h"
 #include "proto/codec.h"
 
-/* Between a master's address and the reason why there can be no link with it. */
+/* In a message to the user, this goes between a master's address and its reason for rejecting
+ * us. */
 #define REJECTION_PREFIX "cannot be used: "
 #define UNRESOLVED "has a name that does not resolve"
 
 struct follower;
 
-/* Whether this is the Answer by which a master that has a secret turns away a peer without. */
+/* Whether @message is a master's refusal of the whole link, as when we lack its secret. */
 bool message_is_refusal(const Fs__Message *message);
 
 /* @masters is an array of struct address. It and @traffic must outlive the follower. */
 struct follower *follower_new(GPtrArray *masters, struct traffic *traffic);
 void follower_free(struct follower *follower);
 
-/* Returns what the leader said, for the caller to own, or NULL. A MasterChanged comes once for each
- * new leader or new link to it, and whatever was sent before it may have been lost. */
+/* Returns the message in @event if it came from the leader, for the caller to own, or else NULL. It
+ * returns a MasterChanged once for each new leader or new link to it. Whatever we sent before that
+ * may have been lost, and must be sent again. */
 Fs__Message *follower_on_link(struct follower *follower, int64_t now_ms,
                               const struct link_event *event);
 
@@ -44,5 +47,5 @@ void follower_send(struct follower *follower, const void *body, uint64_t request
 /* The same for a Message that is packed already. @message is borrowed. */
 void follower_send_packed(struct follower *follower, GBytes *message);
 
-/* What became of each master, for a message to the user. */
+/* Describes the state of each master, for a message to the user. */
 char *follower_describe(const struct follower *follower);

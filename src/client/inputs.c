@@ -4,8 +4,9 @@
 #include "base/units.h"
 #include "net/translator.h"
 
-/* The size of each struct in the first release, which no caller's can be below. A field that is
- * added later must be zero in its _INIT macro, or an earlier library would take it as set. */
+/* The size of each struct in the first release, which is the smallest that a caller can pass. A
+ * field that is added later must be zero in its _INIT macro, because an older library refuses a
+ * struct whose unknown fields are not zero. */
 #define SIZE_THROUGH(Type, field) (offsetof(Type, field) + G_SIZEOF_MEMBER(Type, field))
 #define FIRST_OPTIONS_SIZE SIZE_THROUGH(struct firesteel_options, properties_file)
 #define FIRST_JOB_SIZE SIZE_THROUGH(struct firesteel_job, resources)
@@ -99,7 +100,8 @@ static bool read_resources(const struct firesteel_job *job, GPtrArray *resources
     return true;
 }
 
-/* One process of the job, which is all that a driver is. */
+/* Describes one process of the job. That is a whole driver, or the template of an app's
+ * executors. */
 static Fs__DriverDescription *describe_process(const struct firesteel_job *job, GError **error)
 {
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(pb_free);
@@ -112,7 +114,8 @@ static Fs__DriverDescription *describe_process(const struct firesteel_job *job, 
         PB(DriverDescription, .name = (char *)job->name, .cores = job->cores,
            .memory_mb = job->memory_mb, PB_ARRAY(resources, resources), .command = command,
            .supervise = job->supervise);
-    /* Far past this a master would not even read the frame, and so could not say why. */
+    /* A master closes the link on a frame that is too large, with no reason given. So a description
+     * that is clearly too large to store is refused here. */
     if (pb_size(process) > MAX_FRAME_SIZE / 4) {
         fail_with(error, "its description is too large to store: %zu bytes", pb_size(process));
         return NULL;

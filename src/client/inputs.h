@@ -1,13 +1,13 @@
-/* inputs.h - checks what a caller hands to the library, and turns it into the protocol's terms.
- * The public structs are read as whichever release of the header made them. Results are owned by
- * the caller, and NULL after an error. */
+/* inputs.h - checks what a caller hands to the library, and turns it into protocol messages. The
+ * caller may have been built with an older or a newer header, so each public struct is read
+ * according to its size field. Results are owned by the caller, and NULL after an error. */
 #pragma once
 
 #include <firesteel/firesteel.h>
 
 #include "proto/codec.h"
 
-/* Whether @text is UTF-8, or NULL. An error calls it @what. */
+/* Fails unless @text is UTF-8 or NULL. @what names it in the error. */
 bool check_text(const char *what, const char *text, GError **error);
 
 /* Returns the two halves of NAME=VALUE. */

@@ -90,7 +90,8 @@ static void watch(void *fd, void *events, void *loop_fd)
               &(struct epoll_event){.events = GPOINTER_TO_UINT(events)});
 }
 
-/* It starts afresh, because a descriptor's number may have gone to a new socket. */
+/* Rebuilds the whole epoll set each time, because a socket may have been closed and its number
+ * reused since the last call. */
 void loop_fd_watch(struct loop_fd *loop_fd, struct event_base *base)
 {
     g_hash_table_foreach_remove(loop_fd->watched, unwatch, loop_fd);

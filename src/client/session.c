@@ -7,7 +7,8 @@ struct pending_request {
     GBytes *message; /* packed once, so that every copy has the same token */
 };
 
-/* What the inbox has been told of an executor. */
+/* The furthest that we have reported an executor to be. A new leader repeats earlier updates, and
+ * those that go no further than this are dropped. */
 enum progress {
     NOT_REPORTED,
     ADDED,
@@ -93,7 +94,7 @@ Fs__Message *session_take(struct session *session)
     return g_queue_pop_head(&session->inbox);
 }
 
-/* The functions from here on return whether a message is news to the inbox. */
+/* The functions from here on return true if the message is new, and belongs in the inbox. */
 
 static bool complete_request(struct session *session, uint64_t id)
 {

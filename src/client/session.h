@@ -1,7 +1,8 @@
 /* session.h - a client's side of the protocol, with no I/O and no clock. It hides failovers.
  *
- * A request is sent again to each new leader until one answers it. An app is registered with each.
- * The inbox holds every answer, and each piece of news about the app, exactly once. */
+ * It sends each request again to each new leader until one answers it, and registers the app with
+ * each new leader. Each answer, and each update about the app and its executors, is put in the
+ * inbox exactly once. */
 #pragma once
 
 #include "client/follower.h"
@@ -16,7 +17,8 @@ void session_free(struct session *session);
  * this call. An operator's order carries it in every copy, so that it is carried out once. */
 uint64_t session_ask(struct session *session, const void *body, const char *token);
 
-/* At most once. RegisteredApplication or ApplicationRemoved follows. */
+/* Registers the session's one app. RegisteredApplication or ApplicationRemoved comes to the
+ * inbox. */
 void session_register(struct session *session, const Fs__RegisterApplication *registration);
 
 /* NULL until the app is registered. */

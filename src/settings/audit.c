@@ -6,7 +6,8 @@
 
 #define CIPHER "AES/CTR/NoPadding"
 
-/* Starting without one of these would leave open what the user believes to be closed. */
+/* Security features that Firesteel lacks. If it ignored one of these keys, the user would believe
+ * the cluster to be protected when it is not. */
 static const struct protection {
     unsigned daemons;
     const char *key;
@@ -25,7 +26,7 @@ static const struct protection {
     {DAEMON_MASTER, "zookeeper.sasl.client", "SASL to ZooKeeper"},
 };
 
-/* How the keys start that Spark's daemons read, and our own. */
+/* A key with one of these prefixes is meant for a daemon, and not for a job. */
 static const struct section {
     unsigned daemons;
     const char *prefix;
@@ -62,7 +63,7 @@ static const struct explanation {
     {"spark.metrics.conf.*", "the web port always serves JSON and Prometheus, and no other sink"},
 };
 
-/* Whatever is not plainly off counts as on, so that a slip of the pen cannot open a port. */
+/* Anything but "false" or an empty value counts as on, so that a mistyped "true" is refused too. */
 static bool is_off(const char *value)
 {
     return !*value || g_ascii_strcasecmp(value, "false") == 0;

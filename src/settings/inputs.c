@@ -68,7 +68,8 @@ static const char *variable(char **environment, const char *name)
     return value && *value ? value : NULL;
 }
 
-/* Every argument is read as a file name, which is GLib's way to leave its bytes alone. */
+/* Each argument is declared as a file name, because GLib converts other strings from the locale's
+ * encoding, and we want the bytes unchanged. */
 static bool read_flags(GTree *inputs, enum daemon daemon, struct command_line *line, GError **error)
 {
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
@@ -128,7 +129,8 @@ static void read_variables(GTree *inputs, enum daemon daemon, char **environment
     }
 }
 
-/* A secret that was pasted onto a line of its own reads as a key, and must not be logged. */
+/* A secret that was pasted onto a line of its own is parsed as a key. So the warning about an
+ * ignored line quotes its key only if that looks like a real one. */
 static bool may_be_pasted_secret(const struct property *property)
 {
     return !g_str_has_prefix(property->key, "SPARK_") &&
@@ -165,7 +167,8 @@ static bool read_default_file(GTree *inputs, char **environment, GError **error)
     return !g_file_test(path, G_FILE_TEST_EXISTS) || inputs_read_file(inputs, path, error);
 }
 
-/* Takes the keys from a variable of JVM options. A daemon has no JVM to give the rest to. */
+/* Takes the -D keys from a variable of JVM options. The other options are ignored, since these
+ * daemons run in no JVM. */
 static bool read_java_options(GTree *inputs, char **environment, const char *name, GError **error)
 {
     const char *options = variable(environment, name);
@@ -182,7 +185,7 @@ static bool read_java_options(GTree *inputs, char **environment, const char *nam
     return true;
 }
 
-/* The error stops short of the value, which may be a secret. */
+/* An error quotes only the key, since the value may be a secret. */
 static bool check_confs(char **confs, GError **error)
 {
     for (char **conf = confs; conf && *conf; conf++) {
@@ -220,7 +223,8 @@ bool inputs_gather(GTree *inputs, enum daemon daemon, char **argv, char **enviro
     if (line.help)
         return true;
     read_variables(inputs, daemon, environment);
-    /* Before the operands, or the value in "--conf KEY VALUE" would be quoted as one. */
+    /* --conf is checked before the operands. Otherwise "--conf KEY VALUE" would fail with an error
+     * that quotes VALUE, which may be a secret, as an unexpected argument. */
     return check_confs(line.confs, error) && read_operands(inputs, daemon, line.words + 1, error) &&
            read_keys(inputs, daemon, &line, environment, error);
 }

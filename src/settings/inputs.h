@@ -1,6 +1,6 @@
-/* inputs.h - gathers what the user wrote, as text, from every source.
- * Flags, variables and keys are spelt so differently that one GTree holds them all: it maps each
- * name to the struct input that came last. */
+/* inputs.h - gathers what the user wrote, as text, from every source. The names of flags, variables
+ * and keys cannot collide, so one GTree holds them all. It maps each name to the struct input that
+ * was given last. */
 #pragma once
 
 #include "settings/table.h"
@@ -34,7 +34,7 @@ bool inputs_read_file(GTree *inputs, const char *path, GError **error);
  * means, and removing them would give the file another meaning than it has for Spark. */
 bool input_check(const struct input *input, GError **error);
 
-/* The strongest of the inputs that set @row, or NULL. */
+/* Of the inputs that set @row, returns the one with the highest precedence, or NULL. */
 const struct input *inputs_choose(GTree *inputs, const struct setting *row);
 
 /* Puts the input's source and name in front of @error, and returns false. */

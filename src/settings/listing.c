@@ -120,7 +120,7 @@ static char *shown_value(const struct input *setting, const GRegex *regex, const
         return g_strdup(setting->value ? "(empty)" : "(unset)");
     if (secret && strstr(setting->value, secret))
         return g_strdup(REDACTED);
-    /* It would match itself. */
+    /* The regular expression contains words such as "secret", so it would hide itself. */
     if (g_str_equal(setting->name, "spark.redaction.regex"))
         return g_strdup(setting->value);
     return redact_value(regex, setting->name, setting->value);

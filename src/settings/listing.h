@@ -9,5 +9,6 @@ char *settings_help(enum daemon daemon);
 /* One aligned line per setting: its name, its value and where that came from. Hides secrets. */
 char *settings_describe(const struct settings *settings);
 
-/* Each setting in force as a struct input, in the table's order. One that is unset has no value. */
+/* Returns an array with a struct input for each setting, in the table's order. The value of one
+ * that is unset is NULL. */
 GPtrArray *settings_list(const struct settings *settings);

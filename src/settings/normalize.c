@@ -82,7 +82,8 @@ char *normalize_regex(const char *text, GError **error)
     return regex ? g_strdup(text) : NULL;
 }
 
-/* ZooKeeper's rule. It sees UTF-16, so that it refuses all beyond U+FFFF as surrogates. */
+/* The check that ZooKeeper's server makes. It works on UTF-16 and forbids surrogates, so it refuses
+ * every character beyond U+FFFF too. */
 static bool is_znode_name(const char *name)
 {
     if (!g_utf8_validate(name, -1, NULL) || g_str_equal(name, ".") || g_str_equal(name, ".."))

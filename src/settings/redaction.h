@@ -10,5 +10,6 @@
 /* Returns a copy of @value without the logins in its URLs, or REDACTED if it is secret. */
 char *redact_value(const GRegex *secret, const char *name, const char *value);
 
-/* The same for NAME=VALUE, a flag, or the value of the flag @previous, which may be empty. */
+/* The same for one word of a command line: NAME=VALUE, a flag, or a flag's value. @previous is the
+ * word before it, or "", so that the word after a flag such as --password is hidden. */
 char *redact_argument(const GRegex *secret, const char *previous, const char *argument);

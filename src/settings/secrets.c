@@ -16,7 +16,7 @@ static bool keep(const char *text, char **secret, GError **error)
     return true;
 }
 
-/* What an editor puts around the secret is no part of it. */
+/* Strips the blanks and the final newline that an editor may have put around the secret. */
 static bool read_secret_file(const char *path, char **secret, GError **error)
 {
     g_autofree char *text = text_file_read(path, error);

@@ -11,7 +11,8 @@
 #define SECRET_VARIABLE "_SPARK_AUTH_SECRET"
 #define SECRET_FILE_VARIABLE "FIRESTEEL_SECRET_FILE"
 
-/* Reads what a daemon's @inputs (see inputs.h) name. Leaves @secret alone if nothing. */
+/* Takes the secret from @inputs (see inputs.h), or from the file that they name. Leaves @secret
+ * unchanged if they give neither. */
 bool secret_from_inputs(GTree *inputs, char **secret, GError **error);
 
 /* Tries the two files, of which either may be NULL, and then the environment. Leaves @secret alone

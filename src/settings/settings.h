@@ -14,16 +14,17 @@ struct settings *settings_new(enum daemon daemon);
  * Logs a warning for each key of this daemon that has no effect. --help prints and exits. */
 struct settings *settings_load(enum daemon daemon, char **argv, char **environment, GError **error);
 
-/* A worker's settings, for its own children. The variant is floating. */
+/* Serialize a worker's settings, to pass them to its child processes. The GVariant is floating. */
 #define PACKED_SETTINGS "a(ayay)"
 GVariant *settings_pack(const struct settings *settings);
 struct settings *settings_unpack(GVariant *packed, GError **error);
 
-/* Appends the Java options by which a JVM of Spark's authenticates and encrypts as this daemon
- * does. The secret is not among them. */
+/* Appends the -D options that make a Spark JVM authenticate and encrypt as this daemon does. The
+ * secret itself is not among them. */
 void settings_add_security_options(const struct settings *settings, GPtrArray *options);
 
-/* Whether nobody gave the setting of @key, which must be in the table. */
+/* Whether the setting of @key has its default, because no source set it. It must be in the
+ * table. */
 bool settings_is_default(const struct settings *settings, const char *key);
 
 void settings_free(struct settings *settings);

@@ -11,7 +11,8 @@
 #define DAY_MS (INT64_C(24) * 60 * 60 * 1000)
 #define CENTURY_MS (36500 * DAY_MS)
 
-/* Each of these names a field and its type, and does not compile if the two disagree. */
+/* Each of these macros ties a row to its field, and does not compile if the field has another
+ * type. */
 #define FIELD(name, Type) \
     .offset = _Generic(((struct settings *)0)->name, Type : offsetof(struct settings, name))
 #define TEXT(name, check) FIELD(name, char *), .type = SETTING_TEXT, .normalize = (check)
@@ -124,7 +125,7 @@ const struct setting settings_table[] = {
      .preset = "the host", .derive = the_host, .help = "Host name in web links"},
     {BOTH_DAEMONS, BOOLEAN(allow_unauthenticated), .key = "spark.firesteel.allowUnauthenticated",
      .preset = "false",
-     .help = "Listen beyond loopback, where whoever reaches the port can run programs"},
+     .help = "Listen beyond loopback with no secret, so that anyone can run programs"},
 
     /* Security and limits */
     {BOTH_DAEMONS, BOOLEAN(authenticate), .key = "spark.authenticate", .preset = "false",
@@ -139,7 +140,7 @@ const struct setting settings_table[] = {
      .key = "spark.network.crypto.authEngineVersion", .preset = "1",
      .help = "The version of Spark's encryption, which all peers must share"},
     {BOTH_DAEMONS, BOOLEAN(sasl_fallback), .key = "spark.network.crypto.saslFallback",
-     .preset = "true", .help = "Serve Spark's peers that do not encrypt, in clear"},
+     .preset = "true", .help = "Also accept Spark's peers that do not encrypt"},
     {BOTH_DAEMONS, TEXT(https_certificate, normalize_path),
      .key = "spark.firesteel.https.certificate",
      .help = "A certificate chain in PEM, which turns on HTTPS"},
@@ -148,7 +149,8 @@ const struct setting settings_table[] = {
     {BOTH_DAEMONS, BOOLEAN(public_metrics), .key = "spark.firesteel.metrics.public",
      .preset = "false", .help = "Serve metrics without the token"},
     {BOTH_DAEMONS, INTEGER(max_connections, 1, INT32_MAX), .key = "spark.firesteel.maxConnections",
-     .preset = "200000", .help = "Most links at once; the limit on open files may allow fewer"},
+     .preset = "200000",
+     .help = "Most connections at once; the limit on open files may allow fewer"},
     {BOTH_DAEMONS, DURATION(handshake_timeout_ms, 1000, 1, DAY_MS),
      .key = "spark.firesteel.handshakeTimeout", .preset = "30s",
      .help = "How long a peer has to authenticate or, with no secret, to send a message"},
@@ -207,11 +209,11 @@ const struct setting settings_table[] = {
      .help = "The session timeout that a master asks of ZooKeeper"},
     {DAEMON_MASTER, DURATION(recovery_grace_ms, 1000, 0, CENTURY_MS),
      .key = "spark.firesteel.recoveryGrace", .preset = "500ms",
-     .help = "How long a new leader waits for silent workers and applications"},
+     .help = "How long a new leader waits for workers and applications before it schedules"},
     {DAEMON_MASTER, DURATION(recovery_timeout_ms, 1000, 1, CENTURY_MS),
      .key = "spark.deploy.recoveryTimeout", .preset = "the worker timeout",
      .derive = the_worker_timeout,
-     .help = "How long workers and applications that are silent after a failover keep their place"},
+     .help = "How long workers and applications may take to answer a new leader"},
     {DAEMON_MASTER, INTEGER(max_executor_retries, INT32_MIN, INT32_MAX),
      .key = "spark.deploy.maxExecutorRetries", .preset = "10",
      .help = "Executor failures in a row that fail an application; negative for no limit"},

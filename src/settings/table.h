@@ -27,7 +27,7 @@ struct setting {
     enum setting_type type;
     size_t offset; /* of its field in struct settings */
 
-    /* Its names, strongest first. It has at least one. */
+    /* The names by which it can be set, highest precedence first. It has at least one. */
     const char *operand;      /* what the usage line calls the positional argument */
     const char *flag;         /* with its dashes */
     const char *variables[4]; /* ends with NULL */
@@ -54,17 +54,18 @@ struct setting {
 extern const struct setting settings_table[];
 extern const size_t settings_table_length;
 
-/* The row after @row that concerns one of @daemons. NULL stands before the first and after the
- * last. */
+/* Iterates over the rows that apply to one of @daemons. Pass NULL to get the first. Returns NULL
+ * after the last. */
 const struct setting *setting_next(const struct setting *row, unsigned daemons);
 
-/* The name by which a listing knows it. */
+/* The name under which --help and `firesteel config` list it. */
 const char *setting_name(const struct setting *row);
 
 /* The row of either daemon that has @key, else the first family that does, else NULL. */
 const struct setting *setting_find(const char *key);
 
-/* What stands for the family's star in @key, or NULL if it does not match. And the reverse. */
+/* A family is a row whose key has a star. These convert between a whole key and the part that the
+ * star matches, such as "gpu". family_member() returns NULL if @key does not match. */
 char *family_member(const struct setting *row, const char *key);
 char *family_key(const struct setting *row, const char *member);
 

@@ -113,7 +113,8 @@ static void offer_words(const struct line *line)
 int complete_main(const char *text)
 {
     log_nothing();
-    /* With a mark at the cursor, even an empty word there is a word. */
+    /* Appends a character, so that if the cursor follows a space, the parser still returns a last
+     * word. */
     g_autofree char *marked = g_strconcat(text, "_", NULL);
     g_auto(GStrv) words = NULL;
     int count;

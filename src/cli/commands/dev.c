@@ -21,7 +21,7 @@ enum {
 struct dev {
     struct dev_cluster *cluster;
     struct firesteel *client;
-    const struct dev_daemon *leader; /* the last that we have named */
+    const struct dev_daemon *leader; /* the last leader that we have printed */
     struct dev_daemon *stopping;
     bool had_secret; /* in the environment */
     bool interrupted;
@@ -43,7 +43,7 @@ static struct dev_daemon *find_ended(const struct dev *dev)
     return NULL;
 }
 
-/* NULL unless a master leads that we have not yet named. */
+/* Returns the leader if it differs from the one that we printed last, or else NULL. */
 static const struct dev_daemon *find_new_leader(const struct dev *dev)
 {
     const Fs__Message *announcement = client_leader(dev->client);
@@ -79,7 +79,7 @@ static bool is_ready(struct dev *dev, firesteel_request *request)
            answer->master_state_response->totals->alive_workers > 0;
 }
 
-/* It is no failure to be interrupted. */
+/* Returns once a master leads and the worker has registered. It also returns true after Ctrl-C. */
 static bool start(struct dev *dev, GError **error)
 {
     for (int i = 0; i < DEV_DAEMONS; i++) {
@@ -109,7 +109,7 @@ static void print_instructions(const struct dev *dev)
         g_string_append_printf(text, "  %-8s  pid %-7d  %s%s\n", daemon->name, daemon->pid,
                                daemon->web_url, daemon == dev->leader ? "  leads" : "");
     }
-    /* As it was typed, so that these work before it is installed. */
+    /* The suggested commands name the program as the user typed it, since it may not be on PATH. */
     const char *typed = program_invocation_name;
     bool is_plain = g_regex_match_simple("^[\\w./-]+$", typed, G_REGEX_RAW, 0);
     g_autofree char *program = is_plain ? g_strdup(typed) : g_shell_quote(typed);
@@ -172,7 +172,8 @@ static bool has_stopped(struct firesteel *client G_GNUC_UNUSED, void *context)
     return dev->interrupted || child_has_ended(dev->stopping->pid);
 }
 
-/* The worker goes first, while a leader can hear of it. Another Ctrl-C ends the waiting. */
+/* Stops the worker first, while there is still a leader for it to report to. A second Ctrl-C kills
+ * the rest without waiting. */
 static void stop(struct dev *dev)
 {
     dev->interrupted = false;
@@ -190,8 +191,8 @@ static void stop(struct dev *dev)
 
 static bool run_cluster(struct dev_cluster *cluster, GError **error)
 {
-    /* A secret would be another cluster's, and a client that has one speaks to no master without.
-     */
+    /* These daemons have no secret, so one in the environment belongs to another cluster. It is
+     * removed, because a client with a secret refuses a master that has none. */
     bool had_secret = g_getenv(SECRET_VARIABLE) || g_getenv(SECRET_FILE_VARIABLE);
     g_unsetenv(SECRET_VARIABLE);
     g_unsetenv(SECRET_FILE_VARIABLE);

@@ -110,7 +110,8 @@ const struct command command_drain = {
     .name = "drain",
     .summary = "Give workers no new work, or undo that",
     .usage = {"WORKER..."},
-    .details = "What they run goes on. A WORKER is an id, a HOST:PORT, or a host for all on it.",
+    .details = "Their executors and drivers keep running. A WORKER is an id, a HOST:PORT, or a\n"
+               "host, which means every worker on it.",
     .example = "firesteel drain --wait node7",
     .operands = OPERAND_WORKER | OPERAND_MANY,
     .flags = {flags},

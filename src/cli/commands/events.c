@@ -28,7 +28,7 @@ static char *event_line(const Fs__Event *event, struct screen screen)
     return g_string_free(line, FALSE);
 }
 
-/* Moves @cursor past them. */
+/* Prints the events in @response, and moves @cursor past them. */
 static void print_events(const struct invocation *invocation, const Fs__EventsResponse *response,
                          Fs__RequestEvents *cursor)
 {
@@ -71,7 +71,7 @@ static const struct flag flags[] = {
 const struct command command_events = {
     .name = "events",
     .summary = "Print elections, registrations, launches and losses",
-    .details = "A leader keeps the last thousand of its own term.",
+    .details = "A leader keeps the last thousand events since it was elected.",
     .example = "firesteel events -f",
     .flags = {flags},
     .run = run,

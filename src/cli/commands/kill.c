@@ -4,7 +4,7 @@
 #include "cli/documents.h"
 #include "cli/invocation.h"
 
-/* Returns how @target stands once it has ended, or once we have waited long enough. */
+/* Returns the details of @target once it has ended, or the old ones if --timeout passes first. */
 static Fs__DetailsResponse *await_end(struct invocation *invocation,
                                       const Fs__DetailsResponse *target)
 {

@@ -42,7 +42,8 @@ static const struct column driver_columns[] = {
     {0},
 };
 
-/* Those that have ended come first, so that the others stay in sight above the prompt. */
+/* Adds the rows of a list. Those that have ended come first, so that in a long list the live ones
+ * are at the bottom, still on the screen. */
 typedef void lister(json_t *rows, const Fs__MasterStateResponse *state, bool with_ended);
 
 static bool is_dead(const Fs__WorkerSummary *worker)
@@ -133,7 +134,7 @@ static const struct flag flags[] = {
 const struct command command_workers = {
     .name = "workers",
     .summary = "List the workers",
-    .details = "Cores, memory and GPUs read as what is in use, out of what there is.",
+    .details = "Cores, memory and GPUs are shown as USED/TOTAL.",
     .example = "firesteel workers --json | jq -r '.[] | select(.drained) | .id'",
     .flags = {flags},
     .run = run_workers,

@@ -24,14 +24,14 @@ static void await_tailer(const struct reader *reader)
     client_run_until(reader->invocation->client, log_tailer_is_done, reader->tailer, -1);
 }
 
-static void read_process(struct reader *reader, const Fs__ProcessId *id, const char *site,
+static void read_process(struct reader *reader, const Fs__ProcessId *id, const char *web_url,
                          bool ended)
 {
     reader->has_found = true;
     if (reader->follows && !ended)
-        log_tailer_follow(reader->tailer, id, site);
+        log_tailer_follow(reader->tailer, id, web_url);
     else
-        log_tailer_finish(reader->tailer, id, site, NULL);
+        log_tailer_finish(reader->tailer, id, web_url, NULL);
     if (!reader->follows)
         await_tailer(reader);
 }
@@ -133,7 +133,7 @@ static int run(struct invocation *invocation, GError **error)
 static const struct flag flags[] = {
     {"follow", NULL, "Go on until it has ended", 'f'},
     {"tail", "N", "Start with the last N lines of each log", 'n'},
-    {"label", NULL, "Number lines by executor, as on a terminal", 0},
+    {"label", NULL, "Start each line with its executor's number", 0},
     {0},
 };
 

@@ -10,7 +10,8 @@
 enum {
     GOES_ON = -1, /* in place of an exit status */
     EXPLAIN_EVERY_MS = 2000,
-    OPTIONAL_ANSWER_MS = 10 * 1000, /* for answers that we can do without */
+    /* the timeout of requests whose failure does not fail the run */
+    OPTIONAL_ANSWER_MS = 10 * 1000,
 };
 
 struct run {
@@ -27,7 +28,7 @@ struct run {
     int32_t failures;
     int failure_status; /* that of the last executor to fail */
 
-    firesteel_request reason_request; /* why it waits; 0 unless that is unanswered */
+    firesteel_request reason_request; /* the pending request for why the app waits, or 0 */
     char *reason;
 };
 
@@ -48,8 +49,9 @@ static void set_web_url(struct run *run, uint32_t executor, const char *web_url)
     g_hash_table_insert(run->web_urls, GUINT_TO_POINTER(executor), g_strdup(web_url));
 }
 
-/* For an executor that came and went while we had no leader. It must not use firesteel_await(),
- * which would free the event that the caller holds. */
+/* Asks the leader for the web URL of an executor that started and ended while we had no leader, so
+ * that we never got its ExecutorAdded. It must not use firesteel_await(), which would free the
+ * event that the caller holds. */
 static void look_up_web_url(struct run *run, uint32_t executor)
 {
     struct firesteel *client = run->invocation->client;
@@ -66,7 +68,7 @@ static void look_up_web_url(struct run *run, uint32_t executor)
 
 /* ---- Events ---- */
 
-/* The note comes after the last of its output. */
+/* Prints a note that an executor has ended, after the last of its output. */
 static void report_end(struct run *run, const struct firesteel_event *event)
 {
     uint32_t executor = event->executor;
@@ -156,7 +158,8 @@ static bool has_work(struct firesteel *client, void *context)
            output_queue_status(run->output, NULL) != STATUS_OK;
 }
 
-/* While executors fail, the wait is the leader's pause, and their ends say enough. */
+/* Asks why the app has fewer executors than it wants. It does not ask once one has failed: the wait
+ * is then the leader's back-off, and the notes about the failures explain it. */
 static void ask_why_it_waits(struct run *run)
 {
     bool lacks_executors = g_hash_table_size(run->web_urls) + run->completed < run->executors;
@@ -189,7 +192,8 @@ static void on_signal(evutil_socket_t number, short what G_GNUC_UNUSED, void *co
     run->signal_number = number;
 }
 
-/* Takes the signals that would end us as events, so that the executors end with us. */
+/* Handles SIGINT, SIGTERM and SIGHUP in the loop, so that the caller can unregister the app, which
+ * kills its executors, before we exit. */
 static int follow_until_signal(struct run *run, GError **error)
 {
     struct loop *loop = run->invocation->client->loop;
@@ -273,8 +277,8 @@ static int run_job(struct invocation *invocation, GError **error)
 
 static const struct flag flags[] = {
     {"executors", "N", "How many must exit 0 (default: 1)", 0},
-    {"retries", "N", "Failures to bear (default: as the leader allows)", 0},
-    {"label", NULL, "Number lines by executor, as on a terminal", 0},
+    {"retries", "N", "How many may fail (default: as the leader allows)", 0},
+    {"label", NULL, "Start each line with its executor's number", 0},
     {"no-output", NULL, "Leave their output on the workers", 0},
     {0},
 };
@@ -283,8 +287,8 @@ const struct command command_run = {
     .name = "run",
     .summary = "Run a command as an app's executors, and show their output",
     .usage = {"-- COMMAND [ARGUMENT...]"},
-    .details = "It exits 0 once N of them have exited 0. One that fails is replaced; if that\n"
-               "does not help, it exits with the status of the last.",
+    .details = "It exits 0 once N executors have exited 0. One that fails is replaced. If too\n"
+               "many fail, it exits with the status of the last.",
     .example = "firesteel run --executors 4 -- hostname",
     .operands = OPERAND_PROGRAM,
     .flags = {flags, job_flags},

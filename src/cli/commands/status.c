@@ -90,7 +90,8 @@ static int run(struct invocation *invocation, GError **error)
 {
     g_autoptr(GPtrArray) poll = master_poll_run(invocation->client);
     if (!master_poll_leader(poll)) {
-        /* A leader that answers this is there, which one that we merely know of may not be. */
+        /* Waits for a leader, up to --timeout. It needs an answer to a request, because the client
+         * may still take a frozen master for the leader. */
         pb_free(invocation_ask(invocation, PB(RequestMasterState, .brief = true),
                                FS__MESSAGE__BODY_MASTER_STATE_RESPONSE, error));
         g_ptr_array_unref(poll);

@@ -21,7 +21,7 @@ static int run(struct invocation *invocation, GError **error)
 
     const char *url = client_leader(client)->master_changed->url;
     if (g_str_equal(url, old->master_changed->url))
-        print_note("no other master stands, so the same one leads again");
+        print_note("there is no standby, so the same one leads again");
     g_autofree char *line = terminal_text(url);
     if (invocation->json)
         print_json(json_pack("{ss}", "leader", url));
@@ -33,7 +33,7 @@ static int run(struct invocation *invocation, GError **error)
 const struct command command_step_down = {
     .name = "step-down",
     .summary = "Make the leader hand over to the next master",
-    .details = "The leader goes to the back of the line. The URL of the next one is printed.",
+    .details = "The leader becomes a standby, and the new leader's URL is printed.",
     .example = "firesteel step-down --master spark://m1:7077,m2:7077,m3:7077",
     .run = run,
 };

@@ -30,7 +30,7 @@ static char *describe_progress(const Fs__DriverSummary *driver)
     return g_strdup_printf("waiting: %s", driver->waiting_reason);
 }
 
-/* Notes each change, and returns whether the driver has ended. */
+/* Prints a note whenever the driver's state changes, and returns whether it has ended. */
 static bool note_progress(const Fs__DetailsResponse *details, void *last)
 {
     g_autofree char *progress = describe_progress(details->driver);

@@ -21,7 +21,7 @@ static void ring(void *owner)
 TEST(timers_fire_by_time_then_in_the_order_set)
 {
     static const struct {
-        const char *plan; /* pairs of a bell and when it is due; a silences d */
+        const char *plan; /* pairs of a timer and its due time; when a fires, it cancels d */
         int64_t now_ms;
         const char *heard;
         int64_t deadline_ms;

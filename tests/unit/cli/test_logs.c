@@ -45,7 +45,7 @@ static void append_shown(GString *text, GBytes *shown)
 
 TEST(each_style_shows_a_log_that_comes_in_pieces)
 {
-    /* "|" divides the pieces, and what each of them and the end bring forth. */
+    /* "|" separates the input's pieces, and the output after each piece and at the end. */
     static const struct {
         struct log_style style;
         const char *pieces, *shown;

@@ -82,7 +82,7 @@ TEST(a_job_of_a_later_release_works_unless_it_uses_a_later_field)
 #define assert_at(type, field, words, bytes) \
     assert_int_equal(offsetof(struct type, field), (words) * sizeof(void *) + (bytes))
 
-/* Programs that were built with the first header rely on these. */
+/* These sizes and offsets are the ABI, on which programs built with the first header rely. */
 TEST(no_public_field_has_moved)
 {
     assert_at(firesteel_options, user, 1, 0);

@@ -25,9 +25,10 @@ static Fs__Message *request_to_leader(struct session *session, struct traffic *t
     int64_t now_ms = (int64_t)epoch * 1000;
     session_on_time(session, now_ms);
     pb_free(last_sent(traffic, &link));
-    g_autoptr(GBytes) claim =
+    g_autoptr(GBytes) announcement =
         message_pack(PB(MasterChanged), 0, PB(Epoch, .store = 1, .counter = epoch));
-    session_on_link(session, now_ms, &(struct link_event){LINK_MESSAGE, link, .message = claim});
+    session_on_link(session, now_ms,
+                    &(struct link_event){LINK_MESSAGE, link, .message = announcement});
     Fs__Message *request = last_sent(traffic, &link);
     session_on_link(session, now_ms, &(struct link_event){LINK_CLOSED, .link = link});
     return request;

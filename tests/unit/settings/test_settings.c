@@ -56,7 +56,8 @@ static struct settings *load(const struct story *story, GString *warnings, GErro
     return settings;
 }
 
-/* Each story expects a part of settings_describe(), without its alignment. */
+/* Each story's expected text must occur in settings_describe(), once runs of spaces are made
+ * one. */
 static void check_values(const struct story *stories)
 {
     g_autoptr(GRegex) padding = g_regex_new(" +", 0, 0, NULL);
