@@ -9,14 +9,14 @@
 
 enum {
     EXECUTORS = 3,
-    PATIENCE_MS = 60 * 1000
+    TIMEOUT_MS = 60 * 1000
 };
 
 /* Gives up after a minute with no event. A change of leader needs no code here. */
 static bool follow(struct firesteel *client)
 {
     const struct firesteel_event *event;
-    while ((event = firesteel_wait(client, PATIENCE_MS))) {
+    while ((event = firesteel_wait(client, TIMEOUT_MS))) {
         if (event->kind == FIRESTEEL_APP_REMOVED)
             break;
         if (event->kind != FIRESTEEL_EXECUTOR_ENDED)
@@ -49,7 +49,7 @@ int main(int argc, char **argv)
     else
         fprintf(stderr, "%s\n", firesteel_error(client));
 
-    firesteel_await(client, firesteel_unregister(client), PATIENCE_MS);
+    firesteel_await(client, firesteel_unregister(client), TIMEOUT_MS);
     firesteel_close(client);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

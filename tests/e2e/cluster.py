@@ -9,7 +9,7 @@ import uuid
 from http.client import HTTPException
 from pathlib import Path
 
-from processes import PATIENCE_S, SANITIZER_MARKS, Ports, Process, clean_environment, wait_for
+from processes import TIMEOUT_S, SANITIZER_MARKS, Ports, Process, clean_environment, wait_for
 
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -23,7 +23,7 @@ def firesteel(*arguments, **environment):
     """Runs a command to its end."""
     return subprocess.run(
         [program(), *map(str, arguments)], env=clean_environment(**environment), text=True,
-        errors="replace", capture_output=True, stdin=subprocess.DEVNULL, timeout=2 * PATIENCE_S)
+        errors="replace", capture_output=True, stdin=subprocess.DEVNULL, timeout=2 * TIMEOUT_S)
 
 
 def check_one_line(result, status, *causes):
@@ -33,7 +33,7 @@ def check_one_line(result, status, *causes):
     assert all(str(cause) in line for cause in causes), line
 
 
-def get_json(url, timeout=PATIENCE_S):
+def get_json(url, timeout=TIMEOUT_S):
     with HTTP.open(url, timeout=timeout) as page:
         return json.load(page)
 
@@ -117,7 +117,7 @@ class Cluster:
         self.masters.append(master)
         return master
 
-    def stand(self, master):
+    def start_candidate(self, master):
         """Starts or restarts a master, and waits until it has joined the election. With no store,
         waits until it is ALIVE."""
         words = "standing for election" if self.recovery else "now ALIVE"
@@ -126,7 +126,7 @@ class Cluster:
         return master
 
     def start_master(self, *arguments, **options):
-        return self.stand(self.add_master(*arguments, **options))
+        return self.start_candidate(self.add_master(*arguments, **options))
 
     def start_masters(self, count=3, settings=None):
         """Starts masters, which join the election in the order of the list. Returns the leader."""

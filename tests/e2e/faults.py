@@ -108,10 +108,10 @@ class Rig(Cluster):
         master.route = route
         return master
 
-    def stand(self, master):
+    def start_candidate(self, master):
         """Also waits until the master has exchanged Hello with the candidates ahead of it. Before
         that, it would not evict a dead leader."""
-        super().stand(master)
+        super().start_candidate(master)
         # A master polls all its sockets together, so once it has answered an HTTP request, it has
         # also read any Hello that was sent before.
         for other in [master, *self.masters, master]:
@@ -147,13 +147,13 @@ class Rig(Cluster):
         return next(master for master in self.masters
                     if result.stdout == f"spark://{master.address}\n")
 
-    def line(self):
+    def candidates(self):
         """The paths of the election's znodes, the leader's first."""
         names = sorted(self.stored("election"), key=lambda name: name.rpartition("-")[2])
         return [self.znode("election", name) for name in names]
 
-    def wait_for_line(self, length):
-        wait_for(lambda: len(self.line()) == length, f"{length} masters to be in line")
+    def wait_for_candidates(self, length):
+        wait_for(lambda: len(self.candidates()) == length, f"{length} candidates")
 
     def check_undisturbed(self, app):
         """Asserts that the leader knows the app, and that its original processes still run."""

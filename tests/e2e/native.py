@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from processes import PATIENCE_S, ROOT
+from processes import TIMEOUT_S, ROOT
 
 MARK = 0xF5
 HEADER = struct.Struct(">BI")
@@ -64,7 +64,7 @@ class Link:
     """A connection to a loopback port. It sends nothing by itself, not even Hello."""
 
     def __init__(self, port):
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=PATIENCE_S)
+        self.socket = socket.create_connection(("127.0.0.1", port), timeout=TIMEOUT_S)
 
     def __enter__(self):
         return self

@@ -10,7 +10,7 @@ import subprocess
 import termios
 
 from cluster import firesteel, program
-from processes import PATIENCE_S, ROOT, clean_environment
+from processes import TIMEOUT_S, ROOT, clean_environment
 
 MANUAL = (ROOT / "docs" / "cli.md").read_text()
 
@@ -47,7 +47,7 @@ def on_terminal(cluster, *arguments, columns=80, **environment):
     except OSError:  # how Linux says that the other end is closed
         pass
     os.close(ours)
-    assert child.wait(PATIENCE_S) == 0, shown
+    assert child.wait(TIMEOUT_S) == 0, shown
     return shown.decode().replace("\r\n", "\n")
 
 

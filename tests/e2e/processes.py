@@ -12,11 +12,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "tests" / "samples"
 FULL = bool(os.environ.get("FIRESTEEL_FULL"))
-PATIENCE_S = 60
+TIMEOUT_S = 60
 SANITIZER_MARKS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", "runtime error:", " ERROR ")
 
 
-def wait_for(condition, what, timeout=PATIENCE_S):
+def wait_for(condition, what, timeout=TIMEOUT_S):
     """Returns the first true value of condition(), or fails the test naming `what`."""
     deadline = time.monotonic() + timeout
     pause = 0.002
@@ -129,7 +129,7 @@ class Process:
     def wait_for_log(self, text, count=1):
         wait_for(lambda: self.log().count(text) >= count, f"{self.name} to log {text!r}")
 
-    def wait(self, timeout=PATIENCE_S):
+    def wait(self, timeout=TIMEOUT_S):
         return self.child.wait(timeout)
 
     def freeze(self):

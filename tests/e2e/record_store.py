@@ -13,7 +13,7 @@ from pathlib import Path
 
 from faults import GRACE, NEVER, WORKER_TIMEOUT, ask, await_election
 from native import Link, messages, model, records
-from processes import PATIENCE_S, SAMPLES, Ports, wait_for
+from processes import TIMEOUT_S, SAMPLES, Ports, wait_for
 from releases import StoreSample, listening_as_peers, loaded_state, wait_to_receive
 from stores import EmbeddedRig, ZooKeeperRig
 from zookeeper import Ensemble
@@ -40,7 +40,7 @@ class Peer(Link):
     @staticmethod
     def connect(port):
         try:
-            return socket.create_connection((HOST, port), PATIENCE_S)
+            return socket.create_connection((HOST, port), TIMEOUT_S)
         except ConnectionRefusedError:
             return None
 
@@ -173,7 +173,7 @@ def record(rig, folder):
     with ExitStack() as links:
         add_native_work(lambda: links.enter_context(Peer(master)))
         add_spark_work(
-            lambda: links.enter_context(socket.create_connection((HOST, master.port), PATIENCE_S)))
+            lambda: links.enter_context(socket.create_connection((HOST, master.port), TIMEOUT_S)))
         for daemon in reversed(rig.masters):
             daemon.kill()
     end_session(rig)

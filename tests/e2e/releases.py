@@ -10,7 +10,7 @@ from google.protobuf.json_format import MessageToDict
 
 from faults import ask
 from native import messages
-from processes import PATIENCE_S, ROOT, SAMPLES
+from processes import TIMEOUT_S, ROOT, SAMPLES
 from stores import EmbeddedRig
 
 
@@ -96,7 +96,7 @@ def listening_as_peers(dump):
 
 def wait_to_receive(connection, text):
     """Reads from a socket until `text`, such as the name of a Spark message, has come."""
-    connection.settimeout(PATIENCE_S)
+    connection.settimeout(TIMEOUT_S)
     received = b""
     while text not in received:
         part = connection.recv(4096)

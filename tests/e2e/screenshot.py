@@ -13,8 +13,8 @@ import time
 
 from browser import Browser
 from cluster import Cluster, gpu_settings
+from fake_peers import profile
 from native import Link, messages
-from stand_ins import profile
 from zookeeper import Ensemble
 
 # Name, user, executors, and the cores, GiB and GPUs of each.

@@ -3,7 +3,7 @@
 import socket
 
 from native import Link, messages, model
-from processes import PATIENCE_S
+from processes import TIMEOUT_S
 
 
 class Term(Link):
@@ -11,7 +11,7 @@ class Term(Link):
 
     def __init__(self, connection, counter):
         self.socket = connection
-        self.socket.settimeout(PATIENCE_S)
+        self.socket.settimeout(TIMEOUT_S)
         self.epoch = model().Epoch(store=1, counter=counter)
 
     def tell(self, body):
@@ -25,7 +25,7 @@ class Term(Link):
 class ScriptedLeader:
     def __init__(self):
         self.listener = socket.create_server(("127.0.0.1", 0))
-        self.listener.settimeout(PATIENCE_S)
+        self.listener.settimeout(TIMEOUT_S)
         self.url = f"spark://127.0.0.1:{self.listener.getsockname()[1]}"
         self.terms = []
 

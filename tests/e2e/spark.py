@@ -8,10 +8,10 @@ from pathlib import Path
 
 from cluster import conf_flags
 from jobs.steered import NUMBERS_PER_TASK
-from processes import PATIENCE_S, clean_environment, jvms_below, wait_for
+from processes import TIMEOUT_S, clean_environment, jvms_below, wait_for
 
 STEERED_JOB = Path(__file__).resolve().parent / "jobs" / "steered.py"
-JVM_PATIENCE_S = 4 * PATIENCE_S
+JVM_TIMEOUT_S = 4 * TIMEOUT_S
 # Starting JVMs takes most of these tests' time, and a fifth of that goes to verifying Spark's jars.
 QUICK_JVM = ("-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
              "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote")
@@ -92,7 +92,7 @@ class Steered:
 
         def receive():
             wait_for(lambda: answer.exists() or not self.process.running(),
-                     f"the answer to {request}", JVM_PATIENCE_S)
+                     f"the answer to {request}", JVM_TIMEOUT_S)
             assert answer.exists(), f"{self.process.name} ended before it answered {request}"
             return json.loads(answer.read_text())
         return receive
@@ -109,7 +109,7 @@ class Steered:
         """Waits until only these run and the driver knows of as many. Returns executors()."""
         wait_for(lambda: set(self.executors()) == set(numbers)
                  and self.ask("executor_count") == len(numbers),
-                 f"the executors {numbers} of {self.id}", JVM_PATIENCE_S)
+                 f"the executors {numbers} of {self.id}", JVM_TIMEOUT_S)
         return self.executors()
 
 
@@ -135,7 +135,7 @@ class Stage:
         self.folder = Path(tempfile.mkdtemp(prefix="stage", dir=driver.folder))
         (self.folder / "attempts").touch()
         self.receive = driver.send("run", str(self.folder), tasks)
-        wait_for(lambda: len(self.attempts()) >= tasks, f"{tasks} tasks to start", JVM_PATIENCE_S)
+        wait_for(lambda: len(self.attempts()) >= tasks, f"{tasks} tasks to start", JVM_TIMEOUT_S)
 
     def attempts(self):
         return sorted(map(int, (self.folder / "attempts").read_text().split()))

@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 from processes import FULL, is_running, wait_for
-from spark import JVM_PATIENCE_S, QUICK_JVM, Steered, sparks
+from spark import JVM_TIMEOUT_S, QUICK_JVM, Steered, sparks
 
 SOURCE = Path(__file__).resolve().parent / "jobs" / "Steered.java"
 OLDEST, NEWEST = 0, -1
@@ -42,7 +42,7 @@ def start_spark_class(cluster, spark, name, arguments, **environment):
 def wait_for_output(process, pattern):
     """Returns the pattern's first match."""
     wait_for(lambda: re.search(pattern, process.log()) or not process.running(),
-             f"{process.name} to log {pattern!r}", JVM_PATIENCE_S)
+             f"{process.name} to log {pattern!r}", JVM_TIMEOUT_S)
     match = re.search(pattern, process.log())
     assert match, f"{process.name} ended before it logged {pattern!r}"
     return match
@@ -101,7 +101,7 @@ class Submission:
         return len(list(self.folder.iterdir()))
 
     def exit_status(self):
-        return self.submitter.wait(JVM_PATIENCE_S)
+        return self.submitter.wait(JVM_TIMEOUT_S)
 
 
 class Jvm:
@@ -116,7 +116,7 @@ class Run(Steered):
     """One JVM of the job. It has no app, and so no `id`, until register()."""
 
     def __init__(self, cluster, folder):
-        wait_for((folder / "launch").exists, "the driver to start", JVM_PATIENCE_S)
+        wait_for((folder / "launch").exists, "the driver to start", JVM_TIMEOUT_S)
         self.launch = json.loads((folder / "launch").read_text())
         super().__init__(cluster, folder, Jvm(self.launch["pid"]))
 

@@ -12,7 +12,7 @@ import pytest
 from cluster import program
 from native import messages, model
 from operators import cli, cli_json, documented_keys, gated, on_terminal, start_cli
-from processes import PATIENCE_S, clean_environment, wait_for
+from processes import TIMEOUT_S, clean_environment, wait_for
 from scripted_leader import ScriptedLeader
 from sleepers import SLEEPER, sleeper_pid, wait_for_end
 
@@ -40,7 +40,7 @@ def test_one_executor_s_output_comes_byte_for_byte(small):
     file = small.folder / "bytes"
     file.write_bytes(os.urandom(3 << 20))
     with piped(small, "run", "--", "cat", file) as run:
-        assert run.communicate(timeout=PATIENCE_S)[0] == file.read_bytes()
+        assert run.communicate(timeout=TIMEOUT_S)[0] == file.read_bytes()
     assert run.returncode == 0
 
 
@@ -84,7 +84,7 @@ def test_run_ends_its_executors_when_nobody_reads_any_more(small):
     with piped(small, "run", "--", "sh", "-c", "while echo $$; do sleep 0.02; done") as run:
         pid = int(run.stdout.readline())
         run.stdout.close()
-        assert run.wait(PATIENCE_S) == 128 + signal.SIGPIPE
+        assert run.wait(TIMEOUT_S) == 128 + signal.SIGPIPE
     wait_for_end(pid)
 
 
@@ -104,7 +104,7 @@ def test_run_answers_a_new_leader_while_its_reader_stalls(cluster):
         cluster.wait_for_state(id, "RUNNING")
         open_gate()
         assert run.stdout.read().decode().split() == [*map(str, range(2, 200001)), "end"]
-        assert run.wait(PATIENCE_S) == 0
+        assert run.wait(TIMEOUT_S) == 0
 
 
 def test_run_shows_an_executor_of_which_it_hears_only_the_end(small):
@@ -118,7 +118,7 @@ def test_run_shows_an_executor_of_which_it_hears_only_the_end(small):
         link.answer("request_details", messages().DetailsResponse(app={
             "id": id, "executors": [{"worker_web_ui_url": small.workers[0].web_url}]}))
         link.answer("unregister_application", messages().Answer(success=True))
-        assert run.communicate(timeout=PATIENCE_S)[0] == b"missed\n"
+        assert run.communicate(timeout=TIMEOUT_S)[0] == b"missed\n"
 
 
 def test_run_reports_every_end_that_it_missed_in_a_failover(cluster):
@@ -171,7 +171,7 @@ def test_a_driver_whose_state_is_unknown_has_not_ended(lone_cluster):
 
     with ScriptedLeader() as leader, piped(leader, "explain", "d") as explain:
         leader.accept().answer("request_details", details(model().DRIVER_UNKNOWN))
-        assert explain.communicate(timeout=PATIENCE_S)[0] == b"d (n) is UNKNOWN\n"
+        assert explain.communicate(timeout=TIMEOUT_S)[0] == b"d (n) is UNKNOWN\n"
 
 
 def test_the_last_lines_may_start_many_pages_back(small):

@@ -3,7 +3,7 @@
 import sys
 
 from operators import cli, cli_json, start_cli
-from spark import JVM_PATIENCE_S, SMALL_JOB, sparks
+from spark import JVM_TIMEOUT_S, SMALL_JOB, sparks
 from spark_java import NEWEST, Run, build_jar, start_stock_worker
 
 SUM_JOB = """
@@ -30,7 +30,7 @@ def test_a_python_file_runs_on_the_cluster_and_its_result_comes_back(lone_cluste
         lone_cluster, "submit", "--wait", "sum job.py", "--name", "adder", "--properties-file",
         properties_file(lone_cluster), "--conf", "spark.executor.memory=600m",
         "--env", f"PYSPARK_PYTHON={sys.executable}", "--", "--day", "two words")
-    assert submit.wait(JVM_PATIENCE_S) == 4
+    assert submit.wait(JVM_TIMEOUT_S) == 4
 
     assert cli(lone_cluster, "logs", "driver").stdout == "adder ['--day', 'two words'] 4950\n"
     [driver], [app] = cli_json(lone_cluster, "drivers"), cli_json(lone_cluster, "apps")

@@ -18,9 +18,9 @@ import pytest
 from cluster import Cluster, conf_flags, firesteel
 from hosts import Network, run_isolated, shell
 from package import build_package, run, unpack
-from processes import PATIENCE_S, ROOT, clean_environment, wait_for
+from processes import TIMEOUT_S, ROOT, clean_environment, wait_for
 from spark import SMALL_JOB, Driver, Stage, sparks
-from zookeeper import JARS, MAIN_CLASS, NIMBLE
+from zookeeper import JARS, MAIN_CLASS, FAST_TUNING
 
 ZOOKEEPERS = ["zk1", "zk2", "zk3"]
 MASTERS = ["m1", "m2", "m3"]
@@ -45,7 +45,7 @@ class Deployment:
         self.network = Network(folder, ZOOKEEPERS + MASTERS + WORKERS)
         self.manager = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.manager.bind("/run/notify")
-        self.manager.settimeout(PATIENCE_S)
+        self.manager.settimeout(TIMEOUT_S)
 
         (folder / "opt/spark").mkdir(parents=True)
         shell('mount --bind "$1" "$2/spark"; mount --rbind "$2" /opt', spark.home, folder / "opt")
@@ -57,7 +57,7 @@ class Deployment:
 
     def start_zookeeper(self, host):
         self.network.file(host, "/var/lib/zookeeper/myid").write_text(f"{host[-1]}\n")
-        _, jvm_options = NIMBLE
+        _, jvm_options = FAST_TUNING
         self.cluster.start_process(host, self.network.on(host, [
             "java", *jvm_options, "-cp", ":".join(map(str, JARS)), MAIN_CLASS,
             self.examples / "zoo.cfg"]))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from cluster import firesteel, program
-from processes import PATIENCE_S, SANITIZER_MARKS, clean_environment, wait_for
+from processes import TIMEOUT_S, SANITIZER_MARKS, clean_environment, wait_for
 from sleepers import SLEEPER, wait_for_end
 
 USUAL_URL = "spark://127.0.0.1:7077,127.0.0.1:7078,127.0.0.1:7079"
@@ -42,12 +42,12 @@ class Host:
     def shell(self, script):
         return subprocess.run([*self.enter, "sh", "-ec", script], env=clean_environment(),
                               stdout=subprocess.PIPE, text=True, check=True,
-                              timeout=PATIENCE_S).stdout
+                              timeout=TIMEOUT_S).stdout
 
     def ask(self, dev, *arguments):
         return json.loads(subprocess.check_output(
             [*self.enter, program(), arguments[0], "--json", "--master", dev.url, *arguments[1:]],
-            env=clean_environment(), timeout=PATIENCE_S))
+            env=clean_environment(), timeout=TIMEOUT_S))
 
     def start_job(self, dev):
         """Returns its pid."""
@@ -72,8 +72,8 @@ def test_what_it_suggests_works_and_ctrl_c_leaves_nothing(host):
     assert output.count("hello\n") == 2
     dev.wait_for_log(f"{leader} has ended")
     dev.wait_for_log("leads now")
-    heir = re.search(r"leads now: pid (\d+)", dev.log())[1]
-    assert int(heir) in set(dev.pids.values()) - {dev.pids[leader]}
+    successor = re.search(r"leads now: pid (\d+)", dev.log())[1]
+    assert int(successor) in set(dev.pids.values()) - {dev.pids[leader]}
     wait_for(lambda: host.ask(dev, "drivers")[0]["state"] == "RUNNING", "the job to be known")
 
     os.killpg(dev.pid, signal.SIGINT)

@@ -13,11 +13,11 @@ def test_a_killed_leader_is_evicted_and_recovery_ends_once_all_have_answered(rig
     assert "session timeout of 600000 ms" in first.log()
     rig.start_worker(cores=3)
     app = rig.start_resident(executors=2)
-    for heir in rig.masters[1:]:
-        assert rig.kill_leader() is heir
+    for successor in rig.masters[1:]:
+        assert rig.kill_leader() is successor
         rig.check_undisturbed(app)
         rig.check_serves()
-    assert len(rig.line()) == 1
+    assert len(rig.candidates()) == 1
 
 
 def test_the_first_two_masters_die_together(rig):
@@ -36,18 +36,18 @@ def test_a_restarted_master_evicts_its_former_self(rig):
     rig.start_worker()
     app = rig.start_resident()
     master.kill()
-    rig.stand(master)
+    rig.start_candidate(master)
     rig.check_undisturbed(app)
-    assert len(rig.line()) == 1
+    assert len(rig.candidates()) == 1
 
 
-def test_sigterm_gives_up_the_place_in_line(rig):
+def test_sigterm_leaves_the_election(rig):
     leader = rig.start_masters(2)
-    first, _ = rig.line()
+    first, _ = rig.candidates()
     assert rig.masters[1].terminate() == 0
-    assert rig.line() == [first]
+    assert rig.candidates() == [first]
     assert leader.terminate() == 0
-    assert rig.line() == []
+    assert rig.candidates() == []
 
 
 @pytest.mark.parametrize("step_down_first", [False, True], ids=["sigterm", "step-down"])
@@ -56,14 +56,14 @@ def test_every_master_is_upgraded_in_turn(rig, step_down_first):
     rig.start_worker(cores=3)
     app = rig.start_resident()
     driver = rig.submit_recorded("driver")
-    for old, heir in zip(rig.masters, rig.masters[1:] + rig.masters[:1]):
+    for old, successor in zip(rig.masters, rig.masters[1:] + rig.masters[:1]):
         if step_down_first:
-            assert rig.step_down() is heir
+            assert rig.step_down() is successor
             assert old.status() == "STANDBY"
         assert old.terminate() == 0
-        assert rig.leader() is heir
+        assert rig.leader() is successor
         rig.check_serves()
-        rig.stand(old)
+        rig.start_candidate(old)
     rig.check_undisturbed(app)
     (run,) = rig.ledger.wait_for_runs("driver")
     finish(run)
@@ -86,7 +86,7 @@ def test_peers_that_start_first_find_the_leader(rig):
     late = rig.add_master()
     rig.add_worker().start().wait_for_log("looks for the leader")
     client = rig.start_client("run", "--", *rig.ledger.job("early", seconds=0))
-    rig.stand(late)
+    rig.start_candidate(late)
     assert client.wait() == 0
     assert len(rig.ledger.runs("early")) == 1
 

@@ -23,7 +23,7 @@ def check_no_promise(link):
 def check_leads_again(rig, deposed, app):
     pid = deposed.pid
     deposed.wait_for_status("STANDBY")
-    wait_for(lambda: deposed.address in rig.line()[-1], f"{deposed.name} to stand again")
+    wait_for(lambda: deposed.address in rig.candidates()[-1], f"{deposed.name} to stand again")
     assert rig.leader(other_than=deposed).terminate() == 0
     assert rig.leader() is deposed and deposed.pid == pid
     rig.check_undisturbed(app)
@@ -33,13 +33,13 @@ def check_leads_again(rig, deposed, app):
 @pytest.mark.parametrize("fault", ["freeze", "cut", "blackhole"])
 def test_a_leader_out_of_touch_promises_nothing_and_can_lead_again(rig, fault):
     old = rig.start_master({SESSION_TIMEOUT: SOON}, relayed=True)
-    heir = rig.start_master()
+    successor = rig.start_master()
     rig.start_worker()
     app = rig.start_resident()
     with Link(old.port) as link:
         await_election(link)
         getattr(old if fault == "freeze" else old.route, fault)()
-        assert rig.leader(other_than=old) is heir
+        assert rig.leader(other_than=old) is successor
         rig.check_serves()
         link.send(submission("unheard", rig.ledger.job("unheard")), 1)
         old.thaw()
@@ -53,7 +53,7 @@ def test_a_leader_out_of_touch_promises_nothing_and_can_lead_again(rig, fault):
 @pytest.mark.parametrize("changed", ["node", "epoch", "leader"])
 def test_a_write_that_arrives_late_is_fenced_out(rig, changed):
     old = rig.start_master(relayed=True)
-    heir = rig.start_master()
+    successor = rig.start_master()
     rig.start_worker()
     app = rig.start_resident()
     store = rig.zookeeper.client()
@@ -62,17 +62,17 @@ def test_a_write_that_arrives_late_is_fenced_out(rig, changed):
     with Link(old.port) as link:
         link.send(submission("late", rig.ledger.job("late")), 1)
         wait_for(written, "the write to be sent")
-        heir.freeze()  # so that each of the two checks is seen to hold by itself
+        successor.freeze()  # so that each of the two checks is seen to hold by itself
         if changed == "epoch":
             store.set(rig.znode("epoch"), store.get(rig.znode("epoch"))[0])
         else:
-            store.delete(rig.line()[0])
+            store.delete(rig.candidates()[0])
         if changed == "leader":
-            heir.thaw()
-            heir.wait_for_status("ALIVE")
+            successor.thaw()
+            successor.wait_for_status("ALIVE")
         old.route.heal()
         check_no_promise(link)
-    heir.thaw()
+    successor.thaw()
     check_leads_again(rig, old, app)
     wait_for(lambda: rig.stored("drivers") == [], "no driver to be stored")
     assert rig.ledger.runs("late") == []
@@ -98,11 +98,11 @@ def test_a_master_that_was_wrongly_evicted_is_not_evicted_again(rig):
         firewall.cut()
         evictor.wait_for_log(" is gone", count)
 
-    rig.stand(evictor)
+    rig.start_candidate(evictor)
     refuse_after_a_greeting(1)
     assert rig.leader(other_than=victim) is evictor
     victim.wait_for_status("STANDBY")
-    rig.wait_for_line(2)
+    rig.wait_for_candidates(2)
     rig.check_undisturbed(app)
 
     greeted.clear()
@@ -119,8 +119,8 @@ def test_a_refusal_from_a_master_that_was_never_greeted_proves_nothing(rig):
     rig.start_masters(1).kill()
     master = rig.start_master()
     rig.start_master()
-    assert master.status() == "STANDBY" and len(rig.line()) == 3
-    rig.zookeeper.client().delete(rig.line()[0])
+    assert master.status() == "STANDBY" and len(rig.candidates()) == 3
+    rig.zookeeper.client().delete(rig.candidates()[0])
     assert rig.leader() is master
     assert "is gone" not in master.log()
 
@@ -176,10 +176,10 @@ def test_a_connection_that_keeps_breaking_loses_nothing(rig, direction):
         return chunk
     getattr(relay, direction).edit = pass_or_break
 
-    rig.stand(master)
+    rig.start_candidate(master)
     queued = []
     for _ in range(3):
         queued += [rig.submit("--", "true") for _ in range(5)]
         rig.step_down()
     assert ids(rig.state()["activedrivers"]) == queued == rig.stored("drivers")
-    rig.wait_for_line(1)
+    rig.wait_for_candidates(1)

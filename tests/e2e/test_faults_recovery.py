@@ -89,12 +89,12 @@ def test_a_recovering_leader_takes_an_app_but_schedules_only_once_alive(rig):
     rig.start_worker()
     silent.freeze()
     leader.kill()
-    heir = rig.masters[1]
-    heir.wait_for_status("RECOVERING")
+    successor = rig.masters[1]
+    successor.wait_for_status("RECOVERING")
 
     app = rig.start_app("--", *rig.ledger.job("newcomer"))
     assert rig.stored("apps") == [app.id]
-    state = heir.json()
+    state = successor.json()
     assert (state["status"], state["activeapps"][0]["cores"]) == ("RECOVERING", 0)
     silent.thaw()
     rig.ledger.wait_for_runs("newcomer")
@@ -113,7 +113,7 @@ def test_ends_that_no_leader_saw_are_recorded_and_nothing_runs_again(rig):
         finish(run)
     worker.wait_for_log(" is EXITED", count=4)
 
-    rig.stand(master)
+    rig.start_candidate(master)
     assert app.wait() == 0
     for state, driver in drivers.items():
         rig.wait_for_state(driver, state)
@@ -180,8 +180,8 @@ def test_an_executor_id_is_not_used_again_by_the_next_leader(rig):
         spare = rig.submit_recorded("spare")
         assert ask(link, messages().KillExecutors(app_id=app, executor_ids=[1]), 2).success
         rig.wait_for_state(spare, "RUNNING")
-        heir = rig.kill_leader()
-    with Link(heir.port) as link:
+        successor = rig.kill_leader()
+    with Link(successor.port) as link:
         assert register(link) == app
         rig.start_worker()
         runs = rig.ledger.wait_for_runs("executor", 3)

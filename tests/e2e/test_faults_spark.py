@@ -9,7 +9,7 @@ import re
 import pytest
 
 from processes import FULL, wait_for
-from spark import JVM_PATIENCE_S, Stage, sparks
+from spark import JVM_TIMEOUT_S, Stage, sparks
 
 
 def followed(job):
@@ -23,7 +23,7 @@ def register_with_a_dying_leader(rig, spark):
     relay.at_request("/apps/", relay.hold_replies)
     with concurrent.futures.ThreadPoolExecutor() as pool:
         starting = pool.submit(spark.submit, rig)
-        stored = wait_for(lambda: rig.stored("apps"), "the app's record", JVM_PATIENCE_S)
+        stored = wait_for(lambda: rig.stored("apps"), "the app's record", JVM_TIMEOUT_S)
         rig.kill_leader()
         job = starting.result()
     relay.heal()
@@ -43,7 +43,7 @@ def hold_the_next_announcement(rig, leader):
     (relay,) = leader.route.relays
     before = commits()
     held = relay.at_request("/commit", relay.hold_replies)
-    rig.stand(rig.masters[0])
+    rig.start_candidate(rig.masters[0])
     wait_for(lambda: held() and commits() > before, "a commit")
     return relay
 
@@ -70,7 +70,7 @@ def test_a_driver_finds_the_true_leader(rig, story):
     stage = Stage(job, tasks=1)
 
     relay = hold_the_next_announcement(rig, stale)
-    rig.zookeeper.client().delete(rig.line()[0])
+    rig.zookeeper.client().delete(rig.candidates()[0])
     # The successor sends MasterChanged twice. Wait for both, so that neither helps below.
     wait_for(lambda: followed(job).count(successor.address) >= 2, "the second MasterChanged")
     seen = len(followed(job))
@@ -80,7 +80,7 @@ def test_a_driver_finds_the_true_leader(rig, story):
 
     wait_for(lambda: stale.address in followed(job)[seen:], "the late MasterChanged")
     wait_for(lambda: followed(job)[-1] == successor.address, "the driver to turn back",
-             JVM_PATIENCE_S)
+             JVM_TIMEOUT_S)
     relay.heal()
     stale.wait_for_status("STANDBY")
     assert stage.finish() == {executor} and job.executors() == executors

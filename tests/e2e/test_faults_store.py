@@ -38,7 +38,7 @@ def test_everything_comes_back_when_all_masters_are_killed(rig):
             master.kill()
 
     for master in rig.masters:
-        rig.stand(master)
+        rig.start_candidate(master)
     with Link(rig.leader().port) as link:
         ask(link, messages().MasterChangeAcknowledged(app_id=dynamic, token="dynamic"))
         wait_for(lambda: lists(rig) == before, "the lists to be as they were")
@@ -90,7 +90,7 @@ def test_records_that_cannot_be_read_are_reported_and_kept(rig):
     store.create(rig.znode("apps", "closed"), acl=[make_acl("digest", "other:x", all=True)])
     store.create(rig.znode("election", "_c_stranger-latch-"), sequence=True)
 
-    rig.stand(master)
+    rig.start_candidate(master)
     rig.check_undisturbed(app)
     rig.check_serves()
     assert ids(rig.state()["activedrivers"]) == [sound]
@@ -115,14 +115,14 @@ def test_running_work_outlasts_a_leader_that_cannot_read_its_record(rig, folder)
     sound, _ = rig.zookeeper.client().get(rig.znode(path))
     spoilt = spoil(rig, path, from_the_future)
 
-    rig.stand(master)
+    rig.start_candidate(master)
     rig.check_serves()
     assert rig.worker_entry(worker)["coresused"] == 2
     master.kill()
     assert rig.zookeeper.client().get(rig.znode(path)) == spoilt
     spoil(rig, path, lambda _: sound)
 
-    rig.stand(master)
+    rig.start_candidate(master)
     rig.check_serves()
     rig.wait_for_state(app.id, "RUNNING")
     assert app.running() and rig.entry(app.id)["cores"] == 1
@@ -193,9 +193,9 @@ def test_a_leader_whose_write_fails_in_recovery_gives_way_and_tries_again(rig):
     finish(run)
     leader.kill()
 
-    heir = rig.masters[1]
-    heir.wait_for_log(f"cannot write {rig.znode('history', driver)}")
-    heir.wait_for_log("now STANDBY")
+    successor = rig.masters[1]
+    successor.wait_for_log(f"cannot write {rig.znode('history', driver)}")
+    successor.wait_for_log("now STANDBY")
     store.set_acls(rig.znode("history"), OPEN_ACL_UNSAFE)
     rig.wait_for_state(driver, "FINISHED")
     assert rig.ledger.runs("driver") == [run]
@@ -226,7 +226,7 @@ def test_a_deleted_part_of_the_store_is_made_again(rig, path):
     rig.masters[0].thaw()
     rig.masters[1].thaw()
     rig.check_serves()
-    rig.wait_for_line(2)
+    rig.wait_for_candidates(2)
 
 
 def test_a_store_that_lacks_a_folder_of_a_later_release_gets_it(rig):

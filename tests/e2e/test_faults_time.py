@@ -57,7 +57,7 @@ def test_wall_clock_jumps_change_nothing(rig):
     for daemon in [*masters, worker]:
         daemon.without_sanitizers()  # a sanitizer must be the first library
     for master in masters:
-        rig.stand(master)
+        rig.start_candidate(master)
     worker.start()
     app = rig.start_resident()
     leader = rig.leader()

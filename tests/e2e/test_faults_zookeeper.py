@@ -6,10 +6,10 @@ import time
 
 import pytest
 
+from fake_peers import NO_TIMEOUT, FakePeers
 from faults import SESSION_TIMEOUT, SOON, ask, epoch_of, ids, submission
 from native import Link, messages, pack
 from processes import FULL, wait_for
-from stand_ins import PATIENT, StandIns
 from zookeeper import Ensemble
 
 URL = "spark.deploy.zookeeper.url"
@@ -26,7 +26,7 @@ def check_resumed(rig, app):
     rig.check_serves()
     rig.check_undisturbed(app)
     assert all(master.running() for master in rig.masters)
-    rig.wait_for_line(len(rig.masters))
+    rig.wait_for_candidates(len(rig.masters))
 
 
 def wait_for_all_to_stand_by(rig):
@@ -101,7 +101,7 @@ def test_an_outage_of_every_server_takes_no_memory(rig_with_own_zookeeper, secon
     rig = rig_with_own_zookeeper(1)
     for _ in range(3):
         # A sanitizer would keep what is freed.
-        rig.stand(rig.add_master({SESSION_TIMEOUT: SOON}).without_sanitizers())
+        rig.start_candidate(rig.add_master({SESSION_TIMEOUT: SOON}).without_sanitizers())
     rig.start_worker()
     app = rig.start_resident()
 
@@ -227,18 +227,18 @@ def test_a_master_that_starts_before_zookeeper_waits_for_it(rig):
 @pytest.mark.parametrize("fault", ["cut", "blackhole"])
 def test_sigterm_needs_no_zookeeper(rig, fault):
     leader = rig.start_master(relayed=True)
-    heir = rig.start_master()
+    successor = rig.start_master()
     getattr(leader.route, fault)()
     assert leader.terminate() == 0
-    assert rig.leader() is heir
+    assert rig.leader() is successor
 
 
 def test_a_leader_that_stops_sends_all_that_its_last_commit_has_released(rig_with_own_zookeeper):
     rig = rig_with_own_zookeeper(1)
     [server] = rig.zookeeper.servers
-    leader = rig.start_masters(1, PATIENT)
+    leader = rig.start_masters(1, NO_TIMEOUT)
     workers, executors = 4, 4000
-    with StandIns(rig, leader) as peers:
+    with FakePeers(rig, leader) as peers:
         for _ in range(workers):
             peers.add_worker(cores=executors // workers, memory_gb=executors)
         peers.settle()
@@ -259,7 +259,7 @@ def test_a_leader_that_stops_sends_all_that_its_last_commit_has_released(rig_wit
 
 def test_a_warm_standby_takes_over_what_came_and_went_while_it_followed(rig):
     leader = rig.start_masters(2)
-    heir = rig.masters[1]
+    successor = rig.masters[1]
 
     def submit(first, count):
         with Link(leader.port) as link:
@@ -270,17 +270,17 @@ def test_a_warm_standby_takes_over_what_came_and_went_while_it_followed(rig):
     def calls():
         return int(rig.zookeeper.client().command(b"srvr").split("Received: ")[1].split()[0])
 
-    heir.freeze()
+    successor.freeze()
     early = submit(0, 1000)
     before = calls()
-    heir.thaw()
+    successor.thaw()
     # Asking counts as a call, so it is done too seldom to reach the mark by itself.
     wait_for(lambda: time.sleep(0.2) or calls() > before + len(early), "the standby to read ahead")
     with Link(leader.port) as link:
         ask(link, messages().RequestKillDriver(driver_id=early[0]))
     late = submit(len(early), 10)
     leader.kill()
-    assert rig.leader() is heir
+    assert rig.leader() is successor
     state = rig.state()
     assert ids(state["activedrivers"]) == early[1:] + late
     assert ids(state["completeddrivers"]) == early[:1]

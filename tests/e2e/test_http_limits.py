@@ -5,7 +5,7 @@ import select
 from contextlib import ExitStack, suppress
 
 from processes import wait_for
-from secrecy import bearer, daemon_settings, start_master
+from secured import bearer, daemon_settings, start_master
 from web import CREATE, connect, create_request, get, post, read_to_end, receive, send
 
 BEARER = bearer()
@@ -51,7 +51,7 @@ def test_a_request_that_drips_is_cut_off(lone_cluster):
 def test_a_crowd_that_stalls_or_never_reads_keeps_nobody_out(lone_cluster):
     master = lone_cluster.add_master(daemon_settings(lone_cluster))
     master.argv[:0] = ["prlimit", "--nofile=256"]
-    lone_cluster.stand(master)
+    lone_cluster.start_candidate(master)
     for port, path in [(master.web_port, "/json/"), (master.rest_port, "/v1/submissions/status/x"),
                        (master.port, "/v1/submissions/status/x")]:
         regular = send(port, "GET", path, None, BEARER)

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from processes import wait_for
-from secrecy import (SECRET, bearer, command, daemon_settings, derive, start_greeter, start_master,
+from secured import (SECRET, bearer, command, daemon_settings, derive, start_greeter, start_master,
                      start_worker)
 from web import CREATE, create_request, get, post, receive, send
 

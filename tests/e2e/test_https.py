@@ -7,7 +7,7 @@ import pytest
 
 from cluster import conf_flags, firesteel, program
 from processes import clean_environment
-from secrecy import bearer, command, start_greeter, start_master, start_worker
+from secured import bearer, command, start_greeter, start_master, start_worker
 from web import CREATE, connect, create_request, get, post, read_to_end
 
 BEARER = bearer()

@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from cluster import check_one_line, firesteel
+from fake_peers import NO_TIMEOUT, FakePeers
 from native import Link, body_name, messages
 from processes import SAMPLES, wait_for
-from stand_ins import PATIENT, StandIns
 from web import metrics
 
 CHECK_EXISTENCE = (SAMPLES / "spark/4.1.2/CheckExistence.bin").read_bytes()
@@ -19,7 +19,7 @@ MAX_CONNECTIONS = "spark.firesteel.maxConnections"
 def start_master(cluster, descriptors, settings=None):
     master = cluster.add_master(settings)
     master.argv = ["prlimit", f"--nofile={descriptors}", *master.argv]
-    return cluster.stand(master)
+    return cluster.start_candidate(master)
 
 
 def check_existence(link):
@@ -59,8 +59,8 @@ def test_the_apps_that_fit_a_leader_fit_its_successor(cluster):
 
 
 def test_an_idle_link_makes_room_for_a_new_one(lone_cluster):
-    master = lone_cluster.start_masters(1, {MAX_CONNECTIONS: 4, **PATIENT})
-    with StandIns(lone_cluster, master) as peers, ExitStack() as links:
+    master = lone_cluster.start_masters(1, {MAX_CONNECTIONS: 4, **NO_TIMEOUT})
+    with FakePeers(lone_cluster, master) as peers, ExitStack() as links:
         worker = peers.add_worker()
         peers.settle()
         idle = [links.enter_context(Link(master.port)) for _ in range(3)]
@@ -74,8 +74,8 @@ def test_an_idle_link_makes_room_for_a_new_one(lone_cluster):
 
 
 def test_a_master_with_no_room_says_so_and_counts_it(cluster):
-    master = cluster.start_masters(1, {MAX_CONNECTIONS: 1, **PATIENT})
-    with StandIns(cluster, master) as peers:
+    master = cluster.start_masters(1, {MAX_CONNECTIONS: 1, **NO_TIMEOUT})
+    with FakePeers(cluster, master) as peers:
         peers.add_worker()
         peers.settle()
         with Link(master.port) as native, Link(master.port) as spark:

@@ -142,7 +142,7 @@ def test_heartbeats_keep_a_worker_alive_and_silence_does_not(lone_cluster):
 
 
 def test_an_idle_master_stays_under_10_mb(cluster):
-    masters = [cluster.stand(cluster.add_master().without_sanitizers()) for _ in range(3)]
+    masters = [cluster.start_candidate(cluster.add_master().without_sanitizers()) for _ in range(3)]
     for _ in range(2):
         cluster.start_worker()
     assert cluster.start_app("--", "true").wait() == 0

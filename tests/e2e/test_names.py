@@ -12,10 +12,10 @@ import threading
 from pathlib import Path
 
 from cluster import check_one_line, firesteel
+from fake_peers import NO_TIMEOUT, FakePeers
 from hosts import make_etc_writable, tell_in_isolation
 from native import messages
 from processes import wait_for
-from stand_ins import PATIENT, StandIns
 
 LOG_LINE = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z (INFO|WARN|ERROR) ")
 TRUNCATED = 0x0200
@@ -82,14 +82,14 @@ def tell_with_own_etc(story, folder):
 def test_a_name_for_loopback_gets_a_warning(lone_cluster):
     master = lone_cluster.add_master()
     master.argv += ["--host", "127.1"]  # only a resolver knows it for 127.0.0.1
-    lone_cluster.stand(master)
+    lone_cluster.start_candidate(master)
     assert f"127.1:{master.port} is a loopback address here" in master.log()
 
 
 def change_the_name_server(cluster):
     master = cluster.add_master()
     master.env["SPARK_PUBLIC_DNS"] = "master.test"
-    cluster.stand(master)
+    cluster.start_candidate(master)
     url = f"spark://master.test:{master.port}"
     worker = cluster.add_worker(url=url, SPARK_PUBLIC_DNS="worker.test").start()
     worker.wait_for_log("cannot resolve master.test: ")
@@ -109,8 +109,8 @@ def test_a_failure_is_logged_and_a_new_name_server_is_used_over_tcp(tmp_path):
 
 
 def look_up_many_names_in_vain(cluster):
-    master = cluster.start_masters(1, PATIENT)
-    with silent_name_server("127.0.0.2") as server, StandIns(cluster, master) as peers:
+    master = cluster.start_masters(1, NO_TIMEOUT)
+    with silent_name_server("127.0.0.2") as server, FakePeers(cluster, master) as peers:
         for n in range(200):
             peers.register(messages().RegisterWorker(serial=1, description={
                 "id": f"worker-{n}", "process_id": 1, "capacity": {"cores": 1, "memory_mb": 1},

@@ -10,7 +10,7 @@ import yaml
 
 from operators import cli
 from package import RELEASE_BUILD, build_package, run, unpack
-from processes import PATIENCE_S, ROOT, clean_environment
+from processes import TIMEOUT_S, ROOT, clean_environment
 
 CMAKE_PROJECT = """
 cmake_minimum_required(VERSION 3.25)
@@ -102,7 +102,7 @@ def test_daemons_say_that_they_are_ready_and_jobs_cannot(lone_cluster):
     name = uuid.uuid4().hex
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(f"\0{name}")
-        manager.settimeout(PATIENCE_S)
+        manager.settimeout(TIMEOUT_S)
         for daemon in (lone_cluster.add_master(env=clean_environment(NOTIFY_SOCKET=f"@{name}")),
                        lone_cluster.add_worker(NOTIFY_SOCKET=f"@{name}")):
             daemon.start()

@@ -10,7 +10,7 @@ import pytest
 
 from cluster import get_json
 from processes import ROOT, Process, clean_environment, wait_for
-from spark import JVM_PATIENCE_S, QUICK_JVM, sparks
+from spark import JVM_TIMEOUT_S, QUICK_JVM, sparks
 
 QUICKSTART = ROOT / "deploy" / "quickstart"
 
@@ -27,7 +27,7 @@ class Quickstart(Process):
         super().__init__("quickstart", argv, folder, env)
 
     def wait_for_output(self, text):
-        wait_for(lambda: text in self.log() or not self.running(), repr(text), JVM_PATIENCE_S)
+        wait_for(lambda: text in self.log() or not self.running(), repr(text), JVM_TIMEOUT_S)
         assert text in self.log()
 
     def press_ctrl_c(self):
@@ -45,7 +45,7 @@ class Quickstart(Process):
         return found
 
     def check_end(self, status, keeps_logs=False):
-        assert self.wait(JVM_PATIENCE_S) == status
+        assert self.wait(JVM_TIMEOUT_S) == status
         wait_for(lambda: not self.descendants(), "all its processes to end")
         assert bool(list(self.temporary.glob("firesteel.*"))) == keeps_logs
 
@@ -84,7 +84,7 @@ def test_keep_leaves_a_whole_cluster_up_until_ctrl_c(start):
     assert "Python sees app-" in subprocess.check_output(
         ["bash", "-ec", advice], input='print("Python sees", sc.applicationId)\n', text=True,
         env=clean_environment(PYSPARK_DRIVER_PYTHON_OPTS="-i", JAVA_TOOL_OPTIONS=QUICK_JVM),
-        timeout=JVM_PATIENCE_S)
+        timeout=JVM_TIMEOUT_S)
 
     quickstart.press_ctrl_c()
     quickstart.check_end(0)

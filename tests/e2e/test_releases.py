@@ -11,9 +11,9 @@ from cluster import program
 from faults import GRACE, NEVER, SESSION_TIMEOUT, finish, ids
 from native import Link
 from operators import gated
-from processes import FULL, PATIENCE_S, clean_environment, is_running, wait_for
+from processes import FULL, TIMEOUT_S, clean_environment, is_running, wait_for
 from releases import StoreSample, listening_as_peers, loaded_state, releases, wait_to_receive
-from secrecy import daemon_settings, use_token, write_properties, zookeeper_as_master
+from secured import daemon_settings, use_token, write_properties, zookeeper_as_master
 from stores import snapshot
 
 TODAYS_LIBRARIES = Path(os.environ["FIRESTEEL_BUILD"]) / "lib"
@@ -46,7 +46,7 @@ def test_its_store_opens_whole(store, release):
         # Only a master that has read a Spark peer's stored reference can write to it.
         assert len(spark_peers) == 2
         for listener in spark_peers:
-            listener.settimeout(PATIENCE_S)
+            listener.settimeout(TIMEOUT_S)
             with listener.accept()[0] as connection:
                 wait_to_receive(connection, b"MasterChanged")
         master.kill()
@@ -76,7 +76,7 @@ def start_worker(rig, path, **options):
 
 def output_of(*argv, status=0, **environment):
     result = subprocess.run(list(map(str, argv)), env=clean_environment(**environment), text=True,
-                            capture_output=True, stdin=subprocess.DEVNULL, timeout=PATIENCE_S)
+                            capture_output=True, stdin=subprocess.DEVNULL, timeout=TIMEOUT_S)
     assert result.returncode == status, result.stderr
     return result.stdout
 

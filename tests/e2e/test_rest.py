@@ -9,7 +9,7 @@ from cluster import check_one_line, conf_flags, firesteel, program
 from faults import GRACE, NEVER, SESSION_TIMEOUT
 from hosts import tell_in_isolation
 from native import records
-from processes import PATIENCE_S, wait_for
+from processes import TIMEOUT_S, wait_for
 from sleepers import SLEEPER
 from web import (CREATE, REST_SAMPLES, connect, create, create_request, get, metrics, post, receive,
                  send, status)
@@ -183,7 +183,7 @@ def test_a_reply_waits_for_the_commit_and_outlasts_its_client(cluster, port_of):
     patient.sock.setblocking(False)
     with pytest.raises(BlockingIOError):
         patient.sock.recv(1)
-    patient.sock.settimeout(PATIENCE_S)
+    patient.sock.settimeout(TIMEOUT_S)
 
     cluster.zookeeper.servers[0].thaw()
     assert receive(patient).json["submissionId"] in cluster.stored("drivers")

@@ -13,7 +13,7 @@ from kazoo.security import OPEN_ACL_UNSAFE
 from cluster import firesteel, program
 from native import Link, messages
 from processes import SAMPLES, clean_environment, wait_for
-from secrecy import (SECRET, bearer, check_unseen, command, daemon_settings, derive, start_masters,
+from secured import (SECRET, bearer, check_unseen, command, daemon_settings, derive, start_masters,
                      start_worker, use_token, write_properties, znodes, zookeeper_as_master)
 from web import CREATE, create_request, post
 

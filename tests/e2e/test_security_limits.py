@@ -7,12 +7,12 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from cluster import firesteel
+from fake_peers import NO_TIMEOUT, FakePeers, allow_many_files
 from faults import NEVER
 from native import FRAME_LIMIT, HEADER, MARK, Link, messages, model, pack
-from processes import PATIENCE_S, wait_for
-from secrecy import start_master
+from processes import TIMEOUT_S, wait_for
+from secured import start_master
 from sleepers import SLEEPER
-from stand_ins import PATIENT, StandIns, allow_many_files
 from web import create
 
 MOST = 2**31 - 1
@@ -89,7 +89,7 @@ def test_others_are_served_during_a_flood(lone_cluster):
         thread = threading.Thread(target=flood)
         thread.start()
         try:
-            assert flooding.wait(PATIENCE_S)
+            assert flooding.wait(TIMEOUT_S)
             for _ in range(50):
                 check_served(bystander)
             assert thread.is_alive()
@@ -150,8 +150,8 @@ def test_impossible_amounts_are_refused_by_every_route(lone_cluster, amount):
 
 
 def test_the_largest_amounts_add_up(lone_cluster):
-    master = lone_cluster.start_masters(1, PATIENT)
-    with StandIns(lone_cluster, master) as peers, Link(master.port) as link:
+    master = lone_cluster.start_masters(1, NO_TIMEOUT)
+    with FakePeers(lone_cluster, master) as peers, Link(master.port) as link:
         for _ in range(3):
             peers.add_worker(cores=MOST, memory_gb=MOST >> 10)
         peers.settle()
@@ -168,13 +168,13 @@ def test_the_largest_amounts_add_up(lone_cluster):
 
 def test_a_link_speaks_only_for_what_it_registered_as(lone_cluster):
     cluster = lone_cluster
-    master = cluster.start_masters(1, PATIENT)
+    master = cluster.start_masters(1, NO_TIMEOUT)
     cluster.start_worker()
     app = cluster.start_app("--", *SLEEPER)
     driver = cluster.submit("--", *SLEEPER)
     wait_for(lambda: cluster.state()["coresused"] == 2, "both to be placed")
     ended = {"state": model().PROCESS_EXITED, "exit_code_known": True}
-    with StandIns(cluster, master) as peers, Link(master.port) as nobody:
+    with FakePeers(cluster, master) as peers, Link(master.port) as nobody:
         links = [nobody, peers.add_worker(), peers.add_app("other", executors=0)]
         peers.settle()
         for link in links:

@@ -9,7 +9,7 @@ import pytest
 from cluster import conf_flags
 from hosts import tell_in_isolation
 from processes import FULL
-from secrecy import SECRET, check_unseen, daemon_settings, start_masters, write_properties
+from secured import SECRET, check_unseen, daemon_settings, start_masters, write_properties
 from spark import QUICK_JVM, SMALL_JOB, Stage, sparks
 from spark_java import (NEWEST, OLDEST, Run, Submission, build_jar, one_spark_unless_full,
                         start_stock_worker)

@@ -4,7 +4,7 @@ import pytest
 
 from cluster import gpu_settings
 from processes import wait_for
-from spark import JVM_PATIENCE_S, QUICK_JVM, Stage
+from spark import JVM_TIMEOUT_S, QUICK_JVM, Stage
 from spark_java import (CLIENT_FAILED, NEWEST, OLDEST, WAITING, Submission,
                         kill_with_client, one_spark_unless_full, start_client)
 
@@ -25,7 +25,7 @@ def test_submitters_and_queued_drivers_outlive_a_leader(cluster, spark):
     assert f"State of {queued.id} is SUBMITTED" in queued.submitter.log()
 
     cluster.kill_leader()
-    cluster.stand(first)
+    cluster.start_candidate(first)
     assert stage.finish() == {0}
     assert cluster.entry(running.id)["mainclass"] == "Steered"
     assert cluster.entry(queued.id)["state"] == "SUBMITTED"
@@ -37,7 +37,7 @@ def test_submitters_and_queued_drivers_outlive_a_leader(cluster, spark):
     client = kill_with_client(cluster, spark, queued.id)
     victim.wait_for_end()
     cluster.wait_for_state(queued.id, "KILLED")
-    assert client.wait(JVM_PATIENCE_S) == running.exit_status() == 0
+    assert client.wait(JVM_TIMEOUT_S) == running.exit_status() == 0
     assert f"State of driver {running.id} is FINISHED" in running.submitter.log()
     assert cluster.stored("drivers") == []
 
@@ -68,7 +68,7 @@ def test_a_driver_gets_all_it_was_given_and_its_submitter_hears_of_trouble(lone_
             (unknown, "Driver driver-0 has already finished or does not exist"),
             (lost.submitter, f"{lost.id} is ERROR: "),
             (failing.submitter, f"{failing.id} is FAILED: Command exited with code 3")]:
-        assert client.wait(JVM_PATIENCE_S) == CLIENT_FAILED
+        assert client.wait(JVM_TIMEOUT_S) == CLIENT_FAILED
         assert cause in client.log()
     assert "/no/such.jar" in lost.submitter.log().split("is ERROR: ")[1].splitlines()[0]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from processes import FULL, wait_for
-from spark import JVM_PATIENCE_S, QUICK_JVM, SMALL_JOB, STEERED_JOB, Stage, Steered
+from spark import JVM_TIMEOUT_S, QUICK_JVM, SMALL_JOB, STEERED_JOB, Stage, Steered
 from spark_java import NEWEST, OLDEST, Submission, one_spark_unless_full
 from web import create, status
 
@@ -30,7 +30,7 @@ def spark_submit(cluster, spark, *arguments):
         "spark-submit", [spark.spark_submit, "--master", cluster.url, *arguments],
         spark.environment(
             cluster, SPARK_SUBMIT_OPTS=f"{QUICK_JVM} -Dlog4j.configurationFile=file:{logging}"))
-    assert process.wait(JVM_PATIENCE_S) == 0
+    assert process.wait(JVM_TIMEOUT_S) == 0
     return process.log()
 
 
@@ -51,7 +51,7 @@ def test_spark_submit_needs_one_url_and_its_jar_survives_a_failover(cluster, spa
     assert f"-Dspark.master=spark://{addresses}" in run.launch["options"]
     assert Stage(run, 1).finish() == {0}
 
-    cluster.stand(down)
+    cluster.start_candidate(down)
     assert '"driverState" : "RUNNING"' in spark_submit(cluster, spark, "--status", id)
     assert f"Kill request for {id} submitted" in spark_submit(cluster, spark, "--kill", id)
     cluster.wait_for_state(id, "KILLED")
@@ -103,5 +103,5 @@ def test_pyspark_runs_on_the_cluster_through_a_failover(cluster, spark, as_resou
     cluster.wait_for_state(driver.id, "RUNNING")
     assert stage.finish() == {0}
     driver.send("stop")
-    wait_for(lambda: not driver.process.running(), "the driver to end", JVM_PATIENCE_S)
+    wait_for(lambda: not driver.process.running(), "the driver to end", JVM_TIMEOUT_S)
     assert driver.process.state() == "FINISHED"

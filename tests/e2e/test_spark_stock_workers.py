@@ -59,7 +59,7 @@ def test_a_stock_worker_runs_a_job_through_two_failovers(cluster, spark):
     assert Stage(job, tasks=2).finish() == {1, 2}
 
     for master in cluster.masters[:2]:  # Spark's client needs every port open
-        cluster.stand(master)
+        cluster.start_candidate(master)
     kill_with_client(cluster, spark, submission.id)
     cluster.wait_for_state(submission.id, "KILLED")
     cluster.wait_for_state(job.id, "FINISHED")

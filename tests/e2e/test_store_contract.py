@@ -7,7 +7,7 @@ import pytest
 from faults import ask, epoch_of, finish, ids, submission
 from native import Link, messages, model, records
 from processes import is_running, wait_for
-from secrecy import command, daemon_settings, start_masters
+from secured import command, daemon_settings, start_masters
 from stores import snapshot
 
 HIDDEN = "*********(redacted)"
@@ -29,13 +29,13 @@ def test_work_outlives_its_leader(store, ending):
     before = epoch_of(leader)
 
     ENDINGS[ending](store)
-    heir = store.leader(other_than=leader)
-    after = epoch_of(heir)
+    successor = store.leader(other_than=leader)
+    after = epoch_of(successor)
     assert after.store == before.store and after.counter > before.counter
     store.check_serves()
     store.check_undisturbed(app)
     assert [master for master in store.masters
-            if master.running() and snapshot(master).epoch.counter] == [heir]
+            if master.running() and snapshot(master).epoch.counter] == [successor]
     finish(run)
     store.wait_for_state(driver, "FINISHED")
     assert store.ledger.runs("driver") == [run]
@@ -60,7 +60,7 @@ def test_the_queue_and_the_history_outlive_all_masters(store):
 
     store.kill_masters()
     for master in store.masters:
-        store.stand(master)
+        store.start_candidate(master)
     after = snapshot(store.leader())
     assert after.completed_drivers == before.completed_drivers
     assert after.completed_apps == before.completed_apps
@@ -69,8 +69,8 @@ def test_the_queue_and_the_history_outlive_all_masters(store):
     assert [run.id for run in store.ledger.wait_for_runs("queued", len(queued))] == queued
 
 
-def test_every_master_knows_the_line(store):
-    def check_line(*expected):
+def test_every_master_knows_the_candidates(store):
+    def check_candidates(*expected):
         addresses = [master.address for master in expected]
         for master in expected:
             wait_for(lambda: [place.address for place in snapshot(master).line] == addresses,
@@ -78,18 +78,18 @@ def test_every_master_knows_the_line(store):
 
     store.start_masters()
     first, second, third = store.masters
-    check_line(first, second, third)
+    check_candidates(first, second, third)
     assert [place.web_ui_url for place in snapshot(third).line] == [
         master.web_url for master in store.masters]
     assert second.terminate() == 0
-    check_line(first, third)
+    check_candidates(first, third)
     assert store.step_down() is third
-    check_line(third, first)
-    store.stand(second)
-    check_line(third, first, second)
+    check_candidates(third, first)
+    store.start_candidate(second)
+    check_candidates(third, first, second)
     assert first.terminate() == 0
     third.kill()
-    check_line(second)
+    check_candidates(second)
     assert store.step_down() is second
 
 
@@ -113,7 +113,7 @@ def test_unreadable_records_are_named_and_kept(store):
         key: len(value) for key, value in spoilt.items()}
     assert "its format is 2" in unreadable[f"drivers/{later}"]["unreadable"]
 
-    store.stand(master)
+    store.start_candidate(master)
     assert ids(store.state()["activedrivers"]) == [sound]
     assert snapshot(master).store.unreadable_records == len(spoilt)
     store.submit("--", "true")
@@ -129,20 +129,20 @@ def test_a_restored_store_is_obeyed_once_it_has_a_new_id(store):
     restore = store.back_up()
     for count in (2, 3):
         master.kill()
-        store.stand(master)
+        store.start_candidate(master)
         worker.wait_for_log("registered with the leader", count)
     obeyed = epoch_of(master)
 
     master.kill()
     restore()
-    stale = epoch_of(store.stand(master))
+    stale = epoch_of(store.start_candidate(master))
     assert stale.store == obeyed.store and stale.counter < obeyed.counter
     master.wait_for_status("ALIVE")
     assert store.worker_entry(worker)["state"] == "UNKNOWN"
 
     master.kill()
     store.forget_epoch()
-    assert epoch_of(store.stand(master)).store != obeyed.store
+    assert epoch_of(store.start_candidate(master)).store != obeyed.store
     store.check_serves()
     finish(run)
     store.wait_for_state(driver, "FINISHED")

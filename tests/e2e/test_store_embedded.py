@@ -33,7 +33,7 @@ def wait_for_one_leader(rig):
         states = [snapshot(master) for master in rig.masters]
         return (sum(state.epoch.counter > 0 for state in states) == 1 and
                 all(state.store.connected and len(state.line) == len(states) for state in states))
-    wait_for(settled, "one leader, with all in line")
+    wait_for(settled, "one leader, with all as candidates")
 
 
 def test_both_modes_are_one_store_that_leaves_sparks_files_alone(embedded):
@@ -43,9 +43,9 @@ def test_both_modes_are_one_store_that_leaves_sparks_files_alone(embedded):
     for path, content in theirs.items():
         path.write_bytes(content)
     embedded.start_master({"spark.deploy.recoveryMode": "ROCKSDB"})
-    heir = embedded.start_master()
+    successor = embedded.start_master()
     driver = embedded.submit("--", "true")
-    assert embedded.kill_leader() is heir
+    assert embedded.kill_leader() is successor
     assert ids(embedded.state()["activedrivers"]) == [driver]
 
     assert {path: path.read_bytes() for path in embedded.directory.iterdir()
@@ -69,13 +69,13 @@ def test_what_is_removed_is_reported_and_made_again(embedded, name):
 
 def test_a_frozen_leader_keeps_the_lead_and_is_fenced_if_it_loses_it(embedded):
     leader = embedded.start_masters(2)
-    heir = embedded.masters[1]
+    successor = embedded.masters[1]
     with Link(leader.port) as link:
         await_election(link)
         leader.freeze()
-        assert snapshot(heir).epoch.counter == 0
+        assert snapshot(successor).epoch.counter == 0
         (embedded.own / "leader").unlink()
-        heir.wait_for_status("ALIVE")
+        successor.wait_for_status("ALIVE")
         link.send(submission("late", ["true"]))
         leader.thaw()
         with pytest.raises(EOFError):
@@ -102,23 +102,23 @@ def test_a_store_that_cannot_be_used_stops_a_start_and_stays_as_it_is(embedded):
 
 def test_a_standby_that_finds_the_store_broken_says_so_once_and_leads_when_it_is_mended(embedded):
     leader = embedded.start_masters(2)
-    heir = embedded.masters[1]
+    successor = embedded.masters[1]
     driver = embedded.submit("--", "true")
     restore = embedded.back_up()
-    heir.freeze()
+    successor.freeze()
     assert leader.terminate() == 0
     embedded.file.write_bytes(b"something else" * 100)
-    heir.thaw()
+    successor.thaw()
 
-    heir.wait_for_log(COMPLAINT)
+    successor.wait_for_log(COMPLAINT)
     since = embedded.own.stat().st_mtime  # each try makes a file there
     wait_for(lambda: embedded.own.stat().st_mtime > since + 1.5, "more tries")
-    assert heir.log().count("not a database") == 1 and not snapshot(heir).store.connected
-    heir.freeze()
+    assert successor.log().count("not a database") == 1 and not snapshot(successor).store.connected
+    successor.freeze()
     restore()
-    heir.thaw()
+    successor.thaw()
     assert ids(embedded.state()["activedrivers"]) == [driver]
-    assert snapshot(heir).store.connected
+    assert snapshot(successor).store.connected
 
 
 def test_a_full_disk_loses_nothing_that_was_acknowledged(embedded):
@@ -133,7 +133,7 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(embedded):
     master = embedded.add_master()
     master.argv[:0] = ["nsenter", f"--target={disk.pid}", "--user", "--mount",
                        "--preserve-credentials"]
-    embedded.stand(master)
+    embedded.start_candidate(master)
 
     acknowledged = []
     with Link(embedded.leader().port) as link, pytest.raises(EOFError):
@@ -143,7 +143,7 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(embedded):
 
     master.kill()
     ballast.unlink()
-    embedded.stand(master)
+    embedded.start_candidate(master)
     acknowledged.append(embedded.submit("--", "true"))
     assert ids(embedded.state()["activedrivers"]) == acknowledged
 
@@ -165,7 +165,7 @@ def test_kills_in_mid_write_lose_nothing_that_was_acknowledged(embedded):
         state = snapshot(embedded.leader())
         assert acknowledged <= {driver.id for driver in state.active_drivers}
         assert state.store.unreadable_records == 0
-        embedded.stand(leader)
+        embedded.start_candidate(leader)
     assert embedded.sql("PRAGMA integrity_check") == [("ok",)]
 
 

@@ -9,7 +9,7 @@ from cluster import check_one_line, conf_flags, firesteel
 from faults import SESSION_TIMEOUT, SOON, submission
 from native import Link
 from processes import wait_for
-from secrecy import daemon_settings, use_token
+from secured import daemon_settings, use_token
 
 # The server's setting, whether the master has a secret, and what the master must say.
 REFUSALS = {

@@ -4,9 +4,9 @@ from selenium.webdriver.common.keys import Keys
 
 from browser import Browser
 from cluster import firesteel
+from fake_peers import NO_TIMEOUT, FakePeers
 from native import Link, messages
 from processes import wait_for
-from stand_ins import PATIENT, StandIns
 from web import get, post
 
 NAMES = "tbody .identity a"
@@ -78,8 +78,8 @@ def test_shows_a_cluster_as_it_changes(cluster, browser):
 
 
 def test_filters_and_sorts_by_keyboard_and_mouse(lone_cluster, browser):
-    master = lone_cluster.start_masters(1, PATIENT)
-    with StandIns(lone_cluster, master) as peers:
+    master = lone_cluster.start_masters(1, NO_TIMEOUT)
+    with FakePeers(lone_cluster, master) as peers:
         peers.add_worker(cores=8, gpu_count=4)
         peers.settle()
         for name, user, cores, gpu_count in [("job-10", "ana", 1, 3), ("Job-9", "bo", 4, 0),
@@ -127,8 +127,8 @@ def test_a_list_sorts_by_what_it_shows_and_takes_any_spacing(lone_cluster):
     def names(query):
         return [row["name"] for row in api(master, f"list/apps?limit=9&{query}")["rows"]]
 
-    master = lone_cluster.start_masters(1, PATIENT)
-    with StandIns(lone_cluster, master) as peers:
+    master = lone_cluster.start_masters(1, NO_TIMEOUT)
+    with FakePeers(lone_cluster, master) as peers:
         for name, memory_gb in ("large", 2), ("stated", 1), ("by default", 0):
             peers.add_app(name, memory_gb=memory_gb)
             peers.settle()
@@ -204,8 +204,8 @@ def test_kills_and_drains_only_after_a_question(cluster, browser):
 
 def test_hostile_text_stays_text_and_kills_can_be_turned_off(lone_cluster, browser):
     master = lone_cluster.start_masters(
-        1, {**PATIENT, "spark.master.ui.title": HOSTILE, "spark.ui.killEnabled": "false"})
-    with StandIns(lone_cluster, master) as peers:
+        1, {**NO_TIMEOUT, "spark.master.ui.title": HOSTILE, "spark.ui.killEnabled": "false"})
+    with FakePeers(lone_cluster, master) as peers:
         peers.add_worker()
         peers.add_app(HOSTILE, user=HOSTILE, ui_url="javascript:document.title='owned'")
         peers.add_app("é" * 50_000, ui_url="http://127.0.0.1:1/jobs")
@@ -279,9 +279,9 @@ def test_a_standby_names_the_leader_and_an_open_page_follows_it(cluster, browser
 
 
 def test_nothing_that_is_sent_or_drawn_grows_with_the_cluster(cluster, browser):
-    master = cluster.stand(cluster.add_master(PATIENT).without_sanitizers())
+    master = cluster.start_candidate(cluster.add_master(NO_TIMEOUT).without_sanitizers())
     cluster.leader()
-    with StandIns(cluster, master) as peers:
+    with FakePeers(cluster, master) as peers:
         for _ in range(5000):
             peers.add_worker()
         peers.settle()

@@ -7,7 +7,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from processes import wait_for
-from secrecy import derive, start_greeter, start_master, start_worker
+from secured import derive, start_greeter, start_master, start_worker
 from web import CREATE, create_request
 
 TOKEN = derive("http")

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
-from processes import PATIENCE_S
+from processes import TIMEOUT_S
 from spark import QUICK_JVM
 from spark_java import NEWEST, one_spark_unless_full
 from workers import end_of, kill, output_of, shell, submit
@@ -163,14 +163,14 @@ def test_a_supervised_driver_fetches_once(cluster, store):
 def test_a_download_holds_up_nothing_and_can_be_killed(cluster, store, victim):
     worker = start_worker(cluster, settings={"spark.files.fetchTimeout": "1h"})
     id = submit(cluster, show_jar(), jar_url=f"http://{store.address}/stalled.jar")
-    assert store.stalled.wait(PATIENCE_S)
+    assert store.stalled.wait(TIMEOUT_S)
     assert output_of(cluster, worker, shell("echo meanwhile")) == "meanwhile\n"
     if victim == "driver":
         kill(cluster, id)
         cluster.wait_for_state(id, "KILLED")
     else:
         worker.kill()
-    assert store.abandoned.wait(PATIENCE_S)
+    assert store.abandoned.wait(TIMEOUT_S)
     assert not (worker.work_dir / id / "stalled.jar").exists()
 
 

@@ -14,7 +14,7 @@ from cluster import HTTP, gpu_settings
 from hosts import tell_in_isolation
 from processes import ROOT, jvms_below, wait_for
 from sleepers import wait_for_end
-from spark import JVM_PATIENCE_S, QUICK_JVM
+from spark import JVM_TIMEOUT_S, QUICK_JVM
 from spark_java import NEWEST, one_spark_unless_full
 from web import metrics
 
@@ -36,7 +36,7 @@ def service_log(worker):
 
 
 def result_of(job, path):
-    wait_for(lambda: path.exists() or not job.running(), path.name, JVM_PATIENCE_S)
+    wait_for(lambda: path.exists() or not job.running(), path.name, JVM_TIMEOUT_S)
     return json.loads(path.read_text())
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage, HTTPSConnection
 
-from processes import PATIENCE_S, ROOT, SAMPLES
+from processes import TIMEOUT_S, ROOT, SAMPLES
 
 PROMTOOL = ROOT / "build/prometheus/usr/bin/promtool"
 REST_SAMPLES = SAMPLES / "rest"
@@ -28,8 +28,8 @@ class Reply:
 
 def send(port, method, path, body=None, headers=None, tls=None):
     """Returns the connection, for receive(). `tls` is an SSLContext, for HTTPS."""
-    connection = (HTTPSConnection("127.0.0.1", port, timeout=PATIENCE_S, context=tls) if tls else
-                  HTTPConnection("127.0.0.1", port, timeout=PATIENCE_S))
+    connection = (HTTPSConnection("127.0.0.1", port, timeout=TIMEOUT_S, context=tls) if tls else
+                  HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_S))
     connection.request(method, path, body, headers or {})
     return connection
 
@@ -51,7 +51,7 @@ def post(port, path, body=None, headers=None, tls=None):
 
 def connect(port, data=b""):
     """A bare socket, for what no HTTP client would send."""
-    peer = socket.create_connection(("127.0.0.1", port), PATIENCE_S)
+    peer = socket.create_connection(("127.0.0.1", port), TIMEOUT_S)
     peer.sendall(data)
     return peer
 

@@ -12,9 +12,9 @@ MAIN_CLASS = "org.apache.zookeeper.server.quorum.QuorumPeerMain"
 
 # Pairs of settings and JVM options: as ZooKeeper ships, and for a quick start and short sessions.
 STOCK = (["tickTime=2000", "initLimit=10", "syncLimit=5"], [])
-NIMBLE = (["tickTime=100", "initLimit=200", "syncLimit=20", "maxSessionTimeout=600000",
-           "maxClientCnxns=0", "forceSnapshotSync=true"],
-          ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+FAST_TUNING = (["tickTime=100", "initLimit=200", "syncLimit=20", "maxSessionTimeout=600000",
+                "maxClientCnxns=0", "forceSnapshotSync=true"],
+               ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
            "-Dzookeeper.preAllocSize=1024", "-Dzookeeper.enforceQuota=true"])
 
 
@@ -45,7 +45,7 @@ class Server(Process):
 
 
 class Ensemble:
-    def __init__(self, folder, ports, size=1, tuning=NIMBLE, overrides=(), jvm_options=()):
+    def __init__(self, folder, ports, size=1, tuning=FAST_TUNING, overrides=(), jvm_options=()):
         tuning = [*tuning[0], *overrides], [*tuning[1], *jvm_options]
         peers = [f"server.{n + 1}=127.0.0.1:{ports.take()}:{ports.take()}"
                  for n in range(size if size > 1 else 0)]

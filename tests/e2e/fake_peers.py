@@ -6,8 +6,8 @@ import uuid
 
 from native import Link, messages, model
 
-# Stand-ins send no heartbeats, so their master needs these settings to keep them.
-PATIENT = {"spark.worker.timeout": 3600}
+# Fake peers send no heartbeats, so their master needs these settings to keep them.
+NO_TIMEOUT = {"spark.worker.timeout": 3600}
 
 
 def gpus(count):
@@ -24,7 +24,7 @@ def allow_many_files():
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
-class StandIns:
+class FakePeers:
     """Each has its own link to `master`. Adding one does not wait for the reply: settle() does."""
 
     def __init__(self, cluster, master):
