@@ -13,7 +13,7 @@ void loop_fd_free(struct loop_fd *loop_fd);
 
 int loop_fd_number(const struct loop_fd *loop_fd);
 
-/* Makes the descriptor readable until the next doorbell_watch(). */
+/* Makes the descriptor readable until the next loop_fd_watch(). */
 void loop_fd_wake(struct loop_fd *loop_fd);
 
 /* Makes it unreadable until one of @base's current events or timeouts is due. */

@@ -132,7 +132,7 @@ static void replace_escaped(char **text, const char *raw)
     *text = text_escape(raw);
 }
 
-static void make_presentable(struct input *setting, const GRegex *regex, const char *secret)
+static void prepare_for_display(struct input *setting, const GRegex *regex, const char *secret)
 {
     g_autofree char *value = shown_value(setting, regex, secret);
     replace_escaped(&setting->name, setting->name);
@@ -153,7 +153,7 @@ char *settings_describe(const struct settings *settings)
     glong name_width = 0;
     glong value_width = 0;
     FOR_EACH_VALUE (struct input, setting, listed) {
-        make_presentable(setting, regex, settings->secret);
+        prepare_for_display(setting, regex, settings->secret);
         name_width = MAX(name_width, g_utf8_strlen(setting->name, -1));
         value_width = MAX(value_width, g_utf8_strlen(setting->value, -1));
     }
