@@ -15,7 +15,7 @@ STOCK = (["tickTime=2000", "initLimit=10", "syncLimit=5"], [])
 FAST_TUNING = (["tickTime=100", "initLimit=200", "syncLimit=20", "maxSessionTimeout=600000",
                 "maxClientCnxns=0", "forceSnapshotSync=true"],
                ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
-           "-Dzookeeper.preAllocSize=1024", "-Dzookeeper.enforceQuota=true"])
+                "-Dzookeeper.preAllocSize=1024", "-Dzookeeper.enforceQuota=true"])
 
 
 class Server(Process):
