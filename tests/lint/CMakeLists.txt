@@ -9,6 +9,8 @@ file(GLOB_RECURSE c_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${pat
 firesteel_lint(clang-format clang-format --dry-run --Werror ${c_files})
 firesteel_lint(flake8 /usr/bin/python3 -m flake8)
 firesteel_lint(shellcheck ${CMAKE_CURRENT_SOURCE_DIR}/check-scripts)
+firesteel_lint(layers ${CMAKE_CURRENT_SOURCE_DIR}/check-layers tests/lint/layers.txt)
+firesteel_lint(layers.self-test ${CMAKE_CURRENT_SOURCE_DIR}/test-check-layers)
 
 # The analyser's default depth takes several times as long, so it is kept for the full run.
 if(NOT FIRESTEEL_FULL)
