@@ -117,8 +117,8 @@ static void cleanup_work_dir(const struct settings *settings, const char *const 
     FOR_EACH_VALUE (struct app_dir, app_dir, app_dirs) {
         bool old =
             settings->cleanup_by_age && now_ms - app_dir->changed_ms > settings->cleanup_age_ms;
-        bool over_cap = settings->work_dir_max_bytes && total > settings->work_dir_max_bytes;
-        if (app_dir->active || !(old || over_cap) || !folder_delete_unless_locked(app_dir->path))
+        bool over_limit = settings->work_dir_max_bytes && total > settings->work_dir_max_bytes;
+        if (app_dir->active || !(old || over_limit) || !folder_delete_unless_locked(app_dir->path))
             continue;
         total -= app_dir->bytes;
         g_info("deleted %s (%" PRId64 " bytes), because %s", app_dir->path, app_dir->bytes,

@@ -60,7 +60,7 @@ static void step_reads(GQueue *reads)
     }
 }
 
-static bool request_waits(void)
+static bool request_is_waiting(void)
 {
     return recv(STDIN_FILENO, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
 }
@@ -70,7 +70,7 @@ int disk_reader_main(const char *work_dir)
     GQueue reads = G_QUEUE_INIT;
     for (;;) {
         struct disk_request request;
-        if (reads.length > 0 && !request_waits())
+        if (reads.length > 0 && !request_is_waiting())
             step_reads(&reads);
         else if (recv(STDIN_FILENO, &request, sizeof request, MSG_WAITALL) == sizeof request)
             start_request(work_dir, &request, &reads);

@@ -220,7 +220,7 @@ static bool download(const struct launch_request *request, const struct source *
     return done;
 }
 
-static bool put_in_place(const char *partial, const char *path, GError **error)
+static bool move_into_place(const char *partial, const char *path, GError **error)
 {
     if (!g_file_test(partial, G_FILE_TEST_IS_REGULAR))
         return fail_with(error, "it is not a file");
@@ -242,7 +242,7 @@ bool jar_fetch(const struct launch_request *request, const char *path, struct fi
     folder_delete_unless_locked(download_dir); /* of an attempt that was killed */
     bool fetched = folder_make(download_dir, 0700, error) &&
                    download(request, &source, download_dir, log, error) &&
-                   put_in_place(partial, path, error);
+                   move_into_place(partial, path, error);
     folder_delete_unless_locked(download_dir);
     g_autofree char *shown = source_describe(&source);
     if (!fetched)

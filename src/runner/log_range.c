@@ -16,8 +16,8 @@ enum {
 struct log_range_source {
     int folder_fd;
     GPtrArray *parts;
-    int unrolled_fd; /* -1 just after a roll */
-    int64_t length;  /* that was asked for */
+    int current_fd; /* -1 just after a roll */
+    int64_t length; /* that was asked for */
 
     /* The rolled part that is being read, through the inflater if it is compressed */
     const struct log_part *part;
@@ -53,16 +53,16 @@ static int64_t open_parts(struct log_range_source *source, const char *name)
 {
     struct stat opened;
     struct stat named;
-    source->unrolled_fd = open_regular(source->folder_fd, name, &opened);
+    source->current_fd = open_regular(source->folder_fd, name, &opened);
     source->parts = log_parts_list(source->folder_fd, name);
-    if (source->unrolled_fd < 0)
+    if (source->current_fd < 0)
         return 0;
     if (fstatat(source->folder_fd, name, &named, 0) == 0 && named.st_ino == opened.st_ino)
         return opened.st_size;
 
     /* It has rolled since it was opened, so it is among the parts by now. */
-    close(source->unrolled_fd);
-    source->unrolled_fd = -1;
+    close(source->current_fd);
+    source->current_fd = -1;
     g_ptr_array_unref(source->parts);
     source->parts = log_parts_list(source->folder_fd, name);
     return 0;
@@ -83,7 +83,7 @@ struct log_range *log_range_open(const char *work_dir, const char *folder, const
     range->total += log_parts_end(source->parts);
     if (source->parts->len > 0) {
         range->oldest = ((struct log_part *)source->parts->pdata[0])->from;
-    } else if (source->unrolled_fd < 0) {
+    } else if (source->current_fd < 0) {
         log_range_free(range);
         return NULL;
     }
@@ -146,7 +146,7 @@ bool log_range_step(struct log_range *range)
 
     const struct log_part *part = part_ending_after(source->parts, at);
     if (!part) {
-        ssize_t got = pread(source->unrolled_fd, buffer, wanted, at - log_parts_end(source->parts));
+        ssize_t got = pread(source->current_fd, buffer, wanted, at - log_parts_end(source->parts));
         g_string_append_len(range->bytes, buffer, MAX(got, 0));
         return got > 0;
     }
@@ -171,8 +171,8 @@ void log_range_free(struct log_range *range)
 {
     struct log_range_source *source = range->source;
     close_part(source);
-    if (source->unrolled_fd >= 0)
-        close(source->unrolled_fd);
+    if (source->current_fd >= 0)
+        close(source->current_fd);
     close(source->folder_fd);
     g_ptr_array_unref(source->parts);
     g_free(source);

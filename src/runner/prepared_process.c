@@ -65,7 +65,7 @@ static bool make_builder(struct prepared_process *prepared, const struct launch_
 }
 
 /* Folders and empty logs may fit where nothing else does. */
-static bool check_room(const char *folder, GError **error)
+static bool check_free_space(const char *folder, GError **error)
 {
     struct statvfs disk;
     if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0 || disk.f_bavail > 0)
@@ -80,7 +80,7 @@ static bool create_working_directory(struct prepared_process *prepared,
     const struct process_builder *builder = prepared->builder;
     g_autofree char *app_dir =
         g_build_filename(settings->work_dir, builder->process->id->owner, NULL);
-    return check_room(settings->work_dir, error) &&
+    return check_free_space(settings->work_dir, error) &&
            (prepared->work_lock = folder_lock(app_dir, 0777, error)) >= 0 &&
            folder_make(builder->folder, 0777, error) &&
            (prepared->stdout_log =

@@ -247,7 +247,7 @@ void runner_kill(struct runner *runner, const Fs__ProcessId *id)
     }
 }
 
-void runner_release_app(struct runner *runner, const char *app_id)
+void runner_cleanup_app(struct runner *runner, const char *app_id)
 {
     scratch_app_finished(runner->scratch, app_id);
 }

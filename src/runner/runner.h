@@ -36,7 +36,7 @@ void runner_launch(struct runner *runner, const Fs__ProcessId *id, GBytes *order
 void runner_kill(struct runner *runner, const Fs__ProcessId *id);
 
 /* Deletes the scratch folders of an app that has ended, once its last executor has. */
-void runner_release_app(struct runner *runner, const char *app_id);
+void runner_cleanup_app(struct runner *runner, const char *app_id);
 
 /* The main function of `firesteel shepherd`, the child through which each process is run,
  * and each clean-up. */

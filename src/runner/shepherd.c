@@ -56,7 +56,7 @@ static bool catch_signals(struct shepherd *shepherd, GError **error)
 }
 
 /* Blocked, not ignored, so that our children start afresh. */
-static void survive_failed_writes(void)
+static void block_sigpipe_and_sigxfsz(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -65,7 +65,7 @@ static void survive_failed_writes(void)
     sigprocmask(SIG_BLOCK, &signals, NULL);
 }
 
-static bool worker_has_gone(void)
+static bool worker_has_died(void)
 {
     return poll(&(struct pollfd){.fd = CHANNEL_FD, .events = POLLIN}, 1, 0) > 0;
 }
@@ -182,13 +182,13 @@ int shepherd_main(char **argv)
     log_to_stderr();
     prctl(PR_SET_NAME, "shepherd"); /* or `top` would call it "exe" */
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    survive_failed_writes();
+    block_sigpipe_and_sigxfsz();
     if (g_strcmp0(argv[1], CLEANUP_LABEL) == 0)
         return cleanup_main();
     if (g_strcmp0(argv[1], DISK_READER_LABEL) == 0)
         return disk_reader_main(argv[2]);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    if (worker_has_gone())
+    if (worker_has_died())
         return EXIT_FAILURE;
 
     g_autoptr(GError) error = NULL;
@@ -199,7 +199,7 @@ int shepherd_main(char **argv)
     }
     bool ran = run(request);
     /* The last shepherd of a killed worker finds its scratch folders unclaimed. */
-    if (worker_has_gone())
+    if (worker_has_died())
         cleanup_scratch_dirs(request->settings);
     return ran ? EXIT_SUCCESS : EXIT_FAILURE;
 }

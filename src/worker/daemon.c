@@ -43,7 +43,7 @@ static void do_chore(struct runner *runner, const struct chore *chore)
         runner_kill(runner, chore->id);
         break;
     case CHORE_RELEASE_APP:
-        runner_release_app(runner, chore->id->owner);
+        runner_cleanup_app(runner, chore->id->owner);
         break;
     }
 }

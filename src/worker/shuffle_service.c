@@ -10,7 +10,7 @@
 #include "runner/memfd.h"
 #include "runner/runner.h"
 
-#define OWNER "shuffle-service"
+#define APP_ID "shuffle-service"
 
 enum {
     PROBE_INTERVAL_MS = 100,
@@ -65,7 +65,7 @@ static void launch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, v
            .n_arguments = G_N_ELEMENTS(arguments), .class_path = &class_path,
            .n_class_path = class_path != NULL, PB_ARRAY(java_options, options));
     Fs__Process *process =
-        PB(Process, .id = PB(ProcessId, .owner = OWNER, .number = settings->shuffle_port),
+        PB(Process, .id = PB(ProcessId, .owner = APP_ID, .number = settings->shuffle_port),
            .allocation = PB(Allocation, .memory_mb = (int32_t)settings->shuffle_memory_mb));
     g_autoptr(GBytes) order =
         message_pack(PB(LaunchExecutor, .process = process,

@@ -69,7 +69,7 @@ def test_a_killed_shepherd_leaves_nothing_beside_the_restarted_driver(cluster):
     os.kill(bystander[3], signal.SIGKILL)  # so that stopping the worker does not take 10 s
 
 
-def test_executors_that_die_young_back_off_until_their_app_fails(lone_cluster):
+def test_executors_that_fail_at_once_back_off_until_their_app_fails(lone_cluster):
     lone_cluster.start_masters(1, {"spark.deploy.maxExecutorRetries": 5})
     worker = lone_cluster.start_worker()
     app = lone_cluster.start_app("--", "sh", "-c", "date +%s.%N; exit 1")
@@ -133,8 +133,8 @@ def test_a_job_without_a_java_home_that_exists_gets_the_workers_java(cluster, va
 
 def test_a_killed_worker_leaves_no_scratch_folder(cluster):
     (cluster.folder / "spark" / "jars").mkdir(parents=True)
-    strangers = cluster.folder / "spark-1234"
-    strangers.mkdir()
+    foreign_folder = cluster.folder / "spark-1234"
+    foreign_folder.mkdir()
     worker = cluster.start_worker(SPARK_HOME=cluster.folder / "spark")
     with Link(cluster.leader().port) as link:
         use_scratch(cluster, link, "exec sleep 600")
@@ -158,7 +158,7 @@ def test_a_killed_worker_leaves_no_scratch_folder(cluster):
         assert len(in_use) == 1
         worker.kill()
         wait_for(lambda: not scratch_folders(cluster), "the other worker to clean up")
-    assert strangers.exists()
+    assert foreign_folder.exists()
 
 
 def age(folder, days):
@@ -206,7 +206,7 @@ def test_folders_go_whatever_their_programs_did_to_them(cluster):
     wait_for(lambda: not names_in(worker.work_dir), "every folder to go")
 
 
-def test_a_cap_takes_the_oldest_finished_folders_first(cluster):
+def test_the_size_limit_deletes_the_oldest_finished_folders_first(cluster):
     worker = cluster.start_worker(settings={
         f"{CLEANUP}enabled": "false", f"{CLEANUP}interval": "50ms",
         "spark.firesteel.worker.cleanup.maxSize": "3500k"})
@@ -240,14 +240,14 @@ def test_a_full_disk_fails_the_launch_and_nothing_else(cluster):
     end = end_of(worker, submit(cluster, shell("true"), jar_url=str(large)))
     assert end["state"] == "FAILED" and "No space left on device" in end["message"]
 
-    talker = submit(cluster, shell("seq 200000 && exec sleep 600"))
+    noisy = submit(cluster, shell("seq 200000 && exec sleep 600"))
     worker.wait_for_log("output is being lost")
     refused = submit(cluster, shell("true"))
     assert "No space left on device" in end_of(worker, refused)["message"]
     cluster.wait_for_state(refused, "ERROR")
 
-    assert cluster.entry(talker)["state"] == "RUNNING"
-    kill(cluster, talker)
-    end_of(worker, talker)
-    (worker.work_dir / talker / "stdout").unlink()
+    assert cluster.entry(noisy)["state"] == "RUNNING"
+    kill(cluster, noisy)
+    end_of(worker, noisy)
+    (worker.work_dir / noisy / "stdout").unlink()
     assert output_of(cluster, worker, shell("echo room")) == "room\n"

@@ -40,7 +40,7 @@ def result_of(job, path):
     return json.loads(path.read_text())
 
 
-def tell_story(cluster, spark):
+def run_shuffle_job(cluster, spark):
     folder = cluster.folder
     cluster.start_masters(1)
     worker = spark.start_worker(cluster, JAVA_TOOL_OPTIONS=QUICK_JVM, settings={
@@ -89,7 +89,7 @@ def tell_story(cluster, spark):
 
 @pytest.mark.parametrize("spark", one_spark_unless_full(NEWEST), ids=str)
 def test_shuffle_files_outlive_their_executor(tmp_path, spark):
-    tell_in_isolation(tell_story, tmp_path, spark)
+    tell_in_isolation(run_shuffle_job, tmp_path, spark)
 
 
 def test_a_worker_does_not_start_without_its_shuffle_service(lone_cluster):

@@ -51,7 +51,7 @@ def output_of(cluster, worker, command, **fields):
 
 
 @dataclass
-class Excerpt:
+class LogRange:
     status: int
     start: int
     end: int
@@ -66,5 +66,5 @@ def read_log(worker, query):
         body = response.read()
     connection.close()
     header = HEADER.match(body)
-    return Excerpt(response.status, *map(int, header.groups()[:3]), header[4].decode(),
-                   body[header.end():])
+    return LogRange(response.status, *map(int, header.groups()[:3]), header[4].decode(),
+                    body[header.end():])

@@ -91,7 +91,7 @@ static void reply_with_text(const struct log_request *wanted, int status, int64_
 }
 
 /* The text has the shape of Spark's refusals, which come with the status 200. */
-static void refuse(struct log_request *wanted, int status, const char *reason)
+static void reply_with_error(struct log_request *wanted, int status, const char *reason)
 {
     g_autoptr(GString) text = NULL;
     if (wanted->form == LOG_AS_TEXT) {
@@ -160,13 +160,15 @@ static void on_log_read(void *context, const struct disk_reply *range, const cha
 {
     struct log_request *wanted = context;
     if (!range) {
-        refuse(wanted, HTTP_SERVUNAVAIL,
-               "the log could not be read: its disk does not answer, or the worker is stopping");
+        reply_with_error(
+            wanted, HTTP_SERVUNAVAIL,
+            "the log could not be read: its disk does not answer, or the worker is stopping");
         return;
     }
     if (!range->found) {
-        refuse(wanted, HTTP_NOTFOUND,
-               "this worker has no such log: it has not started here, or it has been cleaned up");
+        reply_with_error(
+            wanted, HTTP_NOTFOUND,
+            "this worker has no such log: it has not started here, or it has been cleaned up");
         return;
     }
     if (wanted->form == LOG_AS_TEXT)
@@ -189,7 +191,7 @@ void logs_serve(struct disk_reader *reader, const char *work_dir, struct evhttp_
     };
     g_autoptr(GError) error = NULL;
     if (!parse_request(wanted, &error)) {
-        refuse(wanted, HTTP_BADREQUEST, error->message);
+        reply_with_error(wanted, HTTP_BADREQUEST, error->message);
         return;
     }
 

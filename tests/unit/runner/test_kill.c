@@ -96,7 +96,7 @@ static void a_script_that_kills_its_group_spares_the_shepherd(void **state)
     await_exit(rig, EXITED, 128 + SIGHUP);
 }
 
-static void a_killed_shepherd_takes_its_processes_along(void **state)
+static void killing_the_shepherd_ends_its_processes(void **state)
 {
     struct rig *rig = *state;
     launch(rig, DRIVER("d"),
@@ -110,7 +110,7 @@ static void a_killed_shepherd_takes_its_processes_along(void **state)
     assert_false(is_alive(read_pid("child")));
 }
 
-static void a_killed_worker_takes_everything_along(void **state)
+static void killing_the_worker_ends_its_shepherds_and_processes(void **state)
 {
     struct rig *rig = *state;
     pid_t worker = fork();
@@ -161,8 +161,8 @@ int main(int argc, char **argv)
         RIG_TEST(a_launch_that_is_stuck_before_its_start_can_be_killed),
         RIG_TEST(leftovers_end_before_the_exit_is_reported),
         RIG_TEST(a_script_that_kills_its_group_spares_the_shepherd),
-        RIG_TEST(a_killed_shepherd_takes_its_processes_along),
-        RIG_TEST(a_killed_worker_takes_everything_along),
+        RIG_TEST(killing_the_shepherd_ends_its_processes),
+        RIG_TEST(killing_the_worker_ends_its_shepherds_and_processes),
         RIG_TEST(freeing_the_runner_ends_what_runs),
         RIG_TEST(other_children_of_the_worker_are_left_alone),
     };

@@ -60,7 +60,7 @@ static void the_commands_own_path_finds_the_program(void **state)
 static void no_descriptor_or_signal_setting_is_inherited(void **state)
 {
     struct rig *rig = *state;
-    int stray = open("/dev/null", O_RDONLY);
+    int inherited = open("/dev/null", O_RDONLY);
     sighandler_t before = signal(SIGPIPE, SIG_IGN);
     launch(rig, DRIVER("descriptors"), SCRIPT("ls /proc/$$/fd; readlink /proc/$$/fd/0"));
     await_exit(rig, EXITED, 0);
@@ -73,7 +73,7 @@ static void no_descriptor_or_signal_setting_is_inherited(void **state)
     launch(rig, DRIVER("pipe"), SCRIPT("kill -PIPE $$"));
     await_exit(rig, EXITED, 128 + SIGPIPE);
     signal(SIGPIPE, before);
-    close(stray);
+    close(inherited);
 }
 
 static void a_failure_to_start_gives_its_reason(void **state)
@@ -186,7 +186,7 @@ static void scratch_folders_last_until_the_app_and_its_executors_have_ended(void
     g_autofree char *block = g_build_filename(dirs[0], "block", NULL);
     write_file(block, "shuffled", 0600);
     launch_jvm(rig, EXECUTOR("app", 1), "cat \"${SPARK_EXECUTOR_DIRS%:*}/block\"");
-    runner_release_app(rig->runner, "app");
+    runner_cleanup_app(rig->runner, "app");
     await_exit(rig, EXITED, 0);
     assert_file("work/app/1/stdout", "shuffled");
     AWAIT(rig, !exists(dirs[0]) && !exists(dirs[1]));
