@@ -1,20 +1,22 @@
-/* channel.h - the socket on which a shepherd reports to its worker, one status a packet.
- * The worker never writes, so a shepherd whose end is readable has lost its worker. */
+/* channel.h - the socket on which a shepherd (see shepherd.c) reports to its worker.
+ *
+ * The worker never writes to it. So if the shepherd's end becomes readable, the worker has died. */
 #pragma once
 
 #include "proto/codec.h"
 
 bool channel_open(int *worker_end, int *shepherd_end, GError **error);
 
-/* A long message is cut short. Does nothing if the worker has gone. */
+/* Shortens a long status message to fit in one packet. Does nothing if the worker has died. */
 void channel_send(int fd, const Fs__ProcessStatus *status);
 
-/* Passes the worker a copy of @lock, which is on its scratch folder under root number @disk. */
+/* Passes the worker a copy of the descriptor @lock, which locks the worker's scratch folder in the
+ * local directory with the index @disk. See scratch.h. */
 void channel_send_lock(int fd, unsigned disk, int lock);
 
-/* A status or a claim, which the receiver owns. */
+/* Holds either a status or a lock, which the receiver owns. */
 struct channel_packet {
-    Fs__ProcessStatus *status; /* NULL for a claim */
+    Fs__ProcessStatus *status; /* NULL for a lock */
     unsigned disk;
     int lock; /* -1 for a status, or if the worker had no descriptor left for it */
 };

@@ -36,7 +36,7 @@ static void delete_by_prefix(const char *root, const char *prefix)
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(root, name, NULL);
         if (g_str_has_prefix(name, prefix) && folder_delete_unless_locked(path))
-            g_info("deleted %s, which a worker that has gone left behind", path);
+            g_info("deleted %s, which was left behind by a dead worker", path);
     }
 }
 
@@ -49,7 +49,7 @@ void cleanup_scratch_dirs(const struct settings *settings)
     }
 }
 
-/* DRIVER/stderr or APP/NUMBER/stderr */
+/* Whether @entry is DRIVER/stderr or APP/NUMBER/stderr. */
 static bool is_log(const FTSENT *entry)
 {
     const FTSENT *folder = entry->fts_parent;
@@ -83,7 +83,8 @@ static int compare_ages(const void *a, const void *b)
                    (*(struct app_dir *const *)b)->changed_ms);
 }
 
-/* Oldest first. Those that are spared matter only to a cap. */
+/* Lists the folders that a worker made, oldest first. Active ones are never deleted, so they are
+ * measured and listed only if there is a size limit for them to count towards. */
 static GPtrArray *list_app_dirs(const struct settings *settings, const char *const *active_ids)
 {
     GPtrArray *app_dirs = g_ptr_array_new_with_free_func(app_dir_free);
@@ -122,7 +123,7 @@ static void cleanup_work_dir(const struct settings *settings, const char *const 
             continue;
         total -= app_dir->bytes;
         g_info("deleted %s (%" PRId64 " bytes), because %s", app_dir->path, app_dir->bytes,
-               old ? "it is old" : "the work folder is over its cap");
+               old ? "it is old" : "the work folder is over its size limit");
     }
 }
 

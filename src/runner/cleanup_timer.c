@@ -7,7 +7,8 @@
 #include "runner/child.h"
 #include "runner/cleanup.h"
 
-/* A cap needs watching more closely than age does, but not with much of the disk's time. */
+/* With a size limit, the clean-up runs every 10 s, because a job can fill a disk quickly. If it is
+ * slow, the pause grows to 20 times its duration, to leave the disk to the jobs. */
 enum {
     SIZE_CHECK_INTERVAL_MS = 10 * 1000,
     PAUSE_PER_BUSY_MS = 20,
@@ -19,7 +20,7 @@ struct cleanup_timer {
     void *context;
     struct event *due;
     struct event *child_ended;
-    pid_t child; /* -1 during a pause */
+    pid_t child; /* -1 between clean-ups */
     int64_t started_ms;
 };
 

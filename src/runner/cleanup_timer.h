@@ -1,5 +1,5 @@
-/* cleanup_timer.h - has the work folder and the scratch roots cleaned up: at once, and then from
- * time to time. cleanup.h says what goes. */
+/* cleanup_timer.h - runs the clean-up of cleanup.h when the worker starts, and then at
+ * intervals. */
 #pragma once
 
 #include <event2/event.h>
@@ -8,10 +8,10 @@
 
 struct cleanup_timer;
 
-/* Returns the ids of the apps and drivers that are not over, for the caller to own. */
+/* Returns the ids of the apps and drivers that are still active. The caller owns the result. */
 typedef GStrv active_ids_fn(void *context);
 
-/* @settings must outlive the sweeper. */
+/* @settings must outlive the timer. */
 struct cleanup_timer *cleanup_timer_new(struct event_base *base, const struct settings *settings,
                                         active_ids_fn *active_ids, void *context);
 

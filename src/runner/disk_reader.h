@@ -10,8 +10,8 @@
 
 struct disk_reader;
 
-/* @reply is followed by its @bytes, and both are borrowed. They are NULL if the child did not
- * answer in time, has died, or the reader is being freed. */
+/* @bytes holds the @reply->size bytes that were read from a log. Both are borrowed. Both are NULL
+ * if the child did not answer in time, if it has died, or if the reader is being freed. */
 typedef void disk_reply_fn(void *context, const struct disk_reply *reply, const char *bytes);
 
 /* @work_dir must outlive the reader. */

@@ -15,7 +15,8 @@ struct log_read {
 
 static void send_reply(struct disk_reply reply, const char *bytes)
 {
-    /* A short write would garble what follows. The worker then starts another child. */
+    /* After a short write the worker could not parse later replies. Exit, and it starts a new
+     * child. */
     if (send(STDIN_FILENO, &reply, sizeof reply, 0) != sizeof reply ||
         send(STDIN_FILENO, bytes, reply.size, 0) != reply.size)
         _exit(EXIT_FAILURE);

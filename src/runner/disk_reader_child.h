@@ -1,5 +1,5 @@
-/* disk_reader_child.h - the process behind disk_reader.h, and the messages on its socket.
- * Both ends are the same program file, so the structs are sent as they are. */
+/* disk_reader_child.h - the process behind disk_reader.h, and the messages on its socket. Both ends
+ * run the same executable, so the structs are sent as raw bytes. */
 #pragma once
 
 #include <limits.h>

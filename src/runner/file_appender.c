@@ -21,8 +21,8 @@ struct file_appender {
     int folder_fd;
     int pipe[2];
 
-    int fd;         /* of the unrolled file; -1 if that is yet to be opened */
-    int64_t size;   /* of the same */
+    int fd;         /* of the current file; -1 between a roll and the next write */
+    int64_t size;   /* of the current file */
     int64_t period; /* the rolling interval in which it was last written to */
 
     bool needs_compression; /* a part has rolled since gzip was last started */
@@ -109,7 +109,8 @@ static bool append(struct file_appender *appender, const char *bytes, size_t siz
     return true;
 }
 
-/* One gzip at a time takes all the plain parts. The shepherd reaps it with its other children. */
+/* Starts one gzip for all the uncompressed parts, unless the last one still runs. The shepherd
+ * reaps it along with its other children. */
 static void compress_parts(struct file_appender *appender)
 {
     if (appender->gzip && !child_has_ended(appender->gzip))
@@ -182,7 +183,8 @@ void file_appender_close(struct file_appender *appender)
 {
     if (!appender)
         return;
-    /* No more than is there now, in case a stranger has got hold of the pipe. */
+    /* Read only what is in the pipe now. A process outside the tree may have been passed the write
+     * end, and could keep us reading for ever. */
     int waiting = 0;
     ioctl(appender->pipe[0], FIONREAD, &waiting);
     for (ssize_t moved; waiting > 0 && (moved = move_chunk(appender)) > 0;)

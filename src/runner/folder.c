@@ -24,7 +24,7 @@ static bool folder_is_at(int lock, const char *path)
 
 int folder_lock(const char *path, int mode, GError **error)
 {
-    /* It goes round again only if the folder was deleted between two of the steps. */
+    /* A clean-up may delete the folder before we have locked it. In that case, make it again. */
     while (folder_make(path, mode, error)) {
         int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (fd < 0 && errno != ENOENT) {
@@ -33,7 +33,8 @@ int folder_lock(const char *path, int mode, GError **error)
         }
         if (fd < 0)
             continue;
-        /* On a file system without locks this fails, and so does every attempt to delete. */
+        /* This fails on a file system without locks. That is safe, since a clean-up cannot get its
+         * own lock there either, and so deletes nothing. */
         TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
         if (folder_is_at(fd, path))
             return fd;
@@ -77,7 +78,7 @@ static bool remove_tree(const char *path)
     return false;
 }
 
-/* A full disk may have no room even for the new name. */
+/* On a full disk the rename may fail. The folder is then deleted under its own name. */
 static bool rename_and_remove(const char *path)
 {
     g_autofree char *parent = g_path_get_dirname(path);

@@ -1,7 +1,7 @@
-/* folder.h - makes, claims and deletes folders that several processes share.
+/* folder.h - makes, locks and deletes folders that several processes share.
  *
- * A claim is a shared flock() on the folder itself. It ends with its holder, however that dies,
- * and it is seen by every worker on the machine. */
+ * A process that uses a folder holds a shared flock() on it, to keep the clean-up of every worker
+ * on the machine from deleting it. The kernel drops the lock when its holder dies. */
 #pragma once
 
 #include <glib.h>
@@ -9,18 +9,20 @@
 
 bool folder_make(const char *path, int mode, GError **error);
 
-/* Makes the folder if need be. Returns a descriptor that holds the claim until it is closed, or
- * -1. */
+/* Makes the folder if it is missing. Returns a descriptor that holds the lock, or -1. */
 int folder_lock(const char *path, int mode, GError **error);
 
 /* Closes what folder_lock() returned, unless that was -1. */
 void folder_unlock(int lock);
 
-/* Deletes one of our user's folders, unless it is claimed. Returns whether it did. It blocks. */
+/* Deletes a folder, unless it is locked or belongs to another user. Returns whether it did. It
+ * blocks until the folder is gone. */
 bool folder_delete_unless_locked(const char *path);
 
-/* The command that deletes @paths whoever claims them, for a caller that must not block. */
+/* Returns a command that deletes @paths even if they are locked, for a caller that must not
+ * block. */
 GStrv folder_removal_command(char *const *paths);
 
-/* A folder's name while it is being deleted, by which the next sweep finds what was left of it. */
+/* A folder is renamed to this prefix before it is deleted. If the deletion is interrupted, the next
+ * clean-up finds the remains by that name. */
 #define TRASH_PREFIX ".firesteel-deleted-"

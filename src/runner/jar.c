@@ -55,7 +55,8 @@ static bool has_scheme(const struct source *source, const char *const *schemes)
     return source->scheme && g_strv_contains(schemes, source->scheme);
 }
 
-/* Without the user, the password and the query, which may be secret. */
+/* The URL for error messages. It omits the user, the password and the query, which may be
+ * secret. */
 static char *source_describe(const struct source *source)
 {
     if (!source->scheme)
@@ -75,11 +76,11 @@ char *jar_name(const char *url, GError **error)
     if (is_file_name(name) && !g_strv_contains(taken, name))
         return g_strdup(name);
     g_autofree char *shown = source_describe(&source);
-    fail_with(error, "%s does not end in a name that the jar can have", shown);
+    fail_with(error, "%s does not end in a name that can be used for the jar file", shown);
     return NULL;
 }
 
-/* ---- The three commands. Each runs in the workshop, and writes PARTIAL_NAME. ---- */
+/* ---- The three commands. Each runs in DOWNLOAD_DIR, and writes PARTIAL_NAME. ---- */
 
 static GStrv copy_command(const struct source *source, GError **error)
 {
@@ -102,7 +103,8 @@ static GStrv curl_command(const char *url, const struct settings *settings)
                                 encoded->str, NULL});
 }
 
-/* Hadoop's shell takes a path decoded, but reads it as a pattern. */
+/* Hadoop's shell wants a path without percent-encoding, and expands it as a glob. So this escapes
+ * the glob characters. */
 static char *hadoop_pattern(const struct source *source)
 {
     GString *pattern = g_string_new(source->scheme);
@@ -112,8 +114,8 @@ static char *hadoop_pattern(const struct source *source)
     return g_string_free(pattern, FALSE);
 }
 
-/* Hadoop's shell, unlike Spark, insists on a core-site.xml. An empty one goes last on the class
- * path, behind any that the site has. Returns the environment that makes it so. */
+/* Hadoop's shell, unlike Spark, fails without a core-site.xml. Writes an empty one, and returns an
+ * environment that puts it last on the class path, so that a real one still wins. */
 static GStrv provide_core_site(const char *download_dir, GError **error)
 {
     g_autofree char *path = g_build_filename(download_dir, "core-site.xml", NULL);
@@ -154,7 +156,8 @@ static gboolean add_property(void *name, void *value, void *xml)
     return FALSE;
 }
 
-/* The worker's spark.hadoop.* and then the driver's, which win. Returns a descriptor, or -1. */
+/* Writes the worker's spark.hadoop.* keys as Hadoop's XML, and then the driver's, which override
+ * them. Returns a descriptor from which to read it, or -1. */
 static int hadoop_configuration(const struct launch_request *request, GError **error)
 {
     g_autoptr(GString) xml = g_string_new("<configuration>\n");
@@ -171,9 +174,10 @@ static int hadoop_configuration(const struct launch_request *request, GError **e
     return memfd_from_bytes(xml->str, xml->len, error);
 }
 
-/* ---- Running one ---- */
+/* ---- Running the command ---- */
 
-/* curl and Hadoop's shell mark their reason. In a Java stack trace it is the last cause. */
+/* Picks the line of @error_output that gives the reason. curl and Hadoop's shell start it with
+ * their name. In a Java stack trace it is the last line that is not indented. */
 static bool fail_with_error_output(const char *program, const char *error_output, GError **error)
 {
     g_auto(GStrv) lines = g_strsplit(error_output, "\n", -1);
@@ -239,7 +243,7 @@ bool jar_fetch(const struct launch_request *request, const char *path, struct fi
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *download_dir = g_build_filename(folder, DOWNLOAD_DIR, NULL);
     g_autofree char *partial = g_build_filename(download_dir, PARTIAL_NAME, NULL);
-    folder_delete_unless_locked(download_dir); /* of an attempt that was killed */
+    folder_delete_unless_locked(download_dir); /* left by an attempt that was killed */
     bool fetched = folder_make(download_dir, 0700, error) &&
                    download(request, &source, download_dir, log, error) &&
                    move_into_place(partial, path, error);

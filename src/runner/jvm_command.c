@@ -82,7 +82,8 @@ static bool add_spark_jars(GPtrArray *class_path, const char *spark_home, GError
         g_prefix_error(error, "SPARK_HOME holds no Spark: ");
         return false;
     }
-    /* A wildcard has no order, and other jars bundle SLF4J classes of their own. */
+    /* Other jars bundle SLF4J classes of their own, and a wildcard has no order. So the real SLF4J
+     * jar is listed ahead of the wildcard. */
     for (const char *name; (name = g_dir_read_name(listing));) {
         if (g_str_has_prefix(name, "slf4j-api-"))
             g_ptr_array_add(class_path, g_build_filename(jars, name, NULL));

@@ -45,7 +45,7 @@ struct launch_request *launch_request_read(int fd, GError **error)
     if (!request->order)
         return NULL;
     if (!order_command(request->order)) {
-        fail_with(error, "no order to launch was given");
+        fail_with(error, "the message is neither LaunchExecutor nor LaunchDriver");
         return NULL;
     }
     request->worker = message_from_variant(PB_DESCRIPTOR_WorkerDescription, worker, error);

@@ -1,5 +1,5 @@
-/* launch_request.h - all that a shepherd is told, and how it gets there.
- * Both ends are the same program file, so the format needs no version. */
+/* launch_request.h - what the worker passes to a shepherd, on its stdin, to launch one process.
+ * Both run the same executable, so the format needs no version. */
 #pragma once
 
 #include <glib.h>
@@ -8,7 +8,7 @@
 #include "settings/settings.h"
 
 struct launch_request {
-    Fs__Message *order; /* holds LaunchExecutor or LaunchDriver */
+    Fs__Message *order; /* the leader's LaunchExecutor or LaunchDriver */
     Fs__WorkerDescription *worker;
     struct settings *settings;
     GStrv scratch_dirs; /* absolute, and not made yet */
@@ -25,13 +25,13 @@ void launch_request_free(struct launch_request *request);
 typedef struct launch_request LaunchRequest;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LaunchRequest, launch_request_free)
 
-/* The command of @order, or NULL if that is no order to launch. */
+/* The command in @order, or NULL if @order is neither LaunchExecutor nor LaunchDriver. */
 const Fs__Command *order_command(const Fs__Message *order);
 
-/* The process that @order, which is an order to launch, is about. */
+/* The process that @order launches. @order must be LaunchExecutor or LaunchDriver. */
 const Fs__Process *order_process(const Fs__Message *order);
 
-/* Empty unless @order launches a driver that has one. */
+/* Empty unless @order launches a driver that has a jar. */
 const char *order_jar_url(const Fs__Message *order);
 
 static inline bool command_is_jvm(const Fs__Command *command)

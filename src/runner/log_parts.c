@@ -52,7 +52,7 @@ GPtrArray *log_parts_list(int folder_fd, const char *log)
         if (g_regex_match(regex, name, 0, &match))
             g_ptr_array_add(parts, part_new(match));
     }
-    /* While gzip works on a part, there are two files. The plain one is the whole one. */
+    /* While gzip works on a part, it exists twice. Keep the plain file, which is complete. */
     g_ptr_array_sort(parts, compare_parts);
     for (unsigned i = parts->len; i-- > 1;) {
         const struct log_part *part = parts->pdata[i];

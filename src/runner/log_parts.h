@@ -1,8 +1,8 @@
-/* log_parts.h - the files into which a log has rolled.
+/* log_parts.h - the parts of a log, which are the files into which it has rolled.
  *
- * Each is called like stdout--2026-01-06--05-57-08--1000-2000: Spark's name, and then the bytes of
- * the whole log that it holds. The file that is still written to goes on from the last of them, so
- * an offset keeps its meaning when old parts are deleted. A compressed part adds ".gz". */
+ * A part has a name like stdout--2026-01-06--05-57-08--1000-2000: Spark's name for it, and then the
+ * range of the whole log's bytes that it holds. A compressed part adds ".gz". The current file,
+ * stdout, starts where the last part ends. So offsets stay valid when old parts are deleted. */
 #pragma once
 
 #include <glib.h>
@@ -19,7 +19,7 @@ struct log_part {
 /* The parts of @log, such as "stdout", oldest first. */
 GPtrArray *log_parts_list(int folder_fd, const char *log);
 
-/* The offset at which the unrolled file starts. */
+/* The offset at which the current file starts. */
 int64_t log_parts_end(const GPtrArray *parts);
 
 /* The name for a part that is rolled now. */

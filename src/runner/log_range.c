@@ -48,7 +48,7 @@ static int open_regular(int folder_fd, const char *name, struct stat *file)
     return -1;
 }
 
-/* Lists the parts, and returns the size of the unrolled file that follows them. */
+/* Lists the parts, opens the current file, and returns the size of that file. */
 static int64_t open_parts(struct log_range_source *source, const char *name)
 {
     struct stat opened;
@@ -60,7 +60,7 @@ static int64_t open_parts(struct log_range_source *source, const char *name)
     if (fstatat(source->folder_fd, name, &named, 0) == 0 && named.st_ino == opened.st_ino)
         return opened.st_size;
 
-    /* It has rolled since it was opened, so it is among the parts by now. */
+    /* The file has rolled since we opened it, so list the parts again to include it. */
     close(source->current_fd);
     source->current_fd = -1;
     g_ptr_array_unref(source->parts);
@@ -102,7 +102,7 @@ static void close_part(struct log_range_source *source)
     source->part_fd = -1;
 }
 
-/* It may have been compressed, or deleted, since it was listed. */
+/* The part may have been compressed or deleted since it was listed. */
 static void open_part(struct log_range_source *source, const struct log_part *part)
 {
     close_part(source);
@@ -125,7 +125,8 @@ static const struct log_part *part_ending_after(const GPtrArray *parts, int64_t 
     return NULL;
 }
 
-/* A range has no holes: it starts after what is missing, or ends before it. */
+/* Handles a missing part, which ends at @offset. A range must be contiguous, so it starts after the
+ * gap if nothing has been read yet, and otherwise ends here. Returns whether to read on. */
 static bool skip_to(struct log_range *range, int64_t offset)
 {
     if (range->bytes->len > 0)

@@ -1,5 +1,5 @@
-/* log_range.h - reads a range of a log, across its rolled parts, while it may be rolling.
- * It follows no symbolic link, so it stays inside the work folder whatever a process puts there. */
+/* log_range.h - reads a range of a log across its parts (see log_parts.h), even while it rolls. It
+ * follows no symbolic link, so a job cannot make it read outside the work folder. */
 #pragma once
 
 #include <glib.h>
@@ -21,8 +21,8 @@ struct log_range {
 struct log_range *log_range_open(const char *work_dir, const char *folder, const char *name,
                                  int64_t offset, int64_t length);
 
-/* Reads on for a moment, and returns whether more is to come. An offset deep in a compressed part
- * takes many steps, between which the caller can serve others. */
+/* Reads at most 256 KiB, and returns whether another step is needed. Reaching an offset deep in a
+ * compressed part takes many steps, and the caller can serve other requests between them. */
 bool log_range_step(struct log_range *range);
 
 void log_range_free(struct log_range *range);

@@ -7,7 +7,7 @@
 
 int memfd_from_bytes(const void *data, size_t size, GError **error)
 {
-    int fd = memfd_create("handover", MFD_CLOEXEC);
+    int fd = memfd_create("firesteel-input", MFD_CLOEXEC);
     if (fd >= 0 && write(fd, data, size) == (ssize_t)size)
         return fd;
     fail_with_errno(error, "cannot give a child process its input");

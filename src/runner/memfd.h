@@ -1,5 +1,5 @@
-/* memfd.h - gives a child its input in a file that exists only in memory, so that the parent
- * never waits for it to read, and no secret shows on a command line or lies on a disk. */
+/* memfd.h - gives a child its input in a file that exists only in memory. Unlike with a pipe, the
+ * parent never waits for the child to read. No secret appears on a command line or on a disk. */
 #pragma once
 
 #include <glib.h>

@@ -6,8 +6,8 @@
 /* The id of a driver, or APP/EXECUTOR. That is also the path of its folder in the work folder. */
 char *process_name(const Fs__ProcessId *id);
 
-/* The part of a URL's query that names its logs, as Spark's worker wants it. */
+/* The query parameters that name the process in a URL of /log or /logPage/. */
 char *process_query(const Fs__ProcessId *id);
 
-/* Whether @name can only mean an entry of the folder that it is looked up in. */
+/* Whether @name is one component of a path, other than "." and "..". */
 bool is_file_name(const char *name);

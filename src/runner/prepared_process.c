@@ -26,7 +26,8 @@ static char *find_scala_version(const char *spark_home)
     return NULL;
 }
 
-/* Returns those of @wanted that could be made. One broken disk is no reason to fail. */
+/* Returns the folders of @wanted that could be made. It fails only if none could, since an executor
+ * can do without a broken disk. */
 static GStrv make_scratch_dirs(struct prepared_process *prepared, char **wanted, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -64,7 +65,7 @@ static bool make_builder(struct prepared_process *prepared, const struct launch_
     return prepared->builder != NULL;
 }
 
-/* Folders and empty logs may fit where nothing else does. */
+/* A full disk may still take folders and empty files, so creating those would not reveal it. */
 static bool check_free_space(const char *folder, GError **error)
 {
     struct statvfs disk;
@@ -144,7 +145,8 @@ pid_t prepared_process_start(const struct prepared_process *prepared, GError **e
     return started ? child : -1;
 }
 
-/* A sweep knows our folders by their stderr, which the process may have deleted. */
+/* The clean-up deletes only folders that hold a stderr log. If the process has deleted its log,
+ * this makes an empty one, or the folder would stay for ever. */
 static void restore_stderr(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, "stderr", NULL);

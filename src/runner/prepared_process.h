@@ -1,4 +1,5 @@
-/* prepared_process.h - the two steps from an assignment to a running process, in a shepherd. */
+/* prepared_process.h - prepares and starts one executor or driver, in its shepherd. This is the
+ * work of Spark's ExecutorRunner.fetchAndRunExecutor and DriverRunner.prepareAndRunDriver. */
 #pragma once
 
 #include <sys/types.h>
@@ -22,7 +23,7 @@ struct prepared_process *prepared_process_new(const struct launch_request *reque
 /* Returns a child that leads its own process group and dies with the caller, or -1. */
 pid_t prepared_process_start(const struct prepared_process *prepared, GError **error);
 
-/* For after the process tree has ended. Saves the last output, and gives up the claims. */
+/* Call it once the process tree has ended. It saves the last output, and unlocks the folders. */
 void prepared_process_free(struct prepared_process *prepared);
 typedef struct prepared_process PreparedProcess;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PreparedProcess, prepared_process_free)

@@ -43,7 +43,7 @@ static GHashTable *placeholders_of(const struct process_builder *builder,
     if (process->id->driver)
         g_hash_table_insert(values, "{{USER_JAR}}",
                             g_strdup(builder->jar ? builder->jar : builder->folder));
-    /* The other arguments of a Spark driver are its user's, and Spark leaves them alone. */
+    /* The other arguments of a Spark driver come from the user, and Spark does not replace them. */
     if (process->id->driver && jvm)
         return values;
 
@@ -109,7 +109,7 @@ static void set_script_variables(struct process_builder *builder, const char *sp
         set_text(builder, "SPARK_SCALA_VERSION", scala_version);
 }
 
-/* An empty entry would mean the working folder to the loader. */
+/* Skips empty @entries, which the dynamic loader would take to mean the working folder. */
 static void append_library_path(GString *path, const char *entries)
 {
     if (entries && *entries)
@@ -162,8 +162,8 @@ static void set_spark_variables(struct process_builder *builder,
     set_log_url(builder, "SPARK_LOG_URL_STDERR", web_ui_url, "stderr");
 }
 
-/* FIRESTEEL_RESOURCE_GPU=0,1. A Spark job picks its devices by their addresses, so only a plain
- * program has the others hidden from it. */
+/* Sets variables such as FIRESTEEL_RESOURCE_GPU=0,1. CUDA_VISIBLE_DEVICES is set only for a program
+ * other than Spark: it renumbers the GPUs, and a Spark job picks them by their real addresses. */
 static void set_resource_variables(struct process_builder *builder, const Fs__Allocation *capacity,
                                    bool jvm)
 {
@@ -244,8 +244,9 @@ static void set_own_variables(struct process_builder *builder, const char *worke
     set_text(builder, "PWD", builder->folder);
 }
 
-/* For a program that is a client too. It must not inherit a secret that the worker does not use,
- * since a client that has one speaks to no master without. */
+/* Lets the process connect to the cluster as a client. Secrets in the worker's environment are
+ * removed, because the worker may not be using them, and a client that has a secret refuses a
+ * master that has none. The caller adds the secret that is in use. */
 static void set_cluster_variables(struct process_builder *builder, const struct settings *settings)
 {
     builder->environment = g_environ_unsetenv(builder->environment, SECRET_VARIABLE);

@@ -1,15 +1,15 @@
-/* process_builder.h - where a process runs, with what arguments and in what environment. No I/O. */
+/* process_builder.h - works out a process's folder, arguments and environment, as Spark's
+ * CommandUtils.buildProcessBuilder does. No I/O. */
 #pragma once
 
 #include "runner/launch_request.h"
 
 struct process_builder {
-    const Fs__Process *process; /* borrowed from the assignment */
+    const Fs__Process *process; /* borrowed from the launch request */
     char *folder;
-    char *jar; /* where the driver's jar goes; NULL if it has none */
-    char
-        *resources_file; /* where process_builder_resources_json() goes; NULL if it is not needed */
-    GStrv arguments;     /* a JVM's are those of its main class */
+    char *jar;            /* where the driver's jar goes; NULL if it has none */
+    char *resources_file; /* where the resources' JSON goes; NULL if it needs none */
+    GStrv arguments;      /* for a JVM, the arguments of its main class */
     GStrv java_options;
     GStrv environment;
 };
@@ -25,6 +25,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessBuilder, process_builder_free)
 /* The process's resources, as Spark reads them from a file. */
 char *process_builder_resources_json(const struct process_builder *builder);
 
-/* The lines with which Spark opens the stderr of a JVM that runs @argv. */
+/* The lines that Spark writes at the top of the stderr of a JVM that runs @argv. */
 char *process_builder_log_header(const struct process_builder *builder, char **argv,
                                  const char *redaction_regex, GError **error);

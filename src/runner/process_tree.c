@@ -80,7 +80,8 @@ unsigned process_tree_signal(pid_t shepherd, uint64_t tag, int signal_number)
             struct process *process = &g_array_index(processes, struct process, i);
             bool belongs = process->session == shepherd || process->tag == tag ||
                            g_hash_table_contains(tree, &process->parent);
-            /* Zombies get the signal too: one whose first thread has ended may have others. */
+            /* Signal zombies too: a process shows as one once its main thread has ended, though its
+             * other threads may still run. */
             if (belongs && g_hash_table_add(tree, &process->pid))
                 reached += kill(process->pid, signal_number) == 0 && !process->zombie;
         }

@@ -16,7 +16,8 @@ enum {
 
 uint64_t process_tree_new_tag(void);
 
-/* Tags the caller, and so all that it starts. Has no effect if the hard limit is not unlimited. */
+/* Tags the calling process, and so all that it starts. It works only if the hard limit is
+ * unlimited, which is the default. */
 void process_tree_set_tag(uint64_t tag);
 
 /* Sends @signal_number to the processes that are in @shepherd's session or carry @tag, and to their

@@ -1,5 +1,5 @@
-/* runner.c - the worker's side: one shepherd for each launch.
- * An end is reported only once the shepherd has ended too, whatever it said before. */
+/* runner.c - starts one shepherd for each launch, and passes on its reports. The end of a launch is
+ * reported only when its shepherd has exited, so that nothing of it is still running. */
 #include "runner/runner.h"
 
 #include <signal.h>
@@ -81,7 +81,8 @@ static bool read_channel(struct launch *launch)
     return any;
 }
 
-/* The channel is watched until RUNNING. What follows is read when the shepherd has ended. */
+/* The channel is watched only until RUNNING arrives. The final status is read when the shepherd has
+ * exited. */
 static void on_channel_readable(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
                                 void *data)
 {
@@ -90,7 +91,7 @@ static void on_channel_readable(evutil_socket_t fd G_GNUC_UNUSED, short what G_G
         event_add(launch->channel, NULL);
 }
 
-/* The end of a launch whose shepherd died without a word. */
+/* The final status of a launch whose shepherd died before it could send one. */
 static Fs__ProcessStatus *end_without_shepherd(const struct launch *launch)
 {
     if (launch->started)
@@ -102,7 +103,8 @@ static Fs__ProcessStatus *end_without_shepherd(const struct launch *launch)
                                                 : "the command's shepherd process died"));
 }
 
-/* Returns whether nothing of @launch runs any more. If so, its end is known. */
+/* Returns whether all processes of @launch have ended, and if so sets @launch->end. If the shepherd
+ * was killed, this kills the processes that it left behind. */
 static bool tree_has_ended(struct launch *launch)
 {
     if (launch->shepherd < 0)
@@ -181,7 +183,7 @@ void runner_free(struct runner *runner)
     g_free(runner);
 }
 
-/* Returns a descriptor that holds the shepherd's assignment, or -1. */
+/* Returns a descriptor that holds the shepherd's launch request, or -1. */
 static int write_request(struct launch *launch, GBytes *packed_order, GError **error)
 {
     const struct runner *runner = launch->runner;

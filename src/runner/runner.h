@@ -1,9 +1,10 @@
-/* runner.h - runs executors and drivers as real processes, and decides nothing.
+/* runner.h - runs executors and drivers as real processes, like Spark's ExecutorRunner and
+ * DriverRunner. What to run, kill or restart is decided in src/agent.
  *
  * Every launch is reported RUNNING at most once and then ends exactly once, as FAILED (it never
  * started), EXITED or KILLED. By then nothing of its process tree is left. Reports come from the
  * event loop, never from inside a call. A driver that has ended may be launched again under the
- * same id: it keeps its folder, and its logs grow. */
+ * same id. It then keeps its folder, and appends to its logs. */
 #pragma once
 
 #include <event2/event.h>
@@ -32,12 +33,12 @@ void runner_free(struct runner *runner);
 /* @order is a packed Message that holds LaunchExecutor or LaunchDriver. */
 void runner_launch(struct runner *runner, const Fs__ProcessId *id, GBytes *order);
 
-/* SIGTERM, and SIGKILL after a wait. Does nothing if @id has ended. */
+/* Sends SIGTERM to the process tree, and SIGKILL after a wait. Does nothing if @id has ended. */
 void runner_kill(struct runner *runner, const Fs__ProcessId *id);
 
-/* Deletes the scratch folders of an app that has ended, once its last executor has. */
+/* Deletes the scratch folders of an app that has finished, once its last executor has ended. */
 void runner_cleanup_app(struct runner *runner, const char *app_id);
 
-/* The main function of `firesteel shepherd`, the child through which each process is run,
- * and each clean-up. */
+/* The main function of `firesteel shepherd`, which is the parent of one executor or driver (see
+ * shepherd.c). The children of cleanup.h and disk_reader.h start here too. */
 int shepherd_main(char **argv);

@@ -8,7 +8,7 @@
 
 struct scratch {
     GStrv worker_dirs;
-    int *locks;       /* one for each, -1 until a shepherd has sent it */
+    int *locks;       /* one for each of those; -1 until a shepherd has sent it */
     bool used;        /* the folders may exist */
     GHashTable *apps; /* struct app by id */
     GArray *deleters; /* of pid_t */
@@ -88,7 +88,7 @@ struct scratch *scratch_new(struct event_base *base, const char *local_dirs)
 
 void scratch_keep_lock(struct scratch *scratch, unsigned disk, int lock)
 {
-    /* The newest is kept, because the folder may have been deleted and made again. */
+    /* Keep the newest lock, because the folder may have been deleted and made again. */
     folder_unlock(scratch->locks[disk]);
     scratch->locks[disk] = lock;
 }

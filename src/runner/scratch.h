@@ -1,6 +1,8 @@
-/* scratch.h - names the folders in which Spark's executors keep shuffle and cache files, and has
- * them deleted. Under each root, the worker claims a folder of its own (see folder.h), in which
- * shepherds make an executor-<uuid> for each app. */
+/* scratch.h - the scratch folders, in which Spark's executors keep shuffle and cache files.
+ *
+ * In each of SPARK_LOCAL_DIRS the worker has one folder, which holds an executor-<uuid> for each
+ * app. A disk may hang, so the worker itself only chooses the names. Shepherds create the folders
+ * and pass it their locks (see folder.h), and other child processes delete them. */
 #pragma once
 
 #include <event2/event.h>
@@ -10,7 +12,7 @@
 
 struct scratch;
 
-/* @local_dirs holds the roots, absolute and separated by commas. */
+/* @local_dirs holds absolute paths, separated by commas. */
 struct scratch *scratch_new(struct event_base *base, const char *local_dirs);
 
 /* Blocks until every folder is deleted. */
@@ -20,8 +22,9 @@ void scratch_free(struct scratch *scratch);
 GStrv scratch_add_executor(struct scratch *scratch, const char *app_id);
 void scratch_remove_executor(struct scratch *scratch, const char *app_id);
 
-/* Takes over a shepherd's @lock on the worker's folder under root number @disk. */
+/* Takes ownership of @lock, which a shepherd took on the worker's folder in the local directory
+ * with the index @disk. It keeps other workers from deleting the folder while no executor runs. */
 void scratch_keep_lock(struct scratch *scratch, unsigned disk, int lock);
 
-/* Deletes the app's folders in the background, as soon as all who entered have left. */
+/* Deletes the app's folders in the background, as soon as it has no executor left. */
 void scratch_app_finished(struct scratch *scratch, const char *app_id);

@@ -1,9 +1,12 @@
-/* shepherd.c - the process between the worker and one executor or driver.
+/* shepherd.c - the shepherd, a small process that is the parent of one executor or driver. It
+ * prepares and starts that process, writes its logs, and makes sure that its whole tree ends.
  *
- * Its stdin holds the assignment, and its stdout is the channel to the worker. SIGTERM asks it to
- * kill: until the process starts that simply ends the shepherd, however stuck it is. The worker's
- * death sends it too. It is a subreaper, so orphans become its children, and once it has no child
- * the whole tree is gone. */
+ * Its stdin holds the launch request, and its stdout is the channel to the worker. SIGTERM tells it
+ * to kill the tree, and the kernel sends it SIGTERM when the worker dies. While it prepares the
+ * process, it does not catch SIGTERM, so that it can be ended even when a download or a disk hangs.
+ *
+ * It is a subreaper (see prctl(2)), so orphans in the tree become its children. Once it has no
+ * child, the whole tree has ended. */
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -55,7 +58,8 @@ static bool catch_signals(struct shepherd *shepherd, GError **error)
     return shepherd->signal_fd >= 0 || fail_with_errno(error, "cannot watch for signals");
 }
 
-/* Blocked, not ignored, so that our children start afresh. */
+/* The signals are blocked and not ignored, because an ignored signal stays ignored in our children,
+ * whereas child_setup() clears the mask. */
 static void block_sigpipe_and_sigxfsz(void)
 {
     sigset_t signals;
@@ -82,7 +86,8 @@ static bool launch(struct shepherd *shepherd, const struct launch_request *reque
     return shepherd->child > 0;
 }
 
-/* Only the first call counts, so that a tree which is shutting down keeps the time it was given. */
+/* Sends SIGTERM to the tree, and sets the time for SIGKILL. Later calls do nothing, so that a tree
+ * which is shutting down keeps the time that it was given. */
 static void terminate_tree(struct shepherd *shepherd, int64_t wait_ms)
 {
     if (shepherd->sigkill_due_ms != NEVER)
@@ -105,7 +110,7 @@ static bool reap(struct shepherd *shepherd)
     return pid == 0;
 }
 
-/* Sleeps until something happens, and returns whether that calls for a kill. */
+/* Waits for output, a signal or the time for SIGKILL. Returns whether we got SIGTERM. */
 static bool await_event(struct shepherd *shepherd)
 {
     const struct prepared_process *prepared = shepherd->prepared;
@@ -117,7 +122,7 @@ static bool await_event(struct shepherd *shepherd)
     int64_t due_ms = shepherd->sigkill_due_ms;
     poll(watched, G_N_ELEMENTS(watched), due_ms == NEVER ? -1 : (int)MAX(due_ms - now_ms(), 0));
 
-    /* Whatever woke us: the end of a gzip is work for them too. */
+    /* Pump even without new output: if a gzip has just ended, more parts may be waiting for one. */
     file_appender_pump(prepared->stdout_log);
     file_appender_pump(prepared->stderr_log);
     struct signalfd_siginfo caught;
@@ -198,7 +203,8 @@ int shepherd_main(char **argv)
         return EXIT_FAILURE;
     }
     bool ran = run(request);
-    /* The last shepherd of a killed worker finds its scratch folders unclaimed. */
+    /* A killed worker cannot delete its scratch folders. They are unlocked once its last shepherd
+     * gets here, so that one deletes them. */
     if (worker_has_died())
         cleanup_scratch_dirs(request->settings);
     return ran ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,12 +1,12 @@
 /* ShuffleService.java - runs Spark's external shuffle service, and makes it forget ended apps.
  *
  * Spark's worker holds the service in its own JVM, and calls applicationRemoved() on it. No message
- * on the service's port does that, so this class makes the call. It goes by the app's scratch
- * folders, which the worker deletes when the app has ended. That also covers an app that ends
- * while the service is down.
+ * on the service's port does that, so this class makes the call. It takes an app to have ended when
+ * its scratch folders are gone, since the worker deletes them then. That also covers an app that
+ * ends while the service is down.
  *
  * Janino, the small compiler that comes with Spark, compiles this file when the service starts, so
- * no JDK is needed. It knows no lambdas, and ignores type parameters. */
+ * no JDK is needed. Janino has no lambdas, and ignores type parameters. */
 import java.lang.reflect.Field;
 import java.nio.file.Files;
 import java.nio.file.Paths;
@@ -28,7 +28,7 @@ public class ShuffleService extends Thread {
         ExternalShuffleService.main(arguments);
     }
 
-    /* If some Spark lacks the private fields that we read, the service runs on without this. */
+    /* If a version of Spark lacks the private fields that we read, only this thread ends. */
     public void run() {
         try {
             while (true) {

@@ -29,7 +29,7 @@ struct worker_daemon {
     struct pages *pages;
 
     struct shuffle_service *shuffle_service; /* NULL unless it is enabled */
-    bool awaits_shuffle_service; /* executors need it, so we look for no leader until it is up */
+    bool awaits_shuffle_service; /* executors need it, so no master is dialled until it is up */
     GError *failure;
 };
 
@@ -193,7 +193,9 @@ static bool start_runner(struct worker_daemon *daemon, GError **error)
     return daemon->shuffle_service != NULL;
 }
 
-/* The signal for decommissioning is caught even if that is off, unless it is one that stops us. */
+/* Watches signal @number if it stops or decommissions the worker. The decommission signal is caught
+ * even while decommissioning is disabled, since it would otherwise kill the worker. If that signal
+ * is SIGTERM or SIGINT, it then stops the worker as usual. */
 static void watch_signal(struct worker_daemon *daemon, GPtrArray *watches, int number)
 {
     const char *name = sigabbrev_np(number);
@@ -207,7 +209,7 @@ static void watch_signal(struct worker_daemon *daemon, GPtrArray *watches, int n
                                        daemon));
 }
 
-/* It only warns, since Spark may be on a disk that is mounted later. */
+/* A missing Spark is only a warning, since it may be on a disk that is mounted later. */
 static void check_spark_home(const char *spark_home)
 {
     if (!spark_home) {

@@ -1,7 +1,8 @@
-/* daemon.h - the worker process: feeds events to its agent, and carries out the effects. */
+/* daemon.h - the worker process. It passes messages, timers and process reports to the agent
+ * (src/agent), which decides, and carries out the effects that the agent asks for. */
 #pragma once
 
 #include "settings/settings.h"
 
-/* Runs until SIGTERM or SIGINT, and then ends its processes. Fails only at its start. */
+/* Runs until SIGTERM or SIGINT, and then ends its processes. It can fail only while starting. */
 bool worker_run(const struct settings *settings, GError **error);

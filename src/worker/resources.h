@@ -5,5 +5,5 @@
 #include "proto/codec.h"
 #include "settings/settings.h"
 
-/* It waits for the scripts, so it is for the worker's start only. */
+/* It blocks while the scripts run, so call it only before the event loop starts. */
 Fs__Allocation *resources_discover(const struct settings *settings, GError **error);

@@ -129,7 +129,7 @@ static void on_report(void *context, const Fs__ProcessId *id, const Fs__ProcessS
     alarm_in(service->launch_due, pause_ms);
 }
 
-/* Otherwise the probe would mistake whoever has the port for our service. */
+/* Fails if the port is taken, since the probe would mistake that listener for our service. */
 static bool check_port(struct loop *loop, const struct settings *settings, GError **error)
 {
     struct evconnlistener *listener =

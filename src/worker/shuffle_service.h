@@ -1,8 +1,8 @@
 /* shuffle_service.h - keeps Spark's external shuffle service running beside the worker.
  *
- * It runs as executor PORT of an app called shuffle-service, so it has a shepherd and logs like
- * any other. What it knows of executors is in a scratch folder: that outlives its own restarts,
- * and goes with the worker, as the shuffle files do. */
+ * It is launched as if it were executor number PORT of an app called shuffle-service, so that it
+ * gets a shepherd and logs. Its database of executors is in a scratch folder. So the database
+ * survives a restart of the service, and is deleted with the shuffle files when the worker ends. */
 #pragma once
 
 #include "loop/loop.h"
@@ -11,7 +11,8 @@
 
 struct shuffle_service;
 
-/* Called once, from the loop: with NULL when the service first listens, or with why it did not. */
+/* Called once, from the loop. @failure is NULL if the service listens, or says why it ended
+ * first. */
 typedef void shuffle_started_fn(void *context, const GError *failure);
 
 /* @settings and @worker must outlive the service. */

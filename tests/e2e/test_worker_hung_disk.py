@@ -20,7 +20,7 @@ MNT_DETACH = 2
 
 @contextlib.contextmanager
 def hung(folder):
-    """Every call that touches `folder` blocks, and fails once the block is left."""
+    """Every call that touches `folder` hangs until the `with` statement ends, and then fails."""
     libc = ctypes.CDLL(None, use_errno=True)
     with open("/dev/fuse", "r+b", buffering=0) as device:
         options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0".encode()

@@ -19,7 +19,7 @@ CONTENT = "the jar's content"
 
 
 class Store(BaseHTTPRequestHandler):
-    """Serves CONTENT under any name but a few, over plain HTTP and as WebHDFS."""
+    """Serves CONTENT over plain HTTP and as WebHDFS. A few names redirect, fail or stall."""
 
     def do_GET(self):
         url = urlsplit(self.path)

@@ -1,4 +1,4 @@
-"""The worker looks after its machine: processes, folders and the disk."""
+"""The worker leaves no process or folder behind, finds Java, and survives a full disk."""
 
 import os
 import signal
@@ -37,7 +37,7 @@ def tree_of(cluster, worker, app):
 
 
 def test_no_process_outlives_its_app_or_its_worker(cluster):
-    """Both at once, since each waits ten seconds for its SIGKILL."""
+    """One test covers both cases, since each waits ten seconds for its SIGKILL."""
     trees, apps = [], []
     for _ in range(2):
         worker = cluster.start_worker(cores=1)
@@ -145,16 +145,17 @@ def test_a_killed_worker_leaves_no_scratch_folder(cluster):
         link.send(messages().UnregisterApplication(app_id=app), 1)
         link.receive_until("answer")
 
-    # With no shepherd left, it falls to the next worker, which spares those that live.
+    # A worker that dies with no shepherd leaves its folder to another worker's clean-up, which
+    # must keep the folders of live workers.
     worker = cluster.start_worker(SPARK_HOME=cluster.folder / "spark")
     with Link(cluster.leader().port) as link:
         use_scratch(cluster, link, "true")
         wait_for(lambda: worker.json()["finishedexecutors"], "the executor to end")
         in_use = scratch_folders(cluster)
         cluster.start_worker(settings={f"{CLEANUP}interval": "50ms"})
-        for _ in range(2):  # the second deletion shows that the first sweep is over
+        for _ in range(2):  # the second deletion shows that the first clean-up is over
             (cluster.folder / "firesteel-scratch-abandoned").mkdir()
-            wait_for(lambda: scratch_folders(cluster) == in_use, "a sweep")
+            wait_for(lambda: scratch_folders(cluster) == in_use, "a clean-up")
         assert len(in_use) == 1
         worker.kill()
         wait_for(lambda: not scratch_folders(cluster), "the other worker to clean up")
@@ -182,7 +183,7 @@ def test_old_folders_go_unless_they_are_in_use_or_not_ours(cluster):
     for id in (recent, old, older):
         end_of(worker, id)
 
-    # A neighbour that shares the folder knows nothing of what runs in it.
+    # A second worker shares the work folder, and only the locks tell it what runs there.
     neighbour = cluster.add_worker(settings={f"{CLEANUP}interval": "50ms"})
     neighbour.argv += ["--work-dir", str(worker.work_dir)]
     neighbour.start().wait_for_log("registered with the leader")
@@ -190,7 +191,7 @@ def test_old_folders_go_unless_they_are_in_use_or_not_ours(cluster):
         age(worker.work_dir / name, days)
     wait_for(lambda: old not in names_in(worker.work_dir), "the old folder to go")
     age(worker.work_dir / older, 9)
-    wait_for(lambda: names_in(worker.work_dir) == {running, "data", recent}, "the next sweep")
+    wait_for(lambda: names_in(worker.work_dir) == {running, "data", recent}, "the next clean-up")
     assert (precious / "deep" / "down" / "stderr").exists()
 
 

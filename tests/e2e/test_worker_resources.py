@@ -1,4 +1,4 @@
-"""What a worker offers, and how it stops offering it."""
+"""The resources that a worker offers, such as GPUs, and its decommissioning."""
 
 import json
 import signal

@@ -1,6 +1,6 @@
 """Unmodified Spark on what our worker provides: a GPU, log links and the shuffle service.
 
-Spark's shuffle service listens on every address, so the story is told in a network namespace that
+Spark's shuffle service listens on every address, so the test runs in a network namespace that
 has only loopback.
 """
 
@@ -61,7 +61,7 @@ def run_shuffle_job(cluster, spark):
     with HTTP.open(executor["executorLogs"]["stderr"]) as page:
         assert "Spark Executor Command:" in page.read().decode()
 
-    # The files outlive both their executor and the service that it told about them.
+    # The files are still served after their executor has ended and the service has restarted.
     wait_for(lambda: not worker.json()["executors"], "the idle executor to end")
     assert list(folder.glob(SHUFFLE_FILES))
     os.kill(service_pid(worker), signal.SIGKILL)

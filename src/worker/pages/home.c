@@ -52,7 +52,7 @@ static void add_row(GString *page, const struct roster_entry *entry)
              query);
 }
 
-/* Newest first */
+/* Lists @entries newest first. */
 static void add_table(GString *page, const char *title, const GQueue *entries)
 {
     if (entries->length == 0)

@@ -14,7 +14,7 @@ static void append_list(GString *text, char *const *items, size_t count, const G
     g_string_append_c(text, ')');
 }
 
-/* As Scala prints Spark's own. */
+/* Formats @command as Scala prints Spark's Command class, with secrets hidden. */
 static char *command_text(const Fs__Command *command, const GRegex *secret)
 {
     GString *text = g_string_new("Command(");

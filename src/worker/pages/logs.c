@@ -12,7 +12,7 @@
 enum {
     DEFAULT_LENGTH = 100 * KIB,
     MAX_LENGTH = 8 * MIB,
-    MAX_PAGE_LENGTH = 256 * KIB, /* less, since escaping it holds up the loop */
+    MAX_PAGE_LENGTH = 256 * KIB, /* smaller, since escaping HTML takes time in the loop */
     READ_TIMEOUT_MS = 60 * 1000,
 };
 
@@ -24,7 +24,7 @@ struct log_request {
     char *log;
     int64_t offset;
     int64_t length;
-    char *path; /* only to be shown; NULL until the request is understood */
+    char *path; /* for the reply's header; NULL until the request is parsed */
 };
 
 static void log_request_free(struct log_request *wanted)
@@ -90,7 +90,8 @@ static void reply_with_text(const struct log_request *wanted, int status, int64_
     http_reply(wanted->request, status, "text/plain;charset=utf-8", text, size);
 }
 
-/* The text has the shape of Spark's refusals, which come with the status 200. */
+/* The text has the format of Spark's error replies, though Spark sends those with the status
+ * 200. */
 static void reply_with_error(struct log_request *wanted, int status, const char *reason)
 {
     g_autoptr(GString) text = NULL;

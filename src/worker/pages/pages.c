@@ -95,8 +95,9 @@ static void serve_metrics(void *context, struct evhttp_request *request, const c
                     finish_scrape, g_memdup2(&scrape, sizeof scrape));
 }
 
-/* Whoever follows a link from Spark's own UI may have given the token to the leader's page.
- * That lends it only to the URL that we announced. */
+/* A user who follows a log link from Spark's UI may already have entered the token on the leader's
+ * page, so our prompt offers to get it from there. The leader's page passes the token only to the
+ * URL that we registered with, so the offer is made only to requests for that host. */
 static void ask_for_token(void *pages, struct evhttp_request *request)
 {
     struct worker_view view = view_of(pages);

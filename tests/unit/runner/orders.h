@@ -1,4 +1,4 @@
-/* orders.h - the ids, commands and orders that the runner's tests are made of. */
+/* orders.h - builds the ids, commands and launch messages for the runner's tests. */
 #pragma once
 
 #include "proto/codec.h"
@@ -19,7 +19,7 @@
 
 #define ALLOCATION PB(Allocation, .cores = 2, .memory_mb = 512)
 
-/* An order of profile 5. */
+/* Packs a LaunchDriver or a LaunchExecutor, with the resource profile id 5. */
 static inline GBytes *pack_order(Fs__ProcessId *id, Fs__Command *command,
                                  Fs__Allocation *allocation)
 {

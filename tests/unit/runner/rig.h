@@ -1,5 +1,5 @@
-/* rig.h - a runner in a temporary folder, and the means to watch what it does.
- * Paths are relative to that folder. The test program is its own shepherd. */
+/* rig.h - the tests' fixture: a real runner in a temporary folder, and a record of its reports.
+ * Paths are relative to that folder. The runner starts the test program itself as the shepherd. */
 #pragma once
 
 #include "../unit.h"

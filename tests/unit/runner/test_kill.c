@@ -1,4 +1,4 @@
-/* However a launch ends, nothing of it is left. Scripts note their process ids in files. */
+/* No process is left, however a launch ends. The scripts write their process ids to files. */
 #include "rig.h"
 
 #include <stdlib.h>
