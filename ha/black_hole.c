@@ -1,10 +1,10 @@
 #include "ha/black_hole.h"
 
 struct black_hole {
-    struct persistence_engine ha;
+    struct persistence_engine interface;
     struct store_observer observer;
     Fs__Candidate *self;
-    struct event *turn;
+    struct event *timer;
     bool elected;
     bool committing;
     bool leaving;
@@ -30,7 +30,7 @@ static void become_leader(struct black_hole *engine)
                                          .records = nothing});
 }
 
-static void take_turn(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
     struct black_hole *engine = data;
     if (!engine->elected) {
@@ -50,7 +50,7 @@ static void submit(struct persistence_engine *self, GQueue *requests)
     while ((request = g_queue_pop_head(requests))) {
         if (request->kind == STORE_COMMIT) {
             engine->committing = true;
-            event_active(engine->turn, 0, 0);
+            event_active(engine->timer, 0, 0);
         }
         store_request_free(request);
     }
@@ -60,13 +60,13 @@ static void leave(struct persistence_engine *self)
 {
     struct black_hole *engine = (struct black_hole *)self;
     engine->leaving = true;
-    event_active(engine->turn, 0, 0);
+    event_active(engine->timer, 0, 0);
 }
 
 static void black_hole_free(struct persistence_engine *self)
 {
     struct black_hole *engine = (struct black_hole *)self;
-    event_free(engine->turn);
+    event_free(engine->timer);
     pb_free(engine->self);
     g_free(engine);
 }
@@ -76,11 +76,11 @@ struct persistence_engine *black_hole_open(struct loop *loop, const Fs__Candidat
 {
     struct black_hole *engine = g_new(struct black_hole, 1);
     *engine = (struct black_hole){
-        .ha = {submit, leave, black_hole_free},
+        .interface = {submit, leave, black_hole_free},
         .observer = observer,
         .self = pb_copy(self),
-        .turn = evtimer_new(loop_base(loop), take_turn, engine),
+        .timer = evtimer_new(loop_base(loop), on_timer, engine),
     };
-    event_active(engine->turn, 0, 0);
-    return &engine->ha;
+    event_active(engine->timer, 0, 0);
+    return &engine->interface;
 }

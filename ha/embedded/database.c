@@ -6,8 +6,8 @@
 #include "base/error.h"
 
 enum {
-    LAYOUT = 1, /* of the tables, as the file's user_version */
-    BUSY_MS = 1000,
+    SCHEMA_VERSION = 1, /* of the tables, as the file's user_version */
+    BUSY_TIMEOUT_MS = 1000,
 };
 
 struct database {
@@ -42,15 +42,15 @@ static bool step(const struct database *database, sqlite3_stmt *statement, int e
     return sqlite3_step(statement) == expected || fail(database, error);
 }
 
-static bool check_layout(const struct database *database, GError **error)
+static bool check_schema_version(const struct database *database, GError **error)
 {
     g_autoptr(sqlite3_stmt) version = prepare(database, "PRAGMA user_version");
     return step(database, version, SQLITE_ROW, error) &&
-           (sqlite3_column_int(version, 0) <= LAYOUT ||
+           (sqlite3_column_int(version, 0) <= SCHEMA_VERSION ||
             fail_with(error, "%s was written by a later release", database->path));
 }
 
-static bool set_up(const struct database *database, GError **error)
+static bool create_tables(const struct database *database, GError **error)
 {
     return run(
         database,
@@ -73,8 +73,9 @@ struct database *database_open(const char *path, bool for_writing, GError **erro
         fail(database, error);
         return NULL;
     }
-    sqlite3_busy_timeout(database->sqlite, BUSY_MS);
-    bool usable = check_layout(database, error) && (!for_writing || set_up(database, error));
+    sqlite3_busy_timeout(database->sqlite, BUSY_TIMEOUT_MS);
+    bool usable =
+        check_schema_version(database, error) && (!for_writing || create_tables(database, error));
     return usable ? g_steal_pointer(&database) : NULL;
 }
 

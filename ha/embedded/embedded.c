@@ -15,12 +15,12 @@ enum {
 };
 
 struct embedded {
-    struct persistence_engine ha;
+    struct persistence_engine interface;
     struct store_observer observer;
     char *database_path;
     struct lock_election *election;
-    struct event *poll;
-    struct event *turn;
+    struct event *poll_timer;
+    struct event *request_timer;
     GQueue requests;
 
     struct database *database; /* NULL unless we lead */
@@ -33,7 +33,7 @@ struct embedded {
 };
 
 /* A folder of our own, so that Spark's files beside it are left alone. */
-static char *own_path(const struct settings *settings, const char *name)
+static char *store_path(const struct settings *settings, const char *name)
 {
     return g_build_filename(settings->recovery_directory, "firesteel", name, NULL);
 }
@@ -51,7 +51,7 @@ static void set_connected(struct embedded *self, bool connected)
     self->connected = connected;
 }
 
-static void withdraw(struct embedded *self, int64_t pause_ms)
+static void leave_election(struct embedded *self, int64_t pause_ms)
 {
     if (self->database && !self->loaded)
         notify(self, (struct store_event){.kind = STORE_DEPOSED});
@@ -61,7 +61,7 @@ static void withdraw(struct embedded *self, int64_t pause_ms)
     self->resume_ms = clock_now().steady_ms + pause_ms;
 }
 
-static void give_up(struct embedded *self, const GError *failure)
+static void on_failure(struct embedded *self, const GError *failure)
 {
     if (g_strcmp0(failure->message, self->last_failure) != 0 ||
         clock_now().steady_ms > self->resume_ms + SAME_FAILURE_MS)
@@ -69,7 +69,7 @@ static void give_up(struct embedded *self, const GError *failure)
     g_free(self->last_failure);
     self->last_failure = g_strdup(failure->message);
     set_connected(self, false);
-    withdraw(self, PAUSE_AFTER_FAILURE_MS);
+    leave_election(self, PAUSE_AFTER_FAILURE_MS);
 }
 
 static bool become_leader(struct embedded *self, GError **error)
@@ -96,16 +96,16 @@ static bool campaign(struct embedded *self, GError **error)
             (!won || become_leader(self, error)));
 }
 
-static void serve(struct embedded *self, const struct store_request *request)
+static void handle_request(struct embedded *self, const struct store_request *request)
 {
     g_autoptr(GError) error = NULL;
     if (request->kind != STORE_COMMIT) {
-        withdraw(self, PAUSE_AFTER_STEPPING_DOWN_MS);
-        alarm_in(self->poll, 0);
+        leave_election(self, PAUSE_AFTER_STEPPING_DOWN_MS);
+        alarm_in(self->poll_timer, 0);
     } else if (database_commit(self->database, &self->epoch, request->records, &error)) {
         notify(self, (struct store_event){.kind = STORE_COMMITTED});
     } else {
-        give_up(self, error);
+        on_failure(self, error);
     }
 }
 
@@ -132,13 +132,13 @@ static void on_requests(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUS
     for (unsigned left = self->requests.length; left > 0; left--) {
         struct store_request *request = g_queue_pop_head(&self->requests);
         if (self->database)
-            serve(self, request);
+            handle_request(self, request);
         store_request_free(request);
     }
     if (!self->leaving)
         return;
-    event_del(self->poll);
-    withdraw(self, 0);
+    event_del(self->poll_timer);
+    leave_election(self, 0);
     self->observer.on_left(self->observer.context);
 }
 
@@ -150,13 +150,13 @@ static void on_poll(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, 
     if (!just_failed && campaign(self, &error))
         set_connected(self, true);
     if (error)
-        give_up(self, error);
+        on_failure(self, error);
     g_autoptr(GPtrArray) records = g_steal_pointer(&self->loaded);
     if (records)
         notify(self, (struct store_event){
                          .kind = STORE_ELECTED, .epoch = &self->epoch, .records = records});
     report_candidates(self);
-    alarm_in(self->poll, self->database ? LEADER_POLL_MS : STANDBY_POLL_MS);
+    alarm_in(self->poll_timer, self->database ? LEADER_POLL_MS : STANDBY_POLL_MS);
 }
 
 static void submit(struct persistence_engine *interface, GQueue *requests)
@@ -165,7 +165,7 @@ static void submit(struct persistence_engine *interface, GQueue *requests)
     while (!g_queue_is_empty(requests)) {
         g_queue_push_tail(&self->requests, g_queue_pop_head(requests));
         /* Not before the loop has read what else has come, which then shares the next commit. */
-        alarm_in(self->turn, 0);
+        alarm_in(self->request_timer, 0);
     }
 }
 
@@ -173,7 +173,7 @@ static void leave(struct persistence_engine *interface)
 {
     struct embedded *self = (struct embedded *)interface;
     self->leaving = true;
-    alarm_in(self->turn, 0);
+    alarm_in(self->request_timer, 0);
 }
 
 static void embedded_free(struct persistence_engine *interface)
@@ -183,8 +183,8 @@ static void embedded_free(struct persistence_engine *interface)
     g_clear_pointer(&self->loaded, g_ptr_array_unref);
     lock_election_free(self->election);
     g_queue_clear_full(&self->requests, (GDestroyNotify)store_request_free);
-    event_free(self->poll);
-    event_free(self->turn);
+    event_free(self->poll_timer);
+    event_free(self->request_timer);
     g_free(self->last_failure);
     g_free(self->database_path);
     g_free(self);
@@ -194,29 +194,29 @@ struct persistence_engine *embedded_open(struct loop *loop, const struct setting
                                          const Fs__Candidate *candidate,
                                          struct store_observer observer, GError **error)
 {
-    g_autofree char *folder = own_path(settings, NULL);
+    g_autofree char *folder = store_path(settings, NULL);
     struct embedded *self = g_new(struct embedded, 1);
     *self = (struct embedded){
-        .ha = {submit, leave, embedded_free},
+        .interface = {submit, leave, embedded_free},
         .observer = observer,
-        .database_path = own_path(settings, "store.db"),
+        .database_path = store_path(settings, "store.db"),
         .election = lock_election_new(folder, candidate),
-        .turn = evtimer_new(loop_base(loop), on_requests, self),
-        .poll = evtimer_new(loop_base(loop), on_poll, self),
+        .request_timer = evtimer_new(loop_base(loop), on_requests, self),
+        .poll_timer = evtimer_new(loop_base(loop), on_poll, self),
     };
     /* A store that cannot be used is better met now, by whoever starts us. */
     if (!campaign(self, error)) {
-        embedded_free(&self->ha);
+        embedded_free(&self->interface);
         return NULL;
     }
     g_info("standing for election in %s", folder);
-    alarm_in(self->poll, 0);
-    return &self->ha;
+    alarm_in(self->poll_timer, 0);
+    return &self->interface;
 }
 
 GPtrArray *embedded_read_records(const struct settings *settings, GError **error)
 {
-    g_autofree char *path = own_path(settings, "store.db");
+    g_autofree char *path = store_path(settings, "store.db");
     g_autoptr(Database) database = database_open(path, false, error);
     return database ? database_load(database, error) : NULL;
 }

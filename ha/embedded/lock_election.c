@@ -14,12 +14,12 @@ struct lock {
 };
 
 struct lock_election {
-    Fs__Candidate *own;
+    Fs__Candidate *self;
     char *folder;
     char *nodes_folder;
     uint32_t attempt;
     struct lock node;
-    struct lock lead;
+    struct lock leader;
 
     char *last_names; /* the names that were seen */
     struct candidates candidates;
@@ -71,7 +71,7 @@ static bool is_abandoned(const char *path)
 
 static bool rename_node(struct lock_election *election, int64_t sequence, GError **error)
 {
-    g_autofree char *prefix = candidates_node_prefix(election->own, election->attempt);
+    g_autofree char *prefix = candidates_node_prefix(election->self, election->attempt);
     char *path =
         g_strdup_printf("%s/%s%" G_GINT64_FORMAT, election->nodes_folder, prefix, sequence);
     if (rename(election->node.path, path) != 0) {
@@ -84,11 +84,11 @@ static bool rename_node(struct lock_election *election, int64_t sequence, GError
     return true;
 }
 
-struct lock_election *lock_election_new(const char *folder, const Fs__Candidate *own)
+struct lock_election *lock_election_new(const char *folder, const Fs__Candidate *self)
 {
     struct lock_election *election = g_new(struct lock_election, 1);
     *election = (struct lock_election){
-        .own = pb_copy(own),
+        .self = pb_copy(self),
         .folder = g_strdup(folder),
         .nodes_folder = g_build_filename(folder, "election", NULL),
     };
@@ -103,19 +103,19 @@ void lock_election_free(struct lock_election *election)
     g_free(election->last_names);
     g_free(election->nodes_folder);
     g_free(election->folder);
-    pb_free(election->own);
+    pb_free(election->self);
     g_free(election);
 }
 
 bool lock_election_join(struct lock_election *election, GError **error)
 {
     if (election->node.path)
-        return lock_check(&election->lead, error) && lock_check(&election->node, error);
+        return lock_check(&election->leader, error) && lock_check(&election->node, error);
     if (g_mkdir_with_parents(election->nodes_folder, 0700) != 0)
         return fail_with_errno(error, "cannot create the folder %s", election->nodes_folder);
     /* Locked before it is in the line, where it would be taken as abandoned. */
     g_autofree char *name =
-        g_strdup_printf("arriving-%" G_GUINT64_FORMAT, election->own->process_id);
+        g_strdup_printf("arriving-%" G_GUINT64_FORMAT, election->self->process_id);
     if (!lock_try(&election->node, election->folder, name, error))
         return false;
     return election->node.path ? rename_node(election, g_get_monotonic_time(), error)
@@ -124,9 +124,9 @@ bool lock_election_join(struct lock_election *election, GError **error)
 
 bool lock_election_try_to_lead(struct lock_election *election, bool *won, GError **error)
 {
-    if (!lock_try(&election->lead, election->folder, "leader", error))
+    if (!lock_try(&election->leader, election->folder, "leader", error))
         return false;
-    *won = election->lead.path != NULL;
+    *won = election->leader.path != NULL;
     return !*won || rename_node(election, 0, error);
 }
 
@@ -135,7 +135,7 @@ void lock_election_leave(struct lock_election *election)
     if (election->node.path)
         unlink(election->node.path);
     lock_release(&election->node);
-    lock_release(&election->lead);
+    lock_release(&election->leader);
     election->attempt++;
 }
 
@@ -156,6 +156,6 @@ const struct candidates *lock_election_poll(struct lock_election *election, bool
     if (g_strcmp0(before, election->last_names) == 0)
         return NULL;
     *master_joined = candidates_update(&election->candidates, names, g_strv_length(names),
-                                       election->own->process_id);
+                                       election->self->process_id);
     return &election->candidates;
 }

@@ -40,7 +40,8 @@ void election_add_fence(const struct engine *engine, GPtrArray *ops)
 }
 
 /* Handles the failures that every step has in common. Returns whether there was one. */
-static bool failed(struct engine *engine, const struct zk_call *call, const struct zk_reply *reply)
+static bool handle_failure(struct engine *engine, const struct zk_call *call,
+                           const struct zk_reply *reply)
 {
     if (reply->result == RESULT_OK)
         return false;
@@ -60,7 +61,7 @@ static void on_folder_made(struct engine *engine, const struct zk_call *call,
     /* Whoever owns the parents may have made them for us, and closed them to us. */
     const struct zk_op *op = call->ops->pdata[0];
     if (strlen(op->path) >= strlen(engine->root))
-        failed(engine, call, reply);
+        handle_failure(engine, call, reply);
 }
 
 static void make_folder(struct engine *engine, char *path)
@@ -97,7 +98,7 @@ static void on_joined(struct engine *engine, const struct zk_call *call,
                       const struct zk_reply *reply)
 {
     engine->election.needs_listing = true;
-    if (!failed(engine, call, reply)) {
+    if (!handle_failure(engine, call, reply)) {
         engine->role = ROLE_STANDBY;
         return;
     }
@@ -163,7 +164,7 @@ static void on_candidates_listed(struct engine *engine, const struct zk_call *ca
                                  const struct zk_reply *reply)
 {
     struct election *election = &engine->election;
-    if (reply->result != RESULT_NO_NODE && failed(engine, call, reply))
+    if (reply->result != RESULT_NO_NODE && handle_failure(engine, call, reply))
         return;
     bool master_joined = candidates_update(&election->candidates, reply->children,
                                            reply->n_children, engine->config.self->process_id);
@@ -185,7 +186,7 @@ static void on_nodes_removed(struct engine *engine, const struct zk_call *call,
                              const struct zk_reply *reply)
 {
     engine->election.needs_listing = true;
-    failed(engine, call, reply);
+    handle_failure(engine, call, reply);
 }
 
 /* Removes the nodes of our earlier attempts and, while our own stands, those of the dead. */
@@ -217,7 +218,7 @@ static bool remove_dead_nodes(struct engine *engine)
 static void on_claimed(struct engine *engine, const struct zk_call *call,
                        const struct zk_reply *reply)
 {
-    if (!failed(engine, call, reply))
+    if (!handle_failure(engine, call, reply))
         engine->role = ROLE_LOADING;
     engine->election.needs_folders = reply->result == RESULT_NO_NODE;
 }
@@ -243,7 +244,7 @@ static void on_epoch_read(struct engine *engine, const struct zk_call *call,
 {
     struct election *election = &engine->election;
     election->needs_folders = reply->result == RESULT_NO_NODE;
-    if (failed(engine, call, reply))
+    if (handle_failure(engine, call, reply))
         return;
     read_last_epoch(engine, reply->data);
     election->epoch.counter = (uint32_t)reply->version + 1;

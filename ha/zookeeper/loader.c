@@ -3,7 +3,7 @@
 #include "ha/zookeeper/cache.h"
 
 enum {
-    WINDOW = 512
+    MAX_READS_IN_FLIGHT = 512
 };
 
 void loader_clear(struct loader *loader)
@@ -12,7 +12,7 @@ void loader_clear(struct loader *loader)
     loader->requested = 0;
 }
 
-static void give_up(struct engine *engine, const struct zk_call *call, enum zk_result result)
+static void fail_load(struct engine *engine, const struct zk_call *call, enum zk_result result)
 {
     if (result == RESULT_DENIED)
         engine_back_off(engine, "read", call->path, result);
@@ -28,7 +28,7 @@ static void on_listed(struct engine *engine, const struct zk_call *call,
         return;
     }
     if (reply->result != RESULT_OK) {
-        give_up(engine, call, reply->result);
+        fail_load(engine, call, reply->result);
         return;
     }
     for (size_t i = 0; i < reply->n_children; i++) {
@@ -42,7 +42,7 @@ static void request_more(struct engine *engine);
 static void on_read(struct engine *engine, const struct zk_call *call, const struct zk_reply *reply)
 {
     if (reply->result != RESULT_OK && reply->result != RESULT_DENIED) {
-        give_up(engine, call, reply->result);
+        fail_load(engine, call, reply->result);
         return;
     }
     /* A record that its ACL hides from us is given as empty, so it counts as unreadable. */
@@ -54,7 +54,7 @@ static void on_read(struct engine *engine, const struct zk_call *call, const str
 static void request_more(struct engine *engine)
 {
     struct loader *loader = &engine->loader;
-    for (; loader->requested < loader->records->len && engine->in_flight < WINDOW;
+    for (; loader->requested < loader->records->len && engine->in_flight < MAX_READS_IN_FLIGHT;
          loader->requested++) {
         const struct record *record = loader->records->pdata[loader->requested];
         if (record->value)

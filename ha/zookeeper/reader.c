@@ -19,7 +19,8 @@ struct reader {
 };
 
 /* Takes over @path. */
-static void ask(struct reader *reader, enum zk_call_kind kind, char *path, enum folder folder)
+static void queue_read(struct reader *reader, enum zk_call_kind kind, char *path,
+                       enum folder folder)
 {
     struct zk_call call = {.kind = kind, .path = path, .detail = folder};
     g_queue_push_tail(&reader->calls, g_memdup2(&call, sizeof call));
@@ -53,8 +54,8 @@ static void on_reply(void *context, struct zk_call *call, const struct zk_reply 
         records_add(reader->records, call->detail, id, g_bytes_ref(reply->data));
     } else {
         for (size_t i = 0; i < reply->n_children; i++)
-            ask(reader, CALL_GET, g_strconcat(call->path, "/", reply->children[i], NULL),
-                call->detail);
+            queue_read(reader, CALL_GET, g_strconcat(call->path, "/", reply->children[i], NULL),
+                       call->detail);
     }
     zk_call_free(call);
 }
@@ -72,9 +73,9 @@ GPtrArray *zk_read_records(struct loop *loop, const struct settings *settings, G
     g_autoptr(GPtrArray) records = records_new();
     struct reader reader = {.settings = settings, .records = records};
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++)
-        ask(&reader, CALL_LIST,
-            g_strdup_printf("%s/firesteel/%s", settings->zookeeper_dir, folder_name(folder)),
-            folder);
+        queue_read(&reader, CALL_LIST,
+                   g_strdup_printf("%s/firesteel/%s", settings->zookeeper_dir, folder_name(folder)),
+                   folder);
 
     g_autoptr(Event) timeout = evtimer_new(loop_base(loop), on_timeout, &reader);
     reader.timeout = timeout;

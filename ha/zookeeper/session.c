@@ -128,7 +128,7 @@ static void on_disconnected(struct zk_session *session)
 }
 
 /* The client does not announce every change of state, so we check after each call into it. */
-static void notice_state(struct zk_session *session)
+static void check_state(struct zk_session *session)
 {
     int state = zoo_state(session->handle);
     if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) {
@@ -190,7 +190,7 @@ static void wait_for_client(struct zk_session *session)
     event_assign(session->ready, loop_base(session->loop), fd, events, on_ready, session);
     loop_favour(session->ready);
     event_add(session->ready, &timeout);
-    notice_state(session);
+    check_state(session);
 }
 
 /* We check for input ourselves. If the client is told to read when there is none, it allocates a
@@ -210,7 +210,7 @@ static void on_ready(evutil_socket_t fd, short what, void *data)
         int code = zookeeper_process(session->handle, events);
         if (code == ZCONNECTIONLOSS && !session->connected)
             session->cause = in_handshake ? CAUSE_HANDSHAKE_CLOSED : CAUSE_NO_ANSWER;
-        notice_state(session);
+        check_state(session);
         events = code == ZOK && has_input(fd) ? ZOOKEEPER_READ : 0;
     }
     wait_for_client(session);
