@@ -1,7 +1,7 @@
 find_library(ZOOKEEPER_LIBRARY zookeeper_st REQUIRED)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.35)
 
-# The protocol has no I/O, and links without the client that carries it out.
+# The part that decides. It has no I/O, so tests link it without the ZooKeeper client.
 firesteel_module(fs_ha_protocol
   SOURCES common/candidates.c zookeeper/cache.c zookeeper/call.c zookeeper/committer.c
           zookeeper/engine.c zookeeper/glue.c zookeeper/leader_election.c zookeeper/loader.c

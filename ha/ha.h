@@ -12,5 +12,6 @@ struct persistence_engine *ha_open(struct loop *loop, const struct settings *set
                                    GError **error);
 
 /* Returns all that is stored, as an array of struct record, without joining the election. It runs
- * @loop until it has them. In ZooKeeper they are no snapshot, since a leader may be writing. */
+ * @loop until it has them. ZooKeeper is read one znode at a time, so while a leader is writing, the
+ * records may come from different commits. */
 GPtrArray *ha_read(struct loop *loop, const struct settings *settings, GError **error);

@@ -1,5 +1,10 @@
-/* line.h - the masters that stand for election, as the names of their nodes tell them:
- * PROCESS.ATTEMPT@HOST:PORT,WEB_URL-SEQUENCE, with the URL escaped. Other names are ignored. */
+/* candidates.h - the masters that take part in the leader election. Each has an election node,
+ * which is a znode or a file, and all that we know of it is in the node's name:
+ *
+ *     PROCESS.ATTEMPT@HOST:PORT,WEB_URL-SEQUENCE
+ *
+ * PROCESS is a random id, and ATTEMPT goes up each time that process joins the election again. The
+ * URL is escaped. Names of any other form are ignored. */
 #pragma once
 
 #include "proto/codec.h"
@@ -11,34 +16,36 @@ struct election_node {
     int64_t sequence;
 };
 
-/* A master's attempts up to this one were proved dead. */
+/* A master that was reported dead. Its nodes up to @attempt may be evicted. */
 struct dead_master {
     uint64_t process_id;
     uint32_t attempt;
 };
 
 struct candidates {
-    GPtrArray *nodes;            /* first in line first */
-    struct dead_master dead[16]; /* the latest ones */
+    GPtrArray *nodes;            /* by sequence number, so the leader is first */
+    struct dead_master dead[16]; /* a ring of the latest ones */
     unsigned dead_count;
 };
 
 void candidates_init(struct candidates *candidates);
 void candidates_clear(struct candidates *candidates);
 
-/* What a node is created as, for ZooKeeper to append the sequence number. */
+/* Returns a node's name without the sequence number, which ZooKeeper appends. */
 char *candidates_node_prefix(const Fs__Candidate *candidate, uint32_t attempt);
 
-/* Returns whether any name is new that does not belong to the process @own_id. */
+/* Replaces the nodes with @names. Returns whether a master other than @own_id has a new node. */
 bool candidates_update(struct candidates *candidates, char **names, size_t count, uint64_t own_id);
 
 const struct election_node *candidates_find(const struct candidates *candidates,
                                             uint64_t process_id, uint32_t attempt);
 
-/* A master is condemned once only. If it stands again the proof was wrong, and could be again. */
+/* Marks the nodes that this master has now. If it later joins again, it was wrongly reported dead,
+ * and the same mistake could evict it over and over. So a second report is ignored. */
 void candidates_mark_dead(struct candidates *candidates, uint64_t process_id);
 bool candidates_is_dead(const struct candidates *candidates, const struct election_node *node);
 
-/* Whether @leader, who once led, is known to do so no more: it is dead, or has stood again. */
+/* Whether the former @leader can no longer believe that it leads: either it is dead, or the master
+ * at its address has joined the election again. */
 bool candidates_is_present_or_dead(const struct candidates *candidates,
                                    const Fs__Candidate *leader);

@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 enum {
-    SCHEMA_VERSION = 1, /* of the tables, as the file's user_version */
+    SCHEMA_VERSION = 1, /* stored as the file's user_version */
     BUSY_TIMEOUT_MS = 1000,
 };
 
@@ -28,7 +28,7 @@ static bool run(const struct database *database, const char *sql, GError **error
            fail(database, error);
 }
 
-/* On failure returns NULL, which then fails to step. */
+/* Returns NULL on failure. Callers need not check, because stepping NULL reports the error. */
 static sqlite3_stmt *prepare(const struct database *database, const char *sql)
 {
     sqlite3_stmt *statement = NULL;
@@ -79,7 +79,7 @@ struct database *database_open(const char *path, bool for_writing, GError **erro
     return usable ? g_steal_pointer(&database) : NULL;
 }
 
-/* This undoes a transaction that has failed half way. */
+/* Closing also rolls back a transaction that a failure has left open. */
 void database_close(struct database *database)
 {
     sqlite3_close(database->sqlite);
@@ -128,7 +128,7 @@ bool database_check_fence(const struct database *database, const Fs__Epoch *epoc
     sqlite3_bind_int64(latest, 1, (int64_t)epoch->store);
     return step(database, latest, SQLITE_ROW, error) &&
            ((uint64_t)sqlite3_column_int64(latest, 0) == epoch->counter ||
-            fail_with(error, "%s has gone on to another epoch", database->path));
+            fail_with(error, "the epoch in %s is no longer ours", database->path));
 }
 
 static bool write_records(const struct database *database, GPtrArray *records, GError **error)

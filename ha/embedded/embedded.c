@@ -5,9 +5,9 @@
 #include "ha/embedded/lock_election.h"
 
 enum {
-    STANDBY_POLL_MS = 20, /* which is what a failover takes */
+    STANDBY_POLL_MS = 20, /* the longest that a standby takes to see that the lock is free */
     LEADER_POLL_MS = 250,
-    /* How long we then leave the lead to others. */
+    /* For this long we do not try for the lock, so that another master can take it. */
     PAUSE_AFTER_STEPPING_DOWN_MS = 500,
     PAUSE_AFTER_FAILURE_MS = 1000,
     /* A failure that comes again this soon after the pause is not logged again. */
@@ -25,14 +25,14 @@ struct embedded {
 
     struct database *database; /* NULL unless we lead */
     Fs__Epoch epoch;
-    GPtrArray *loaded; /* from our win until the observer hears of it */
-    int64_t resume_ms; /* when we may next try to win */
+    GPtrArray *loaded; /* the stored records, until STORE_ELECTED hands them over */
+    int64_t resume_ms; /* when we may next try for the lock */
     char *last_failure;
     bool connected; /* as the observer was told */
     bool leaving;
 };
 
-/* A folder of our own, so that Spark's files beside it are left alone. */
+/* The store is in a subfolder, because Spark's own masters may have left files in the folder. */
 static char *store_path(const struct settings *settings, const char *name)
 {
     return g_build_filename(settings->recovery_directory, "firesteel", name, NULL);
@@ -83,7 +83,8 @@ static bool become_leader(struct embedded *self, GError **error)
     return true;
 }
 
-/* Keeps the lead, or tries for it. The observer is not called. */
+/* A leader checks that it still leads, and a standby tries for the lock. This does not call the
+ * observer, so that embedded_open() can use it. */
 static bool campaign(struct embedded *self, GError **error)
 {
     bool won;
@@ -115,7 +116,8 @@ static void report_candidates(struct embedded *self)
     const struct candidates *polled = lock_election_poll(self->election, &master_joined);
     if (!polled)
         return;
-    /* The kernel frees a dead leader's lock, so nobody has to be watched. */
+    /* The kernel frees a dead leader's lock, so a standby need not watch the masters ahead of it.
+     */
     g_autoptr(GPtrArray) nobody = g_ptr_array_new();
     g_autoptr(GPtrArray) candidates = g_ptr_array_new();
     FOR_EACH_VALUE (struct election_node, node, polled->nodes)
@@ -164,7 +166,8 @@ static void submit(struct persistence_engine *interface, GQueue *requests)
     struct embedded *self = (struct embedded *)interface;
     while (!g_queue_is_empty(requests)) {
         g_queue_push_tail(&self->requests, g_queue_pop_head(requests));
-        /* Not before the loop has read what else has come, which then shares the next commit. */
+        /* A timer runs after the loop has read its ready sockets, so the changes that they bring
+         * can share one commit. */
         alarm_in(self->request_timer, 0);
     }
 }
@@ -204,7 +207,7 @@ struct persistence_engine *embedded_open(struct loop *loop, const struct setting
         .request_timer = evtimer_new(loop_base(loop), on_requests, self),
         .poll_timer = evtimer_new(loop_base(loop), on_poll, self),
     };
-    /* A store that cannot be used is better met now, by whoever starts us. */
+    /* If the store cannot be used, the start fails, so that the operator sees it at once. */
     if (!campaign(self, error)) {
         embedded_free(&self->interface);
         return NULL;

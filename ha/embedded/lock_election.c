@@ -21,11 +21,11 @@ struct lock_election {
     struct lock node;
     struct lock leader;
 
-    char *last_names; /* the names that were seen */
+    char *last_names; /* the file names at the last poll, joined */
     struct candidates candidates;
 };
 
-/* If another has the lock, this succeeds without holding it. */
+/* If another process has the lock, this returns true and leaves @lock->path NULL. */
 static bool lock_try(struct lock *lock, const char *folder, const char *name, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -75,7 +75,7 @@ static bool rename_node(struct lock_election *election, int64_t sequence, GError
     char *path =
         g_strdup_printf("%s/%s%" G_GINT64_FORMAT, election->nodes_folder, prefix, sequence);
     if (rename(election->node.path, path) != 0) {
-        fail_with_errno(error, "cannot take a place in %s", election->nodes_folder);
+        fail_with_errno(error, "cannot join the election in %s", election->nodes_folder);
         g_free(path);
         return false;
     }
@@ -113,7 +113,7 @@ bool lock_election_join(struct lock_election *election, GError **error)
         return lock_check(&election->leader, error) && lock_check(&election->node, error);
     if (g_mkdir_with_parents(election->nodes_folder, 0700) != 0)
         return fail_with_errno(error, "cannot create the folder %s", election->nodes_folder);
-    /* Locked before it is in the line, where it would be taken as abandoned. */
+    /* Other masters remove unlocked files in `election/`, so we lock ours before moving it in. */
     g_autofree char *name =
         g_strdup_printf("arriving-%" G_GUINT64_FORMAT, election->self->process_id);
     if (!lock_try(&election->node, election->folder, name, error))

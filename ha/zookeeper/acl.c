@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-/* Each call in flight holds a reference. */
+/* One pass over the tree below the root. Each call in flight holds a reference to it. */
 struct acl_walk {
     zhandle_t *handle;
     char *root;
@@ -33,7 +33,7 @@ static void visit_free(const struct visit *visit)
     g_free((void *)visit);
 }
 
-/* The client calls back only if it has taken the call. */
+/* If the client refuses a call, it never runs the callback that would free @visit. */
 static void check_sent(int code, struct visit *visit)
 {
     if (code != ZOK)
@@ -50,9 +50,9 @@ static void on_root_restricted(int code, const void *data)
 {
     const struct visit *visit = data;
     if (code == ZOK)
-        g_info("closed %s to all who lack the secret", visit->path);
+        g_info("protected %s with an ACL that admits only masters with the secret", visit->path);
     else
-        g_warning("%s stays open to all: %s", visit->path, zerror(code));
+        g_warning("cannot protect %s with an ACL: %s", visit->path, zerror(code));
     visit_free(visit);
 }
 
@@ -60,7 +60,8 @@ static void on_visited(int code, const void *data)
 {
     const struct visit *visit = data;
     if (code == ZNOAUTH)
-        g_warning("%s stays open to all: %s is not ours to close", visit->walk->root, visit->path);
+        g_warning("cannot protect %s with an ACL: we may not change the ACL of %s",
+                  visit->walk->root, visit->path);
     if ((code == ZOK || code == ZNONODE) && --visit->walk->unfinished == 0)
         restrict_znode(visit->walk, visit->walk->root, on_root_restricted);
     visit_free(visit);
@@ -101,8 +102,8 @@ static void on_root_read(int code, struct ACL_vector *acl, struct Stat *stat G_G
     struct acl_walk *walk = visit->walk;
     walk->unfinished--;
     if (code == ZNOAUTH)
-        g_warning("%s is closed to this master, which %s", walk->root,
-                  walk->has_secret ? "does not hold the secret that it was made with"
+        g_warning("the ACL of %s denies access to this master, which %s", walk->root,
+                  walk->has_secret ? "does not hold the secret that the store was created with"
                                    : "has no secret: see spark.authenticate");
     if (code == ZOK && walk->has_secret && is_open(acl))
         restrict_children(walk, walk->root);

@@ -2,7 +2,7 @@
 
 enum {
     POLL_MS = 500,
-    /* An election waits for the step in flight. */
+    /* A standby cannot claim the epoch while reads are in flight, so it sends few at a time. */
     READS_PER_STEP = 64,
 };
 
@@ -29,7 +29,7 @@ GBytes *cache_find(struct engine *engine, enum folder folder, const char *id)
 static void on_record_read(struct engine *engine, const struct zk_call *call,
                            const struct zk_reply *reply)
 {
-    /* One that cannot be read may yet be mended by hand. */
+    /* An unreadable record is not cached, because an operator may still repair it. */
     g_autoptr(Fs__RecordHeader) whole =
         reply->result == RESULT_OK ? RECORD_OPEN(RecordHeader, reply->data, NULL) : NULL;
     if (whole)
@@ -75,7 +75,8 @@ static void on_epoch_read(struct engine *engine, const struct zk_call *call G_GN
     }
 }
 
-/* Listing is costly, and worth it only when an id has been given out. */
+/* Listing the folders is costly, so we do it only when the record of next ids has changed, which
+ * shows that there is a new app or driver. */
 static void on_ids_read(struct engine *engine, const struct zk_call *call G_GNUC_UNUSED,
                         const struct zk_reply *reply)
 {

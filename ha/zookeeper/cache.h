@@ -1,6 +1,6 @@
 /* cache.h - shortens a failover: a standby reads in advance the records that are written once and
- * never change, which are most of a large store. Ids are never reused within a store, so a copy is
- * right for as long as ZooKeeper lists its id. */
+ * never change, which are most of a large store. Ids are never reused within a store, so a cached
+ * record is valid for as long as ZooKeeper lists its id. */
 #pragma once
 
 #include "ha/zookeeper/state.h"

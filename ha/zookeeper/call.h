@@ -1,4 +1,4 @@
-/* call.h - the little of ZooKeeper that we use, as data. The real client and the simulated server
+/* call.h - the ZooKeeper calls that we use, as plain data. The real client and the simulated server
  * both carry these out, and give each call exactly one reply. */
 #pragma once
 
@@ -13,7 +13,7 @@ enum {
 enum zk_op_kind {
     OP_CHECK,
     OP_CREATE,
-    OP_CREATE_EPHEMERAL_SEQUENTIAL, /* ephemeral and sequential */
+    OP_CREATE_EPHEMERAL_SEQUENTIAL,
     OP_SET,
     OP_DELETE,
 };
@@ -27,7 +27,7 @@ struct zk_op {
 
 enum zk_result {
     RESULT_OK,
-    RESULT_UNKNOWN, /* the connection broke: it may have been applied, or may be yet */
+    RESULT_UNKNOWN, /* the connection broke: the call may have been applied, or still may be */
     RESULT_NO_NODE,
     RESULT_NODE_EXISTS,
     RESULT_BAD_VERSION,
@@ -43,13 +43,14 @@ struct zk_reply {
     int32_t version;    /* CALL_GET */
     char **children;    /* CALL_LIST */
     size_t n_children;
-    bool authentication_required; /* RESULT_UNKNOWN: the server ends the session for lack of it */
+    bool
+        authentication_required; /* RESULT_UNKNOWN: the server closed the session for that reason */
 };
 
 enum zk_call_kind {
     CALL_GET,
     CALL_LIST,
-    CALL_WATCH, /* a CALL_LIST that asks to hear of the next change */
+    CALL_WATCH, /* a CALL_LIST that also sets a watch */
     CALL_MULTI,
 };
 
@@ -70,10 +71,10 @@ struct zk_call {
     char *path;     /* all but CALL_MULTI */
     GPtrArray *ops; /* CALL_MULTI */
 
-    /* The engine's own */
+    /* For the caller's use. The session ignores these. */
     zk_reply_fn *on_reply;
     uint32_t attempt;
-    int detail;
+    int detail; /* a folder, or the index of a record */
 };
 
 void zk_call_free(struct zk_call *call);

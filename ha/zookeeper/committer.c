@@ -49,7 +49,8 @@ static void add_record(struct engine *engine, const struct record *record)
                record->value);
 }
 
-/* Returns whether the batch ends the commit at hand. An idle leader's batch holds no records. */
+/* Returns whether the batch completes the current commit. An idle leader's batch holds no records.
+ */
 static bool make_batch(struct engine *engine)
 {
     struct committer *committer = &engine->committer;
@@ -92,7 +93,8 @@ static void on_record_refused(struct engine *engine, unsigned index, enum zk_res
     GPtrArray *batch = engine->committer.batch;
     const struct zk_op *op = batch->pdata[index];
     if (op->kind == OP_DELETE) {
-        /* Every later leader would fail at the same znode, and none could ever commit. */
+        /* We leave the znode and send the rest. If we stepped down, every later leader would fail
+         * at the same znode, and none could ever commit. */
         g_warning("cannot remove %s: %s", op->path, zk_result_text(result));
         g_ptr_array_remove_index(batch, index);
         return;
@@ -100,7 +102,7 @@ static void on_record_refused(struct engine *engine, unsigned index, enum zk_res
     engine->election.needs_folders = result == RESULT_NO_NODE;
     engine->suspects_server = result == RESULT_NO_NODE || result == RESULT_NODE_EXISTS;
     engine_back_off(engine, "write", op->path, result);
-    engine->failure = "the store is not as we left it";
+    engine->failure = "ZooKeeper refused to write a record";
 }
 
 static void on_batch_reply(struct engine *engine, const struct zk_call *call G_GNUC_UNUSED,
@@ -116,7 +118,7 @@ static void on_batch_reply(struct engine *engine, const struct zk_call *call G_G
     else if (reply->failed_op > VERSION_OP)
         on_record_refused(engine, reply->failed_op, reply->result);
     else
-        engine->failure = "a write was fenced out";
+        engine->failure = "a write was fenced out, because our election node or our epoch is gone";
 }
 
 void committer_step(struct engine *engine)

@@ -9,7 +9,7 @@
 
 #include "ha/zookeeper/state.h"
 
-/* Begins a term. @stored is what was loaded, as an array of struct record. */
+/* Called when we become the leader. @stored is what was loaded, as an array of struct record. */
 void committer_begin(struct engine *engine, GPtrArray *stored);
 void committer_clear(struct committer *committer);
 void committer_step(struct engine *engine);

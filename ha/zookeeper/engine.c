@@ -6,7 +6,7 @@
 #include "ha/zookeeper/loader.h"
 
 enum {
-    /* Lets the news of a broken connection arrive before the next try. */
+    /* A lost reply comes before SESSION_DISCONNECTED, so a retry at once would only fail again. */
     PAUSE_AFTER_LOSS_MS = 5,
 };
 
@@ -35,12 +35,12 @@ void engine_free(struct engine *engine)
     g_free(engine);
 }
 
-/* Ends this attempt, and our term if we lead. The next step joins the election again. */
+/* Ends this attempt, and steps down if we lead. The next step joins the election again. */
 static void start_over(struct engine *engine, const char *why)
 {
     bool led = engine->role == ROLE_LEADING;
     if (engine->role != ROLE_NONE)
-        g_info("giving up %s: %s", led ? "the lead" : "our place in line", why);
+        g_info("giving up %s: %s", led ? "the lead" : "our election node", why);
     engine->attempt++;
     engine->failure = NULL;
     engine->role = ROLE_NONE;

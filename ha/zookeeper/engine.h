@@ -3,7 +3,7 @@
  * Under its root are the folders of records, and:
  *   election/  an ephemeral node for each master, in order of arrival; the first one may lead
  *   epoch      who leads; its version is the epoch's counter
- *   commit     its version counts the multis of this term
+ *   commit     its version counts the current leader's writes
  *
  * Each function below may call the observer, which must not call back, and may append to the
  * queue of calls. The caller makes those calls in order, and hands each back with its reply. */
@@ -29,10 +29,11 @@ void engine_on_request(struct engine *engine, int64_t now_ms, const struct store
 void engine_on_time(struct engine *engine, int64_t now_ms);
 int64_t engine_deadline_ms(const struct engine *engine);
 
-/* True once for each write that contradicts what we had read. Reads come from our own server, which
- * may have missed a write for good (docs/guarantees.md), so the caller should try another. */
+/* Returns true once after a write has found a znode missing that we had read, or the reverse. Reads
+ * come from the server that we are connected to, which may have missed a write for good (see
+ * docs/guarantees.md). So the caller should move the session to another server. */
 bool engine_take_server_suspicion(struct engine *engine);
 
-/* Finishes the multi in flight, steps down, and takes our node out of the line. */
+/* Finishes the multi in flight, steps down, and removes our election node. */
 void engine_leave(struct engine *engine, int64_t now_ms);
 bool engine_has_left(const struct engine *engine);

@@ -1,5 +1,6 @@
-/* glue.h - makes a struct persistence_engine of the engine, which decides, and a ZooKeeper session,
- * which carries out its calls. It has no I/O, so the daemon and the simulation both link it.
+/* glue.h - joins the engine, which decides, to a ZooKeeper session, which carries out its calls,
+ * and offers the two as a struct persistence_engine. It has no I/O, so the daemon and the
+ * simulation both link it.
  *
  * The engine calls the master, and the ZooKeeper client calls the engine, and neither may be called
  * back at that moment. So the master's requests and the engine's calls are queued, and passed on

@@ -58,7 +58,8 @@ static bool handle_failure(struct engine *engine, const struct zk_call *call,
 static void on_folder_made(struct engine *engine, const struct zk_call *call,
                            const struct zk_reply *reply)
 {
-    /* Whoever owns the parents may have made them for us, and closed them to us. */
+    /* An administrator may have created the root's parents, and given us no right to create znodes
+     * beside them. So a failure above the root is ignored. */
     const struct zk_op *op = call->ops->pdata[0];
     if (strlen(op->path) >= strlen(engine->root))
         handle_failure(engine, call, reply);
@@ -71,6 +72,7 @@ static void make_folder(struct engine *engine, char *path)
     engine_write(engine, ops, on_folder_made);
 }
 
+/* If `election` is still missing after all the creates, we were not allowed to create a parent. */
 static void on_last_folder_made(struct engine *engine, const struct zk_call *call,
                                 const struct zk_reply *reply)
 {
@@ -92,7 +94,7 @@ static void make_folders(struct engine *engine)
     engine_read(engine, CALL_GET, engine_path(engine, "election"), on_last_folder_made);
 }
 
-/* ---- Standing ---- */
+/* ---- Joining the election ---- */
 
 static void on_joined(struct engine *engine, const struct zk_call *call,
                       const struct zk_reply *reply)
@@ -115,7 +117,7 @@ static void join(struct engine *engine)
     engine_write(engine, ops, on_joined);
 }
 
-/* ---- Watching the line ---- */
+/* ---- Watching the candidates ---- */
 
 static void prune_missing_leaders(struct election *election)
 {
@@ -149,7 +151,8 @@ void election_report_candidates(struct engine *engine, bool master_joined)
                                         .old_leader_missing = election->missing_leaders->len > 0});
 }
 
-/* We listen on our address, so whoever stood under it before us is dead. */
+/* A node with our address and another process id was left by a master that has died, since we could
+ * not be listening on that address otherwise. */
 static void mark_predecessors_dead(struct engine *engine)
 {
     const Fs__Candidate *self = engine->config.self;
@@ -171,11 +174,11 @@ static void on_candidates_listed(struct engine *engine, const struct zk_call *ca
     if (engine->role == ROLE_NONE)
         return;
     if (!own_node(engine)) {
-        engine->failure = "our node has been removed";
+        engine->failure = "our election node has been removed";
         return;
     }
     if (!election->has_listed) {
-        g_info("standing for election as number %u in line", election->candidates.nodes->len);
+        g_info("standing for election as candidate number %u", election->candidates.nodes->len);
         mark_predecessors_dead(engine);
     }
     election->has_listed = true;
@@ -189,7 +192,8 @@ static void on_nodes_removed(struct engine *engine, const struct zk_call *call,
     handle_failure(engine, call, reply);
 }
 
-/* Removes the nodes of our earlier attempts and, while our own stands, those of the dead. */
+/* Removes the nodes of our earlier attempts. While we have a node of our own, also evicts those of
+ * dead masters. Returns whether there was any to remove. */
 static bool remove_dead_nodes(struct engine *engine)
 {
     const struct candidates *candidates = &engine->election.candidates;
@@ -212,7 +216,7 @@ static bool remove_dead_nodes(struct engine *engine)
     return true;
 }
 
-/* ---- Claiming ---- */
+/* ---- Claiming the epoch ---- */
 
 /* A claim whose reply is lost is simply made again. That skips an epoch, which harms nobody. */
 static void on_claimed(struct engine *engine, const struct zk_call *call,
@@ -227,7 +231,8 @@ static void read_last_epoch(struct engine *engine, GBytes *stored)
 {
     struct election *election = &engine->election;
     g_autoptr(Fs__EpochRecord) last = RECORD_OPEN(EpochRecord, stored, NULL);
-    /* A store without an id is new, and gets one that no other has had. */
+    /* A store with no epoch record is new or was restored. It gets an id that no store has had, so
+     * that peers do not compare its epochs with those they have seen. */
     election->epoch =
         *PB(Epoch, .store = last ? last->store : engine->config.self->process_id + engine->attempt);
     g_ptr_array_set_size(election->missing_leaders, 0);
@@ -254,7 +259,7 @@ static void on_epoch_read(struct engine *engine, const struct zk_call *call,
     GPtrArray *ops = zk_ops_new();
     check_own_node(engine, ops);
     zk_ops_add(ops, OP_SET, engine_path(engine, "epoch"), reply->version, record);
-    /* Made anew, so that its 32-bit version has to last one term only. */
+    /* Each leader creates `commit` again, which resets its 32-bit version to 0. */
     zk_ops_add(ops, OP_DELETE, engine_path(engine, "commit"), ANY_VERSION, NULL);
     zk_ops_add(ops, OP_CREATE, engine_path(engine, "commit"), ANY_VERSION, NULL);
     engine_write(engine, ops, on_claimed);

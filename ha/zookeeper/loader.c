@@ -45,7 +45,7 @@ static void on_read(struct engine *engine, const struct zk_call *call, const str
         fail_load(engine, call, reply->result);
         return;
     }
-    /* A record that its ACL hides from us is given as empty, so it counts as unreadable. */
+    /* A record whose ACL denies us access is passed on as empty, so it counts as unreadable. */
     struct record *record = engine->loader.records->pdata[call->detail];
     record->value = reply->result == RESULT_OK ? g_bytes_ref(reply->data) : g_bytes_new(NULL, 0);
     request_more(engine);

@@ -44,7 +44,7 @@ static void on_reply(void *context, struct zk_call *call, const struct zk_reply 
      * the newer folders. But if even the folder of ids is missing, there is no store. */
     bool may_be_missing = call->kind == CALL_GET || call->detail != FOLDER_IDS;
     if (call->kind == CALL_GET && reply->result == RESULT_DENIED) {
-        /* A record that its ACL hides from us counts as unreadable, as it does for a leader. */
+        /* A record whose ACL denies us access counts as unreadable, as it does for a leader. */
         records_add(reader->records, call->detail, id, g_bytes_new(NULL, 0));
     } else if (reply->result != RESULT_OK) {
         if (!(may_be_missing && reply->result == RESULT_NO_NODE) && !reader->error)

@@ -1,4 +1,4 @@
-/* reader.h - reads every record without joining the election, for a program that is no master. */
+/* reader.h - reads every record without joining the election, for `firesteel store dump`. */
 #pragma once
 
 #include "loop/loop.h"

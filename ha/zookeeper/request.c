@@ -97,7 +97,7 @@ static void translate_op(const struct zk_op *op, const struct ACL_vector *acl, z
 }
 
 /* zoo_amulti() corrupts the heap if it refuses any op but the last. It refuses an invalid path,
- * which the settings and the ids' checks rule out, and a handle that has expired. */
+ * which the checks on settings and ids rule out, and an expired handle, which send_call() does. */
 static int send_multi(zhandle_t *handle, struct request *request)
 {
     GPtrArray *ops = request->call->ops;

@@ -14,12 +14,11 @@ enum {
     DEFAULT_PORT = 2181,
     REPLIES_PER_TURN = 256,
     RETRY_MS = 5,
-    /* After this many failed connections in a row, we pause before each one and stop logging them.
-     */
+    /* After this many failed connections in a row, we pause between them and log no more. */
     BACK_OFF_AFTER = 3,
     MIN_PAUSE_MS = 50,
     MAX_PAUSE_MS = 1000,
-    /* A connection has not failed if it has carried a write, or still answers at this age. */
+    /* A connection counts as healthy once it has carried a write, or answers at this age. */
     HEALTHY_AFTER_MS = 1000,
 };
 
@@ -150,7 +149,7 @@ static void on_reply(void *context, struct zk_call *call, const struct zk_reply 
     if (reply->authentication_required)
         session->cause = CAUSE_AUTHENTICATION_REQUIRED;
     bool answered = session->connected && reply->result != RESULT_UNKNOWN;
-    /* The ACLs are checked after the first write, so that a mere reader changes nothing. */
+    /* The ACLs are checked after the first write, so that `store dump` never changes them. */
     if (answered && call->kind == CALL_MULTI && !session->acl_checked) {
         session->acl_checked = true;
         zk_acl_restrict(session->handle, session->root, session->credentials != NULL);
@@ -174,7 +173,7 @@ static void wait_for_client(struct zk_session *session)
     int fd = -1;
     int interest = 0;
     struct timeval timeout = {0};
-    /* The client connects only inside zookeeper_interest(), so a pause is a time without that. */
+    /* The client connects only inside zookeeper_interest(), so we pause by not calling it. */
     int64_t pause_ms = session->resume_ms - clock_now().steady_ms;
     if (pause_ms > 0 || zookeeper_interest(session->handle, &fd, &interest, &timeout) != ZOK) {
         fd = -1;
@@ -223,8 +222,7 @@ static void on_watch(zhandle_t *handle G_GNUC_UNUSED, int type, int state G_GNUC
         notify(session, SESSION_WATCH_FIRED);
 }
 
-/* The client logs every failed try to connect. We drop its lines, and log what matters ourselves.
- */
+/* The client logs every failed try to connect, so we drop its lines and write our own. */
 static void drop_log_line(const char *line G_GNUC_UNUSED)
 {
 }
@@ -235,7 +233,8 @@ static void open_handle(struct zk_session *session)
     alarm_in(session->renewal, session->timeout_ms);
     if (resolved->len == 0)
         return;
-    /* The client skips two addresses at each failure, so it would miss half of an even list. */
+    /* The client advances by two addresses at each failure, so it would never try half of a list of
+     * even length. A duplicate makes the length odd. */
     if (resolved->len % 2 == 0)
         g_ptr_array_add(resolved, g_strdup(resolved->pdata[0]));
     g_ptr_array_add(resolved, NULL);

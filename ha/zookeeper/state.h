@@ -34,9 +34,9 @@ struct election {
     struct candidates candidates;
     bool needs_listing; /* the election nodes may have changed since we listed them */
     bool needs_folders; /* a znode that every store has was found missing */
-    bool has_listed;    /* the election nodes, at least once since this process started */
-    GPtrArray
-        *missing_leaders; /* of Fs__Candidate: earlier leaders that may think they still lead */
+    bool has_listed;    /* we have found our own node at least once since we started */
+    /* Of Fs__Candidate: earlier leaders that may still believe that they lead. */
+    GPtrArray *missing_leaders;
     Fs__Epoch epoch;
 };
 
@@ -60,7 +60,7 @@ struct committer {
     unsigned batched;                 /* how many of those have gone into a batch */
     GPtrArray *batch;                 /* the ops that wait for a definite outcome, if any */
     bool ends_commit;                 /* the batch holds the last of the records */
-    bool in_doubt;                    /* an earlier try of the batch may have been applied */
+    bool in_doubt;                    /* a reply was lost, so the batch may have been applied */
     int64_t confirmed_ms;             /* when a write last showed that we lead */
 };
 

@@ -4,9 +4,9 @@
 #include "ha/zookeeper/session.h"
 
 enum {
-    /* Well under ZooKeeper's limit, and large enough to reach its full speed. */
+    /* Well under ZooKeeper's 1 MB limit on a request, and large enough for its full throughput. */
     BATCH_SIZE = 256 << 10,
-    /* Fewer records than this load in a few milliseconds. */
+    /* A folder with fewer records than this loads in a few milliseconds, and is not cached. */
     CACHE_FROM = 100,
 };
 

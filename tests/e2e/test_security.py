@@ -171,7 +171,7 @@ def test_the_store_is_closed_to_other_masters(cluster):
     for settings, cause in [({}, "has no secret"),
                             (daemon_settings(cluster, "another"), "does not hold the secret")]:
         outsider = cluster.add_master(settings).start()
-        outsider.wait_for_log(f"is closed to this master, which {cause}")
+        outsider.wait_for_log(f"denies access to this master, which {cause}")
         assert outsider.terminate() == 0
         assert "standing for election" not in outsider.log()
     assert cluster.leader() is leader
@@ -186,7 +186,7 @@ def test_an_open_store_is_closed_and_its_secret_can_be_changed(cluster):
             for path in znodes(client, cluster.znode()):
                 client.set_acls(path, OPEN_ACL_UNSAFE)
         master = use_token(cluster.add_master(daemon_settings(cluster, secret)), secret).start()
-        master.wait_for_log("to all who lack the secret")
+        master.wait_for_log("admits only masters with the secret")
         wait_for(lambda: cluster.entry(id), "the driver")
     check_closed(cluster, cluster.znode())
     cluster.zookeeper.client().create(f"{cluster.zookeeper_dir}/master_status")
