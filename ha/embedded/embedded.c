@@ -116,8 +116,7 @@ static void report_candidates(struct embedded *self)
     const struct candidates *polled = lock_election_poll(self->election, &master_joined);
     if (!polled)
         return;
-    /* The kernel frees a dead leader's lock, so a standby need not watch the masters ahead of it.
-     */
+    /* The kernel frees a dead leader's lock, so a standby need not watch those ahead of it. */
     g_autoptr(GPtrArray) nobody = g_ptr_array_new();
     g_autoptr(GPtrArray) candidates = g_ptr_array_new();
     FOR_EACH_VALUE (struct election_node, node, polled->nodes)

@@ -102,6 +102,7 @@ static void on_joined(struct engine *engine, const struct zk_call *call,
     engine->election.needs_listing = true;
     if (!handle_failure(engine, call, reply)) {
         engine->role = ROLE_STANDBY;
+        engine->logged_join_failure = false;
         return;
     }
     engine->election.needs_folders = reply->result == RESULT_NO_NODE;

@@ -42,6 +42,8 @@ void engine_notify(struct engine *engine, const struct store_event *event)
 void engine_back_off(struct engine *engine, const char *action, const char *path,
                      enum zk_result result)
 {
-    g_warning("cannot %s %s: %s", action, path, zk_result_text(result));
+    if (!engine->logged_join_failure)
+        g_warning("cannot %s %s: %s", action, path, zk_result_text(result));
+    engine->logged_join_failure = engine->role == ROLE_NONE;
     engine->resume_ms = engine->now_ms + PAUSE_AFTER_FAILURE_MS;
 }

@@ -74,6 +74,7 @@ struct engine {
     int64_t resume_ms; /* no step is taken before this; 0 once it has passed */
     bool connected;
     bool suspects_server;
+    bool logged_join_failure; /* since we last joined the election */
     unsigned in_flight;
 
     uint32_t attempt;
@@ -97,7 +98,8 @@ struct zk_call *engine_read(struct engine *engine, enum zk_call_kind kind, char 
                             zk_reply_fn *on_reply);
 struct zk_call *engine_write(struct engine *engine, GPtrArray *ops, zk_reply_fn *on_reply);
 
-/* Logs a failure that an immediate retry would not cure, and takes no step for a while. */
+/* Logs a failure that an immediate retry would not cure, and takes no step for a while. A master
+ * that cannot even join the election may try for days, so it logs only the first such failure. */
 void engine_back_off(struct engine *engine, const char *action, const char *path,
                      enum zk_result result);
 
