@@ -2,20 +2,20 @@
 
 #include "tests/unit/unit.h"
 
-struct bell {
+struct probe {
     struct timer timer;
     char name;
-    GString *heard;
-    struct bell *silences;
+    GString *fired;
+    struct probe *cancels;
 };
 
-static void ring(void *owner)
+static void on_fired(void *owner)
 {
-    struct bell *bell = owner;
-    assert_false(timer_is_set(&bell->timer));
-    g_string_append_c(bell->heard, bell->name);
-    if (bell->silences)
-        timer_cancel(&bell->silences->timer);
+    struct probe *probe = owner;
+    assert_false(timer_is_set(&probe->timer));
+    g_string_append_c(probe->fired, probe->name);
+    if (probe->cancels)
+        timer_cancel(&probe->cancels->timer);
 }
 
 TEST(timers_fire_by_time_then_in_the_order_set)
@@ -23,7 +23,7 @@ TEST(timers_fire_by_time_then_in_the_order_set)
     static const struct {
         const char *plan; /* pairs of a timer and its due time; when a fires, it cancels d */
         int64_t now_ms;
-        const char *heard;
+        const char *fired;
         int64_t deadline_ms;
     } cases[] = {
         {"", 9, "", NEVER},         {"a3b1c2", 9, "bca", NEVER}, {"c1a1b1", 1, "cab", NEVER},
@@ -31,19 +31,19 @@ TEST(timers_fire_by_time_then_in_the_order_set)
         {"a1d1b1", 1, "ab", NEVER},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GString) heard = g_string_new(NULL);
-        struct bell bells[4];
-        for (size_t b = 0; b < G_N_ELEMENTS(bells); b++)
-            bells[b] = (struct bell){.name = "abcd"[b], .heard = heard};
-        bells[0].silences = &bells[3];
+        g_autoptr(GString) fired = g_string_new(NULL);
+        struct probe probes[4];
+        for (size_t b = 0; b < G_N_ELEMENTS(probes); b++)
+            probes[b] = (struct probe){.name = "abcd"[b], .fired = fired};
+        probes[0].cancels = &probes[3];
         struct agenda agenda;
         agenda_init(&agenda);
         for (const char *step = cases[i].plan; *step; step += 2) {
-            struct bell *bell = &bells[step[0] - 'a'];
-            timer_set(&bell->timer, &agenda, step[1] - '0', ring, bell);
+            struct probe *probe = &probes[step[0] - 'a'];
+            timer_set(&probe->timer, &agenda, step[1] - '0', on_fired, probe);
         }
         agenda_run(&agenda, cases[i].now_ms);
-        assert_string_equal(heard->str, cases[i].heard);
+        assert_string_equal(fired->str, cases[i].fired);
         assert_int_equal(agenda_deadline_ms(&agenda), cases[i].deadline_ms);
         agenda_clear(&agenda);
     }

@@ -10,11 +10,11 @@ static const struct flag flags[] = {
     {"conf", "K=V", "", 0},
     {0},
 };
-static const struct command lister = {"list", .flags = {flags}};
-static const struct command shower = {"show", .operands = OPERAND_APP, .flags = {flags},
-                                      .usage = {"ID"}};
-static const struct command submitter = {"submit", .operands = OPERAND_PROGRAM | OPERAND_SPARK_FILE,
-                                         .flags = {flags, job_flags}};
+static const struct command list_command = {"list", .flags = {flags}};
+static const struct command show_command = {"show", .operands = OPERAND_APP, .flags = {flags},
+                                            .usage = {"ID"}};
+static const struct command submit_command = {
+    "submit", .operands = OPERAND_PROGRAM | OPERAND_SPARK_FILE, .flags = {flags, job_flags}};
 
 static bool parse(struct arguments *arguments, const struct command *command, const char *line,
                   GError **error)
@@ -32,15 +32,15 @@ TEST(options_end_at_a_program_but_not_at_an_id_or_a_spark_file)
         const char *line, *operands, *tail;
         bool is_spark;
     } cases[] = {
-        {&shower, "x -n 5", "x", "5", false},
-        {&shower, "-fn5 --tail=6 x", "x", "6", false},
-        {&shower, "-- -x", "-x", NULL, false},
-        {&submitter, "ls --tail 5 -- x", "ls|--tail|5|--|x", NULL, false},
-        {&submitter, "python3 job.py --tail 5", "python3|job.py|--tail|5", NULL, false},
-        {&submitter, "-n 5 -- job.py --tail 6 ''", "job.py|--tail|6|", "5", false},
-        {&submitter, "job.py a --tail 5 b -- --tail 6", "job.py|a|b|--tail|6", "5", true},
-        {&submitter, "'http://h/a.jar?v=1' -n 5", "http://h/a.jar?v=1", "5", true},
-        {&submitter, "--class C -- http://h/download", "http://h/download", NULL, true},
+        {&show_command, "x -n 5", "x", "5", false},
+        {&show_command, "-fn5 --tail=6 x", "x", "6", false},
+        {&show_command, "-- -x", "-x", NULL, false},
+        {&submit_command, "ls --tail 5 -- x", "ls|--tail|5|--|x", NULL, false},
+        {&submit_command, "python3 job.py --tail 5", "python3|job.py|--tail|5", NULL, false},
+        {&submit_command, "-n 5 -- job.py --tail 6 ''", "job.py|--tail|6|", "5", false},
+        {&submit_command, "job.py a --tail 5 b -- --tail 6", "job.py|a|b|--tail|6", "5", true},
+        {&submit_command, "'http://h/a.jar?v=1' -n 5", "http://h/a.jar?v=1", "5", true},
+        {&submit_command, "--class C -- http://h/download", "http://h/download", NULL, true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(Arguments) arguments;
@@ -59,16 +59,18 @@ TEST(a_mistake_is_named)
         const struct command *command;
         const char *line, *message;
     } cases[] = {
-        {&lister, "--folow", "unknown option --folow"},
-        {&lister, "-f -x", "unknown option -x"},
-        {&lister, "--tail", "--tail needs a value"},
-        {&lister, "--json=yes", "--json takes no value"},
-        {&lister, "extra", "unexpected argument extra"},
-        {&shower, "", "no id is given: firesteel show ID"},
-        {&shower, "a b", "unexpected argument b"},
-        {&submitter, "--", "no COMMAND is given; it goes after --"},
-        {&submitter, "job.py --day 3", "unknown option --day; the application's own go after --"},
-        {&submitter, "job.py --res 3", "unknown option --res; the application's own go after --"},
+        {&list_command, "--folow", "unknown option --folow"},
+        {&list_command, "-f -x", "unknown option -x"},
+        {&list_command, "--tail", "--tail needs a value"},
+        {&list_command, "--json=yes", "--json takes no value"},
+        {&list_command, "extra", "unexpected argument extra"},
+        {&show_command, "", "no id is given: firesteel show ID"},
+        {&show_command, "a b", "unexpected argument b"},
+        {&submit_command, "--", "no COMMAND is given; it goes after --"},
+        {&submit_command, "job.py --day 3",
+         "unknown option --day; the application's own go after --"},
+        {&submit_command, "job.py --res 3",
+         "unknown option --res; the application's own go after --"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(Arguments) arguments;
@@ -82,7 +84,7 @@ TEST(a_mistake_is_named)
 static Fs__DriverDescription *describe(const char *line, GError **error)
 {
     g_auto(Arguments) arguments;
-    assert_true(parse(&arguments, &submitter, line, NULL));
+    assert_true(parse(&arguments, &submit_command, line, NULL));
     return spark_job_describe(&arguments, "spark://a:1,b:2", error);
 }
 
