@@ -18,6 +18,9 @@ json_t *rest_parse(const char *body, size_t size, GError **error)
     g_autofree char *why = g_utf8_make_valid(fault.text, -1);
     if (request)
         fail_with(error, "the body must be a JSON object");
+    else if (json_error_code(&fault) == json_error_null_character)
+        fail_with(error, "line %d, column %d: a string cannot contain \\u0000", fault.line,
+                  fault.column);
     else
         fail_with(error, "the body is not JSON in UTF-8: line %d, column %d: %s", fault.line,
                   fault.column, why);

@@ -43,7 +43,7 @@ TEST(test_the_error_names_what_is_wrong_with_a_body)
         {"[]", "must be a JSON object"},
         {"{\n'action':'a',}", "line 2"},
         {"{'a':'\xE9'}", "UTF-8"},
-        {"{'a':'\\u0000'}", "\\u0000"},
+        {"{'a':'\\u0000'}", "a string cannot contain \\u0000"},
         {"{}", "action is missing"},
         {JAR "'sparkProperties':{},'action':'KillSubmissionRequest'}", "action must be"},
         {HEAD "'appResource':'/a.jar','sparkProperties':{}}", "mainClass is missing"},
