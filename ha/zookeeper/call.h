@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The store's root, below spark.deploy.zookeeper.dir. */
+#define ZK_ROOT_SUFFIX "/firesteel"
+
 enum {
     ANY_VERSION = -1
 };

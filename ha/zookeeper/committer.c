@@ -117,7 +117,8 @@ static void on_batch_reply(struct engine *engine, const struct zk_call *call G_G
     else if (reply->failed_op > VERSION_OP)
         on_record_refused(engine, reply->failed_op, reply->result);
     else
-        engine->failure = "a write was fenced out, because our election node or our epoch is gone";
+        engine->failure =
+            "a write was fenced out: our election node, `epoch` or `commit` has changed";
 }
 
 void committer_step(struct engine *engine)

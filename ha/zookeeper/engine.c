@@ -15,7 +15,7 @@ struct engine *engine_new(const struct engine_config *config, GQueue *calls)
     struct engine *engine = g_new(struct engine, 1);
     *engine = (struct engine){
         .config = *config,
-        .root = g_strconcat(config->dir, "/firesteel", NULL),
+        .root = g_strconcat(config->dir, ZK_ROOT_SUFFIX, NULL),
         .calls = calls,
     };
     engine->config.self = pb_copy(config->self);

@@ -74,7 +74,8 @@ GPtrArray *zk_read_records(struct loop *loop, const struct settings *settings, G
     struct reader reader = {.settings = settings, .records = records};
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++)
         queue_read(&reader, CALL_LIST,
-                   g_strdup_printf("%s/firesteel/%s", settings->zookeeper_dir, folder_name(folder)),
+                   g_strdup_printf("%s" ZK_ROOT_SUFFIX "/%s", settings->zookeeper_dir,
+                                   folder_name(folder)),
                    folder);
 
     g_autoptr(Event) timeout = evtimer_new(loop_base(loop), on_timeout, &reader);

@@ -323,7 +323,7 @@ struct zk_session *zk_session_new(struct loop *loop, const struct settings *sett
         .loop = loop,
         .observer = observer,
         .settings = settings,
-        .root = g_strconcat(settings->zookeeper_dir, "/firesteel", NULL),
+        .root = g_strconcat(settings->zookeeper_dir, ZK_ROOT_SUFFIX, NULL),
         .credentials = password ? g_strconcat(ZOOKEEPER_USER ":", password, NULL) : NULL,
         .servers = address_parse_list(settings->zookeeper_url, DEFAULT_PORT, NULL),
         .resolved = g_ptr_array_new_with_free_func(g_free),
