@@ -1,4 +1,4 @@
-"""A leader that has lost its place, and does not know it yet, and writes whose replies are lost."""
+"""A leader that has been deposed and does not know it yet, and writes whose replies are lost."""
 
 import itertools
 import threading

@@ -65,7 +65,7 @@ def foreign(_):
     return b"\xac\xed\x00\x05sr\x00\x2eorg.apache.spark.deploy.master.ApplicationInfo"
 
 
-def spoil(rig, path, damage):
+def corrupt(rig, path, damage):
     """Returns what is stored there now."""
     store = rig.zookeeper.client()
     store.set(rig.znode(path), damage(store.get(rig.znode(path))[0]))
@@ -76,13 +76,13 @@ def test_records_that_cannot_be_read_are_reported_and_kept(rig):
     master = rig.start_masters(1)
     rig.start_worker()
     app = rig.start_resident()
-    *spoilt, sound = [rig.submit_recorded("queued", cores=9) for _ in range(5)]
+    *corrupted, sound = [rig.submit_recorded("queued", cores=9) for _ in range(5)]
     master.kill()
 
     store = rig.zookeeper.client()
     damages = (cut_short, from_the_future, foreign, lambda value: value[:len(value) // 2])
-    kept = {f"drivers/{id}": spoil(rig, f"drivers/{id}", damage)
-            for id, damage in zip(spoilt, damages)}
+    kept = {f"drivers/{id}": corrupt(rig, f"drivers/{id}", damage)
+            for id, damage in zip(corrupted, damages)}
     for folder in set(FOLDERS) - {"drivers"}:
         for name, value in (("empty", b""), ("ünknown name", foreign(None))):
             store.create(rig.znode(folder, name), value)
@@ -113,14 +113,14 @@ def test_running_work_outlasts_a_leader_that_cannot_read_its_record(rig, folder)
     master.kill()
     path = f"{folder}/{rig.stored(folder)[0]}"
     sound, _ = rig.zookeeper.client().get(rig.znode(path))
-    spoilt = spoil(rig, path, from_the_future)
+    corrupted = corrupt(rig, path, from_the_future)
 
     rig.start_candidate(master)
     rig.check_serves()
     assert rig.worker_entry(worker)["coresused"] == 2
     master.kill()
-    assert rig.zookeeper.client().get(rig.znode(path)) == spoilt
-    spoil(rig, path, lambda _: sound)
+    assert rig.zookeeper.client().get(rig.znode(path)) == corrupted
+    corrupt(rig, path, lambda _: sound)
 
     rig.start_candidate(master)
     rig.check_serves()
@@ -138,13 +138,13 @@ def test_a_driver_that_ends_while_its_record_cannot_be_read_does_not_run_again(r
     driver = rig.submit_recorded("driver")
     (run,) = rig.ledger.wait_for_runs("driver")
     sound, _ = rig.zookeeper.client().get(rig.znode("drivers", driver))
-    spoil(rig, f"drivers/{driver}", from_the_future)
+    corrupt(rig, f"drivers/{driver}", from_the_future)
     rig.step_down()
     finish(run)
     worker.wait_for_log(" is EXITED")
     rig.check_serves()
 
-    spoil(rig, f"drivers/{driver}", lambda _: sound)
+    corrupt(rig, f"drivers/{driver}", lambda _: sound)
     assert rig.step_down() is master
     rig.check_serves()
     assert rig.entry(driver)["state"] == "FINISHED" and rig.ledger.runs("driver") == [run]

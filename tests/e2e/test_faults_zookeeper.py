@@ -86,7 +86,7 @@ def test_outages_longer_than_a_session_end_by_themselves(rig_with_own_zookeeper)
     check_resumed(rig, app)
 
 
-def pester(master):
+def submit_and_hang_up(master):
     """Submits, asks and hangs up, as clients that have given up and been started again do."""
     with contextlib.suppress(OSError, EOFError), Link(master.port) as link:
         link.send(messages().Hello())
@@ -111,7 +111,7 @@ def test_an_outage_of_every_server_takes_no_memory(rig_with_own_zookeeper, secon
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         for master in rig.masters:
-            pester(master)
+            submit_and_hang_up(master)
         time.sleep(0.02)  # or the closed connections would use up the machine's ports
     for master, (memory, files) in zip(rig.masters, before):
         assert master.resident_bytes() < memory + (2 << 20)
@@ -162,7 +162,8 @@ def write_filler(ensemble, count):
 
 @contextlib.contextmanager
 def missing_writes(rig, follower):
-    """It uses up the next transaction ids by itself, so it never learns what the others did."""
+    """Makes the follower miss the writes of the block. It then runs alone and uses up the same
+    transaction ids, so that when it rejoins, the ensemble takes it for up to date."""
     rig.zookeeper.client().create("/last-in-common")
     wait_for(lambda: any(b"last-in-common" in log.read_bytes()
                          for log in follower.data.glob("*/log.*")), "the follower to catch up")
@@ -274,7 +275,7 @@ def test_a_warm_standby_takes_over_what_came_and_went_while_it_followed(rig):
     early = submit(0, 1000)
     before = calls()
     successor.thaw()
-    # Asking counts as a call, so it is done too seldom to reach the mark by itself.
+    # Our own `srvr` counts as a call too, so we ask too seldom to reach that number ourselves.
     wait_for(lambda: time.sleep(0.2) or calls() > before + len(early), "the standby to read ahead")
     with Link(leader.port) as link:
         ask(link, messages().RequestKillDriver(driver_id=early[0]))

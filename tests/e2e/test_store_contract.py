@@ -1,4 +1,4 @@
-"""What every persistence engine owes, and what `firesteel store dump` makes of its records."""
+"""What holds on every persistence engine, and how `firesteel store dump` shows its records."""
 
 import json
 
@@ -98,7 +98,7 @@ def test_unreadable_records_are_named_and_kept(store):
     cut, later, sound = [store.submit("--", "true") for _ in range(3)]
     master.kill()
     stored = store.read()
-    spoilt = {
+    corrupted = {
         f"drivers/{cut}": stored[f"drivers/{cut}"][:-2],
         f"drivers/{later}": stored[f"drivers/{later}"] + records().RecordHeader(
             format=2).SerializeToString(),
@@ -106,19 +106,19 @@ def test_unreadable_records_are_named_and_kept(store):
         "apps/empty": b"",
         "workers/ünknown name": b"\xac\xed\x00\x05",
     }
-    for key, value in spoilt.items():
+    for key, value in corrupted.items():
         store.write(key, value)
     unreadable = {key: record for key, record in store.dump().items() if "unreadable" in record}
     assert {key: record["bytes"] for key, record in unreadable.items()} == {
-        key: len(value) for key, value in spoilt.items()}
+        key: len(value) for key, value in corrupted.items()}
     assert "its format is 2" in unreadable[f"drivers/{later}"]["unreadable"]
 
     store.start_candidate(master)
     assert ids(store.state()["activedrivers"]) == [sound]
-    assert snapshot(master).store.unreadable_records == len(spoilt)
+    assert snapshot(master).store.unreadable_records == len(corrupted)
     store.submit("--", "true")
-    assert all(master.log().count(f"cannot read the record {key},") == 1 for key in spoilt)
-    assert store.read().items() >= spoilt.items()
+    assert all(master.log().count(f"cannot read the record {key},") == 1 for key in corrupted)
+    assert store.read().items() >= corrupted.items()
 
 
 def test_a_restored_store_is_obeyed_once_it_has_a_new_id(store):

@@ -128,8 +128,8 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(embedded):
         'mount -t tmpfs -o size=2m small "$0" && echo mounted && exec sleep 600',
         embedded.directory])
     disk.wait_for_log("mounted")
-    ballast = Path(f"/proc/{disk.pid}/root{embedded.directory}/ballast")
-    ballast.write_bytes(bytes(1500_000))
+    filler = Path(f"/proc/{disk.pid}/root{embedded.directory}/filler")
+    filler.write_bytes(bytes(1500_000))
     master = embedded.add_master()
     master.argv[:0] = ["nsenter", f"--target={disk.pid}", "--user", "--mount",
                        "--preserve-credentials"]
@@ -142,7 +142,7 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(embedded):
     assert acknowledged and "disk is full" in master.log()
 
     master.kill()
-    ballast.unlink()
+    filler.unlink()
     embedded.start_candidate(master)
     acknowledged.append(embedded.submit("--", "true"))
     assert ids(embedded.state()["activedrivers"]) == acknowledged
@@ -155,7 +155,7 @@ def test_kills_in_mid_write_lose_nothing_that_was_acknowledged(embedded):
     for answers in range(1, 11):
         leader = embedded.leader()
         with Link(leader.port) as link:
-            # With so many ahead of their answers, it is never done with writing.
+            # With this many requests outstanding, the master is always writing.
             for number in range(40 + answers):
                 link.send(submission(next(tokens), ["x" * 20_000]))
                 if number >= 40:
