@@ -53,21 +53,15 @@ static void a_write_is_applied_once_whether_its_request_or_its_reply_is_lost(voi
     assert_int_equal(version_of(rig, ROOT "/apps/a"), 1);
 }
 
-static void a_write_in_doubt_is_not_reported_once_another_master_leads(void **state)
+static void a_second_try_that_is_fenced_out_is_not_taken_as_applied(void **state)
 {
     struct rig *rig = *state;
-    struct master *old = start_leader(rig);
-    commit(old, "apps/a=1");
-    lose_request(old);
-    pass_time(rig, 4);
-    expire(old);
-    pass_time(rig, 1); /* the second try is on its way */
-    struct master *successor = start_leader(rig);
-    commit(successor, "apps/b=1"); /* raises the version, as the first try would have */
-    run(rig);
-    old->cut_off = false;
-    run(rig);
-    assert_events(old, "deposed");
+    struct master *leader = start_leader(rig);
+    commit(leader, "apps/a=1");
+    lose_request(leader);
+    change_znode(rig, OP_SET, ROOT "/epoch");
+    pass_time(rig, 10);
+    assert_events(leader, "deposed elected");
 }
 
 /* The leader has noticed neither of these changes when its write arrives. */
@@ -136,7 +130,7 @@ int main(void)
         RIG_TEST(a_commit_creates_replaces_and_removes_records),
         RIG_TEST(a_large_commit_is_written_in_order_and_reported_at_its_end),
         RIG_TEST(a_write_is_applied_once_whether_its_request_or_its_reply_is_lost),
-        RIG_TEST(a_write_in_doubt_is_not_reported_once_another_master_leads),
+        RIG_TEST(a_second_try_that_is_fenced_out_is_not_taken_as_applied),
         RIG_TEST(a_write_is_fenced_out_by_the_election_node_alone_and_by_the_epoch_alone),
         RIG_TEST(an_idle_leader_keeps_the_lead_only_while_zookeeper_answers),
         RIG_TEST(a_leader_whose_write_finds_an_unknown_znode_suspects_its_server_and_reloads),
