@@ -45,11 +45,11 @@ struct cluster *term_begin(const struct settings *settings, const struct master_
         .spark_apps = spark_app_index_new(),
         .drivers_by_id = new_index(),
         .drivers_by_token = new_index(),
-        .waiting_drivers = g_sequence_new(NULL),
         .closed_links = g_array_new(FALSE, FALSE, sizeof(link_id)),
     };
     agenda_init(&cluster->agenda);
     wait_queues_init(&cluster->waiting_apps);
+    wait_queues_init(&cluster->waiting_drivers);
     log_event(cluster, EVENT_LEADER_ELECTED, identity->url,
               "elected leader, epoch %" G_GUINT64_FORMAT, cluster->epoch.counter);
     return cluster;
@@ -66,10 +66,10 @@ void term_end(struct cluster *cluster)
     FOR_EACH (struct driver, driver, &cluster->drivers)
         driver_free(driver);
 
+    wait_queues_clear(&cluster->waiting_drivers);
     wait_queues_clear(&cluster->waiting_apps);
     agenda_clear(&cluster->agenda);
     g_array_unref(cluster->closed_links);
-    g_sequence_free(cluster->waiting_drivers);
     g_hash_table_unref(cluster->drivers_by_token);
     g_hash_table_unref(cluster->drivers_by_id);
     g_hash_table_unref(cluster->spark_apps);

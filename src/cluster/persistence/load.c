@@ -169,8 +169,10 @@ static void restore_driver(struct cluster *cluster, Fs__DriverRecord *record,
     driver->placements = state->placements;
     driver->kill_requested = state->kill_requested;
     driver->relaunching = state->relaunching;
-    if (!*state->worker_id)
+    if (!*state->worker_id) {
+        driver_enqueue(driver);
         return;
+    }
 
     struct worker *worker = worker_find(cluster, state->worker_id);
     if (!worker) {

@@ -4,6 +4,7 @@
 #include "cluster/persistence/validate.h"
 #include "cluster/requests/handlers.h"
 #include "cluster/requests/secret_masking.h"
+#include "cluster/scheduler/schedule.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/events.h"
 #include "cluster/state/executor.h"
@@ -113,6 +114,7 @@ void on_register_application(const struct request *request, const Fs__RegisterAp
     attach(app, request->link);
     persist_application(app);
     reply_after_commit(request, PB(RegisteredApplication, .app_id = app->record->id));
+    schedule(request->cluster);
 }
 
 void on_master_change_acknowledged(const struct request *request,

@@ -123,7 +123,7 @@ static void add_up(Fs__Totals *totals, const struct cluster *cluster)
     FOR_EACH (struct app, app, &cluster->apps)
         totals->waiting_apps += app_state(app) == FS__APP_STATE__APP_WAITING;
     totals->drivers = cluster->drivers.length;
-    totals->queued_drivers = g_sequence_get_length(cluster->waiting_drivers);
+    totals->queued_drivers = cluster->waiting_drivers.waiters;
 }
 
 void snapshot_fill(Fs__MasterStateResponse *snapshot, const struct cluster *cluster,

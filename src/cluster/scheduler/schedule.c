@@ -4,9 +4,10 @@
 #include "cluster/scheduler/launch.h"
 
 /* What found no room in this pass or the last can find it only on a worker that has changed. */
-static GSequence *offers_to_try(const struct cluster *cluster, uint64_t no_room_in_pass)
+static GSequence *offers_to_try(const struct cluster *cluster, const struct waiter *waiter)
 {
-    bool lately = no_room_in_pass != 0 && no_room_in_pass + 1 >= cluster->scheduling_passes;
+    uint64_t pass = waiter->queue->no_room_in_pass;
+    bool lately = pass != 0 && pass + 1 >= cluster->scheduling_passes;
     return lately ? cluster->new_offers : cluster->offers;
 }
 
@@ -55,7 +56,7 @@ static bool any_can_launch(GSequence *offers, const struct need *need)
 
 bool drivers_are_at_their_limit(const struct cluster *cluster)
 {
-    int64_t placed = cluster->drivers.length - g_sequence_get_length(cluster->waiting_drivers);
+    int64_t placed = cluster->drivers.length - cluster->waiting_drivers.waiters;
     return placed >= cluster->settings->max_drivers;
 }
 
@@ -70,13 +71,12 @@ static void launch_waiting_drivers(struct cluster *cluster)
 {
     g_autoptr(GPtrArray) workers = NULL;
     unsigned position = 0;
-    GSequenceIter *next = g_sequence_get_begin_iter(cluster->waiting_drivers);
-    while (!g_sequence_iter_is_end(next) && may_launch_drivers(cluster)) {
-        struct driver *driver = g_sequence_get(next);
-        next = g_sequence_iter_next(next);
+    struct driver *driver = wait_queues_next(&cluster->waiting_drivers, NULL);
+    for (; driver && may_launch_drivers(cluster);
+         driver = wait_queues_next(&cluster->waiting_drivers, &driver->waiter)) {
         struct need need = driver_need(driver);
-        if (!any_can_launch(offers_to_try(cluster, driver->no_room_in_pass), &need)) {
-            driver->no_room_in_pass = cluster->scheduling_passes;
+        if (!any_can_launch(offers_to_try(cluster, &driver->waiter), &need)) {
+            driver->waiter.queue->no_room_in_pass = cluster->scheduling_passes;
             continue;
         }
         if (!workers)
@@ -85,7 +85,6 @@ static void launch_waiting_drivers(struct cluster *cluster)
             position = 0;
         while (!can_launch(workers->pdata[position % workers->len], &need))
             position++;
-        driver->no_room_in_pass = 0;
         launch_driver(workers->pdata[position++ % workers->len], driver);
     }
 }
@@ -149,7 +148,9 @@ static GArray *schedule_executors_on_workers(const struct executor_request *requ
     return assignments;
 }
 
-static void allocate_worker_resource_to_executors(const struct demand *demand,
+/* Returns false if the worker took fewer executors than it was assigned. That happens when their
+ * launch messages would overfill its link, or their bookings its record. */
+static bool allocate_worker_resource_to_executors(const struct demand *demand,
                                                   const struct executor_request *request,
                                                   const struct assignment *assignment)
 {
@@ -161,6 +162,20 @@ static void allocate_worker_resource_to_executors(const struct demand *demand,
     }
     for (; executors > 0 && can_launch(assignment->worker, &need); executors--)
         launch_executor(assignment->worker, demand, &need);
+    return executors == 0;
+}
+
+/* Returns false if a worker took fewer than it was assigned, so that others may take the rest. */
+static bool start_executors(const struct cluster *cluster, const struct demand *demand)
+{
+    struct executor_request request = demand_executor_request(demand);
+    g_autoptr(GArray) assignments = schedule_executors_on_workers(
+        &request, offers_to_try(cluster, &demand->waiter), cluster->settings->spread_out_apps);
+    bool all_launched = true;
+    for (unsigned i = 0; i < assignments->len; i++)
+        all_launched &= allocate_worker_resource_to_executors(
+            demand, &request, &g_array_index(assignments, struct assignment, i));
+    return all_launched;
 }
 
 static void start_executors_on_workers(struct cluster *cluster)
@@ -168,13 +183,8 @@ static void start_executors_on_workers(struct cluster *cluster)
     const struct demand *demand = wait_queues_next(&cluster->waiting_apps, NULL);
     for (; demand && !g_sequence_is_empty(cluster->offers);
          demand = wait_queues_next(&cluster->waiting_apps, &demand->waiter)) {
-        struct executor_request request = demand_executor_request(demand);
-        g_autoptr(GArray) assignments = schedule_executors_on_workers(
-            &request, offers_to_try(cluster, demand->waiter.queue->no_room_in_pass),
-            cluster->settings->spread_out_apps);
-        for (unsigned i = 0; i < assignments->len; i++)
-            allocate_worker_resource_to_executors(
-                demand, &request, &g_array_index(assignments, struct assignment, i));
+        while (demand->waiter.queue && !start_executors(cluster, demand))
+            continue;
         if (demand->waiter.queue)
             demand->waiter.queue->no_room_in_pass = cluster->scheduling_passes;
     }

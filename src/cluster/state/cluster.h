@@ -55,7 +55,7 @@ struct cluster {
     GQueue drivers;
     GHashTable *drivers_by_id;
     GHashTable *drivers_by_token;
-    GSequence *waiting_drivers; /* oldest first */
+    struct wait_queues waiting_drivers;
 
     uint64_t scheduling_passes;
 

@@ -5,36 +5,31 @@
 #include "cluster/state/events.h"
 #include "cluster/state/history.h"
 
-static int compare_age(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+void driver_enqueue(struct driver *driver)
 {
-    const struct driver *left = a;
-    const struct driver *right = b;
-    return COMPARE(left->record->sequence, right->record->sequence);
-}
-
-static void enqueue(struct driver *driver)
-{
-    struct cluster *cluster = driver->cluster;
-    driver->entry = g_sequence_insert_sorted(cluster->waiting_drivers, driver, compare_age, NULL);
-    cluster->needs_scheduling = true;
+    struct need need = driver_need(driver);
+    wait_queue_leave(&driver->waiter);
+    wait_queue_join(&driver->cluster->waiting_drivers, &driver->waiter, &need);
+    driver->cluster->needs_scheduling = true;
 }
 
 struct driver *driver_new(struct cluster *cluster, Fs__DriverRecord *record)
 {
     struct driver *driver = g_new(struct driver, 1);
-    *driver = (struct driver){.cluster = cluster, .record = record};
+    *driver =
+        (struct driver){.waiter.sequence = record->sequence, .cluster = cluster, .record = record};
     queue_append(&cluster->drivers, &driver->node, driver);
     g_hash_table_insert(cluster->drivers_by_id, record->id, driver);
     if (*record->token)
         g_hash_table_replace(cluster->drivers_by_token, record->token, driver);
-    enqueue(driver);
+    driver_enqueue(driver);
     return driver;
 }
 
 void driver_free(struct driver *driver)
 {
     struct cluster *cluster = driver->cluster;
-    g_clear_pointer(&driver->entry, g_sequence_remove);
+    wait_queue_leave(&driver->waiter);
     g_queue_unlink(&cluster->drivers, &driver->node);
     g_hash_table_remove(cluster->drivers_by_id, driver->record->id);
     index_remove(cluster->drivers_by_token, driver->record->token, driver);
@@ -104,7 +99,7 @@ void driver_mark_dirty(const struct driver *driver)
 
 void driver_set_booking(struct driver *driver, struct booking *booking)
 {
-    g_clear_pointer(&driver->entry, g_sequence_remove);
+    wait_queue_leave(&driver->waiter);
     driver->booking = booking;
     booking->driver = driver;
 }
@@ -143,7 +138,7 @@ static void relaunch_driver(struct driver *driver, const char *why)
     log_event(driver->cluster, EVENT_DRIVER_REQUEUED, driver->record->id,
               "driver %s is queued again: %s", driver->record->id, why);
     clear_booking(driver);
-    enqueue(driver);
+    driver_enqueue(driver);
 }
 
 void driver_on_never_started(struct driver *driver)

@@ -7,15 +7,13 @@
 #include "cluster/state/booking.h"
 
 struct driver {
+    struct waiter waiter; /* it waits while it has no booking */
     struct cluster *cluster;
     Fs__DriverRecord *record; /* all that never changes */
-    uint32_t placements;      /* how often it has been launched */
-    bool kill_requested;
-    bool relaunching;         /* it has been queued again after losing its worker */
-    uint64_t no_room_in_pass; /* the last pass of the scheduler that found it no room, or 0 */
-
     struct booking *booking;
-    GSequenceIter *entry; /* in the cluster's waiting_drivers, if it has no booking */
+    uint32_t placements; /* how often it has been launched */
+    bool kill_requested;
+    bool relaunching; /* it has been queued again after losing its worker */
     GList node;
 };
 
@@ -32,6 +30,9 @@ struct need driver_need(const struct driver *driver);
 
 /* @waiting_reason may be NULL. The caller owns the result. */
 Fs__DriverSummary *driver_summarize(const struct driver *driver, const char *waiting_reason);
+
+/* Puts it into its wait queue anew. To be called if its placements have changed while it waits. */
+void driver_enqueue(struct driver *driver);
 
 /* The driver stops waiting, and @booking belongs to it. */
 void driver_set_booking(struct driver *driver, struct booking *booking);

@@ -36,6 +36,10 @@ static char *need_as_text(const struct need *need)
     }
     if (need->dialect)
         g_string_append_printf(text, "/%s", need->dialect);
+
+    /* A stock worker that still runs an old copy of a driver cannot take that one driver. */
+    if (need->dialect && need->relaunched_driver)
+        g_string_append_printf(text, "/%s", need->relaunched_driver);
     return g_string_free(text, FALSE);
 }
 
@@ -64,6 +68,7 @@ void wait_queue_join(struct wait_queues *all, struct waiter *waiter, const struc
             .all = all, .need = g_steal_pointer(&key), .waiters = g_sequence_new(NULL)};
         g_hash_table_insert(all->by_need, queue->need, queue);
     }
+    all->waiters++;
     waiter->queue = queue;
     waiter->entry = g_sequence_insert_sorted(queue->waiters, waiter, compare_waiters, NULL);
     update_head(queue);
@@ -73,6 +78,7 @@ void wait_queue_leave(struct waiter *waiter)
 {
     if (!waiter->queue)
         return;
+    waiter->queue->all->waiters--;
     g_clear_pointer(&waiter->entry, g_sequence_remove);
     update_head(g_steal_pointer(&waiter->queue));
 }

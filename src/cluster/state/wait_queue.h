@@ -10,6 +10,7 @@
 struct wait_queues {
     GHashTable *by_need;
     GSequence *heads; /* the first waiter of each queue, oldest first */
+    unsigned waiters;
 };
 
 struct wait_queue {

@@ -247,6 +247,25 @@ TEST(an_unreadable_worker_hides_executor_ids_but_changes_no_state)
                          0);
 }
 
+TEST(what_one_worker_cannot_take_yet_goes_to_another)
+{
+    g_autoptr(Rig) rig = rig_new();
+    rig->settings->spread_out_apps = false;
+    rig_elect(rig);
+    rig_add_worker(rig, "a", 30, 30, 0);
+    rig_add_worker(rig, "b", 30, 30, 0);
+
+    /* All 30 fit on one worker, but its link may hold only 19 such launches. */
+    g_autofree char *argument = g_strnfill(900 * 1000, 'x');
+    struct rig_peer app = rig_register(
+        rig, PB(RegisterApplication, .token = "t",
+                .description =
+                    PB(ApplicationDescription,
+                       .default_profile = PB(Profile, .cores = 1, .memory_mb = 1, .target = 30),
+                       .command = PB(Command, .n_arguments = 1, .arguments = &argument))));
+    assert_int_equal(rig_details(rig, app.id)->app->n_executors, 30);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,6 +281,7 @@ int main(void)
         cmocka_unit_test(a_dead_workers_late_registration_does_not_replace_its_successor),
         cmocka_unit_test(large_launches_wait_for_the_worker_to_answer_earlier_ones),
         cmocka_unit_test(an_unreadable_worker_hides_executor_ids_but_changes_no_state),
+        cmocka_unit_test(what_one_worker_cannot_take_yet_goes_to_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
