@@ -1,6 +1,7 @@
 /* The part of a master that outlasts its terms as leader. */
 #include "cluster/master.h"
 
+#include "base/log.h"
 #include "cluster/leader_watch.h"
 #include "cluster/persistence/load.h"
 #include "cluster/persistence/persistence_engine.h"
@@ -27,6 +28,7 @@ struct master {
     GHashTable *connections; /* by link */
     GPtrArray *candidates;   /* of Fs__Candidate */
     bool store_connected;
+    struct throttle malformed_frames;
     uint64_t past_passes; /* of the scheduler, in earlier terms */
     struct leader_watch *leader_watch;
     struct cluster *cluster; /* NULL unless we lead */
@@ -147,12 +149,13 @@ static void on_closed(struct master *master, link_id link, bool refused)
         on_disconnected(master->cluster, link, refused);
 }
 
-static void on_message(struct master *master, link_id link, GBytes *bytes)
+static void on_message(struct master *master, int64_t now_ms, link_id link, GBytes *bytes)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Fs__Message) message = PB_UNPACK(Message, bytes, &error);
     if (!message) {
-        g_warning("closing a link that sent a malformed frame: %s", error->message);
+        if (throttle_allows(&master->malformed_frames, now_ms))
+            g_warning("closing a link that sent a malformed frame: %s", error->message);
         traffic_close(&master->effects->traffic, link);
         on_closed(master, link, false);
         return;
@@ -210,7 +213,7 @@ void master_on_link(struct master *master, struct instant now, const struct link
     begin_step(master, now);
     if (!leader_watch_on_link(master->leader_watch, now.steady_ms, event)) {
         if (event->kind == LINK_MESSAGE)
-            on_message(master, event->link, event->message);
+            on_message(master, now.steady_ms, event->link, event->message);
         else if (event->kind != LINK_OPENED)
             on_closed(master, event->link, event->kind == LINK_REFUSED);
         else if (master->cluster)

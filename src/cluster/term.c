@@ -68,7 +68,6 @@ void term_end(struct cluster *cluster)
 
     wait_queues_clear(&cluster->waiting_drivers);
     wait_queues_clear(&cluster->waiting_apps);
-    agenda_clear(&cluster->agenda);
     g_array_unref(cluster->closed_links);
     g_hash_table_unref(cluster->drivers_by_token);
     g_hash_table_unref(cluster->drivers_by_id);
@@ -84,6 +83,7 @@ void term_end(struct cluster *cluster)
     events_free(cluster->events);
     history_free(cluster->history);
     commit_free(cluster->commit);
+    agenda_clear(&cluster->agenda);
     g_rand_free(cluster->random);
     g_free(cluster);
 }

@@ -1,6 +1,7 @@
 /* What a registered app asks for, and an operator's order to kill one. */
 #include "cluster/persistence/validate.h"
 #include "cluster/requests/handlers.h"
+#include "cluster/state/events.h"
 #include "cluster/state/executor.h"
 #include "cluster/state/history.h"
 #include "cluster/state/removal.h"
@@ -40,7 +41,8 @@ void on_request_executors(const struct request *request, const Fs__RequestExecut
     if (!app) {
         reply_unknown_app(request);
     } else if (!set_targets(app, message, &error)) {
-        g_warning("refused a request of app %s: %s", app->record->id, error->message);
+        log_peer_warning(request->cluster, "refused a request of app %s: %s", app->record->id,
+                         error->message);
         reply_at_once(request, PB(Answer, .message = error->message));
     } else {
         reply_after_commit(request, PB(Answer, .success = true));

@@ -1,6 +1,7 @@
 #include "cluster/requests/dispatch.h"
 
 #include "cluster/requests/handlers.h"
+#include "cluster/state/events.h"
 #include "cluster/state/history.h"
 
 /* Each of these three returns false if the message is not one of its own. */
@@ -121,7 +122,8 @@ void dispatch(const struct request *request, const Fs__Message *message)
     if (is_standby(request)) {
         refuse(request, NOT_ALIVE);
     } else if (!dispatch_from_peer(request, message) && !dispatch_from_operator(request, message)) {
-        g_warning("ignoring %s, which a master does not serve", message_name(message));
+        log_peer_warning(request->cluster, "ignoring %s, which a master does not serve",
+                         message_name(message));
         refuse(request, "this master does not serve that request");
     }
 }

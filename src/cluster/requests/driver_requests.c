@@ -40,12 +40,12 @@ void on_request_submit_driver(const struct request *request, const Fs__RequestSu
     struct cluster *cluster = request->cluster;
     g_autoptr(GError) error = NULL;
     g_autoptr(Fs__RequestSubmitDriver) submission =
-        copy_without_secret(message, cluster->settings->secret);
-    const char *id = find_repeated(cluster, submission->token);
-    if (!validate_driver(submission, &error) ||
+        copy_without_secret(message, cluster->settings->secret, &error);
+    const char *id = find_repeated(cluster, message->token);
+    if (!submission || !validate_driver(submission, &error) ||
         (!id &&
          !validate_queue("drivers", &cluster->drivers, cluster->settings->max_active, &error))) {
-        g_warning("refused a driver: %s", error->message);
+        log_peer_warning(request->cluster, "refused a driver: %s", error->message);
         reply_at_once(request, PB(SubmitDriverResponse, .message = error->message));
         return;
     }

@@ -14,7 +14,7 @@
 
 static void refuse_app(const struct request *request, const GError *error)
 {
-    g_warning("refused an app: %s", error->message);
+    log_peer_warning(request->cluster, "refused an app: %s", error->message);
     reply_at_once(request, PB(ApplicationRemoved, .state = FS__APP_STATE__APP_FAILED,
                               .message = error->message));
 }
@@ -64,8 +64,8 @@ static Fs__RegisterApplication *accept_if_new(const struct request *request,
     struct cluster *cluster = request->cluster;
     g_autoptr(GError) error = NULL;
     g_autoptr(Fs__RegisterApplication) registration =
-        copy_without_secret(message, cluster->settings->secret);
-    if (!validate_app(registration, &error)) {
+        copy_without_secret(message, cluster->settings->secret, &error);
+    if (!registration || !validate_app(registration, &error)) {
         refuse_app(request, error);
         return NULL;
     }
@@ -86,18 +86,21 @@ static Fs__RegisterApplication *accept_if_new(const struct request *request,
     return NULL;
 }
 
+/* Takes the description out of @registration, because it can be too large to copy lightly. */
 static struct app *create_application(struct cluster *cluster,
-                                      const Fs__RegisterApplication *registration)
+                                      Fs__RegisterApplication *registration)
 {
     uint64_t sequence = cluster->next_app;
     g_autofree char *id = new_application_id(cluster);
-    log_event(cluster, EVENT_APP_REGISTERED, id, "app %s registered, named \"%s\"", id,
-              registration->description->name);
-    return app_new(
-        cluster,
+    Fs__AppRecord *record =
         pb_copy(RECORD(AppRecord, .id = id, .sequence = sequence, .token = registration->token,
-                       .started_ms = cluster->now.wall_ms, .description = registration->description,
-                       .driver = registration->driver)));
+                       .started_ms = cluster->now.wall_ms, .driver = registration->driver));
+    pb_free(record->description);
+    record->description = g_steal_pointer(&registration->description);
+
+    log_event(cluster, EVENT_APP_REGISTERED, id, "app %s registered, named \"%s\"", id,
+              record->description->name);
+    return app_new(cluster, record);
 }
 
 void on_register_application(const struct request *request, const Fs__RegisterApplication *message)

@@ -116,7 +116,8 @@ void on_worker_latest_state(const struct request *request, const char *worker_id
         peer_on_link(request->cluster, request->link) != &worker->peer) {
         reply_at_once(request, PB(ReconnectWorker));
     } else if (!validate_processes(processes, count, &error)) {
-        g_warning("ignoring the state of worker %s: %s", worker_id, error->message);
+        log_peer_warning(request->cluster, "ignoring the state of worker %s: %s", worker_id,
+                         error->message);
     } else {
         attach(request, worker, true);
         reconcile(worker, MIN(worker->last_list + 1, worker->peer.lists_requested), processes,
@@ -151,7 +152,7 @@ static bool may_register(const struct request *request, const Fs__RegisterWorker
     if (validate_link(holder, worker ? &worker->peer : NULL, &error) &&
         validate_worker(message, &error))
         return true;
-    g_warning("refused a worker: %s", error->message);
+    log_peer_warning(request->cluster, "refused a worker: %s", error->message);
     reply_at_once(request, PB(RegisterWorkerFailed, .message = error->message));
     return false;
 }

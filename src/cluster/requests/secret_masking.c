@@ -1,5 +1,6 @@
 #include "cluster/requests/secret_masking.h"
 
+#include "base/error.h"
 #include "settings/secrets.h"
 
 enum {
@@ -18,7 +19,7 @@ static bool follows(const char *start, const char *at, const char *name)
 
 /* This overwrites the packed bytes and changes no size. That way it also reaches the secret inside
  * the serialized Java objects that a Spark driver's message holds. */
-void *copy_without_secret(const void *message, const char *secret)
+void *copy_without_secret(const void *message, const char *secret, GError **error)
 {
     if (!secret)
         return pb_copy(message);
@@ -33,5 +34,8 @@ void *copy_without_secret(const void *message, const char *secret)
     }
     g_autoptr(GBytes) masked = g_bytes_new_take(bytes, size);
     void *copy = pb_unpack(((const ProtobufCMessage *)message)->descriptor, masked, NULL);
-    return copy ? copy : pb_copy(message);
+    if (!copy)
+        fail_with(error,
+                  "its description holds the cluster's secret in a form that cannot be masked");
+    return copy;
 }

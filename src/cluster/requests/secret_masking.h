@@ -6,5 +6,6 @@
 #include "proto/codec.h"
 
 /* pb_copy(), with asterisks in place of @secret, which may be NULL. A short secret could be an
- * ordinary word, so it is masked only where it follows Spark's key or variable for it. */
-void *copy_without_secret(const void *message, const char *secret);
+ * ordinary word, so it is masked only where it follows Spark's key or variable for it. Fails if the
+ * bytes of the secret run across two fields, because masking them then spoils the message. */
+void *copy_without_secret(const void *message, const char *secret, GError **error);

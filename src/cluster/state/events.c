@@ -39,6 +39,7 @@ static void event_free(void *data)
 
 void events_free(struct events *events)
 {
+    timer_cancel(&events->count_warnings);
     g_queue_clear_full(&events->kept, event_free);
     g_free(events);
 }
@@ -60,6 +61,27 @@ void log_event(struct cluster *cluster, enum event_kind kind, const char *subjec
     g_queue_push_tail(events, g_memdup2(event, sizeof *event));
     if (events->length > EVENTS_KEPT)
         event_free(g_queue_pop_head(events));
+}
+
+static void log_suppressed(void *throttle)
+{
+    unsigned count = throttle_take_suppressed(throttle);
+    if (count > 0)
+        g_warning("%u more warnings about peers and their requests were not logged", count);
+}
+
+void log_peer_warning(struct cluster *cluster, const char *format, ...)
+{
+    struct events *events = cluster->events;
+    if (!throttle_allows(&events->warnings, cluster->clock_ms)) {
+        cluster_after(cluster, events->warnings.until_ms - cluster->clock_ms,
+                      &events->count_warnings, log_suppressed, &events->warnings);
+        return;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    g_logv(NULL, G_LOG_LEVEL_WARNING, format, arguments);
+    va_end(arguments);
 }
 
 char *executor_name(const Fs__ProcessId *id)

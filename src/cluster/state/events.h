@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/log.h"
 #include "cluster/state/cluster.h"
 
 enum event_kind {
@@ -31,6 +32,9 @@ struct events {
     GQueue kept;        /* of Fs__Event, oldest first */
     uint64_t last;      /* the sequence number of the newest */
     uint64_t published; /* that of the newest that has been sent to all who wait for events */
+
+    struct throttle warnings;
+    struct timer count_warnings;
 };
 
 void events_free(struct events *events);
@@ -38,6 +42,10 @@ void events_free(struct events *events);
 /* Logs the text, and keeps it as an event about @subject. */
 void log_event(struct cluster *cluster, enum event_kind kind, const char *subject,
                const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/* For a warning that peers can cause as often as they like. The log gets the first few of a burst,
+ * and then the number of the rest. */
+void log_peer_warning(struct cluster *cluster, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* An executor as the subject of an event: APP/NUMBER. The caller owns the result. */
 char *executor_name(const Fs__ProcessId *id);
