@@ -19,10 +19,10 @@ struct job {
     struct roster_entry *entry; /* NULL once it has ended */
     bool on_machine;            /* the runner owes us its end */
     bool kill_ordered;
+    int64_t started_ms;
 
     /* Supervised drivers only */
     GBytes *order;
-    int64_t started_ms;
     unsigned restarts;
     Fs__ProcessStatus *last_end;
     struct timer restart;
@@ -94,6 +94,8 @@ static void report(struct job *job, const Fs__ProcessStatus *status)
     Fs__Process *process = job->process;
     g_autoptr(Fs__ProcessStatus) before = process->status;
     process->status = pb_copy(status);
+    if (process_has_ended(status))
+        process->status->ran_ms = MAX(job->agent->now_ms - job->started_ms, 1);
     roster_update(&job->agent->roster, job->entry, status);
     if (process_has_ended(status))
         job->entry = NULL;
@@ -143,6 +145,7 @@ static void launch(struct agent *agent, const Fs__Process *process, GBytes *orde
         .agent = agent,
         .process = pb_copy(process),
         .entry = roster_add(&agent->roster, process, order),
+        .started_ms = agent->now_ms,
         .order = supervise ? g_bytes_ref(order) : NULL,
     };
     queue_append(&agent->jobs, &job->node, job);

@@ -138,6 +138,7 @@ static void restore_app(struct cluster *cluster, Fs__AppRecord *record,
     app->next_executor_id = state->next_executor_id;
     app->completed_executors = state->completed_executors;
     app->failures = state->failures;
+    app->backoffs = state->backoffs;
     for (size_t i = 0; i < state->n_profiles; i++)
         app_set_target(app, state->profiles[i]);
     for (size_t i = 0; i < state->n_unheard; i++)
@@ -149,6 +150,7 @@ static struct worker *restore_worker(struct cluster *cluster, const Fs__WorkerRe
     struct worker *worker = worker_new(cluster, record->description);
     worker->decommissioned = record->decommissioned;
     worker->drained = record->drained;
+    worker->stopping = record->stopping;
     await(&worker->peer);
     for (size_t i = 0; i < record->n_executors; i++) {
         struct booking *booking = booking_new(worker, record->executors[i]);

@@ -12,10 +12,10 @@ static GBytes *pack_app_state(const struct app *app)
     g_autoptr(GPtrArray) profiles = g_ptr_array_new();
     FOR_EACH_VALUE (struct demand, demand, app->demands)
         g_ptr_array_add(profiles, demand->profile);
-    return pb_pack(RECORD(AppStateRecord, .next_executor_id = app->next_executor_id,
-                          PB_ARRAY(profiles, profiles),
-                          .completed_executors = app->completed_executors,
-                          .failures = app->failures, PB_ARRAY(unheard, app->unacknowledged)));
+    return pb_pack(RECORD(
+        AppStateRecord, .next_executor_id = app->next_executor_id, PB_ARRAY(profiles, profiles),
+        .completed_executors = app->completed_executors, .failures = app->failures,
+        .backoffs = app->backoffs, PB_ARRAY(unheard, app->unacknowledged)));
 }
 
 static GBytes *pack_driver_state(const struct driver *driver)
@@ -38,7 +38,7 @@ static GBytes *pack_worker(const struct worker *worker)
     }
     return pb_pack(RECORD(WorkerRecord, .description = worker->description,
                           PB_ARRAY(executors, executors), .decommissioned = worker->decommissioned,
-                          .drained = worker->drained));
+                          .drained = worker->drained, .stopping = worker->stopping));
 }
 
 GBytes *record_pack(const struct cluster *cluster, enum folder folder, const char *id)

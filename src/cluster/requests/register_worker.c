@@ -200,6 +200,8 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
 
     bool known = worker != NULL;
     worker = register_worker(cluster, worker, description);
+    if (worker->stopping != (bool)message->stopping)
+        worker_mark_dirty(worker);
     worker->stopping = message->stopping;
     if (stock && peer_on_link(cluster, request->link) != &worker->peer)
         worker_cancel_list_requests(worker);

@@ -21,7 +21,8 @@ static struct booking *book(struct worker *worker, Fs__ProcessId *id, uint32_t p
     Fs__Allocation *allocation = PB(Allocation, .cores = need->cores, .memory_mb = need->memory_mb,
                                     PB_ARRAY(resources, resources));
     return booking_new(worker,
-                       PB(Process, .id = id, .allocation = allocation, .profile_id = profile_id));
+                       PB(Process, .id = id, .allocation = allocation, .profile_id = profile_id,
+                          .launched_ms = worker->peer.cluster->now.wall_ms));
 }
 
 /* The worker's record will hold the executor, and so show that its id is used, which saves a write

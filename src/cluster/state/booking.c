@@ -1,13 +1,22 @@
 #include "cluster/state/booking.h"
 
+/* A launch time from the store is by an earlier leader's wall clock. If it is missing or lies in
+ * the future, the process counts as old, so that a failover never makes an app fail. */
+static int64_t steady_start_ms(struct instant now, int64_t launched_ms)
+{
+    bool is_known = launched_ms > 0 && launched_ms <= now.wall_ms;
+    return is_known ? now.steady_ms - (now.wall_ms - launched_ms) : LONG_AGO_MS;
+}
+
 struct booking *booking_new(struct worker *worker, const Fs__Process *process)
 {
     struct booking *booking = g_new(struct booking, 1);
     *booking = (struct booking){
         .worker = worker,
-        .process = pb_copy(PB(Process, .id = process->id, .allocation = process->allocation,
-                              .profile_id = process->profile_id)),
-        .started_ms = worker->peer.cluster->clock_ms,
+        .process =
+            pb_copy(PB(Process, .id = process->id, .allocation = process->allocation,
+                       .profile_id = process->profile_id, .launched_ms = process->launched_ms)),
+        .started_ms = steady_start_ms(worker->peer.cluster->now, process->launched_ms),
         .lists_requested_before = worker->peer.lists_requested,
     };
     queue_append(&worker->bookings, &booking->worker_node, booking);

@@ -16,10 +16,12 @@ enum {
     MAX_UNANSWERED_LAUNCHES_SIZE = 16 << 20,
 };
 
+#define LONG_AGO_MS (INT64_MIN / 2)
+
 struct booking {
     struct worker *worker;
     Fs__Process *process;
-    int64_t started_ms; /* on the cluster's clock */
+    int64_t started_ms; /* on the steady clock, or LONG_AGO_MS */
     size_t size;        /* of its process in bytes, when it was booked */
     size_t launch_size; /* of the launch message, until the worker has answered that */
 

@@ -5,7 +5,7 @@
 
 enum {
     /* An executor that ends sooner than this may never have worked. */
-    YOUNG_MS = 60 * 1000,
+    YOUNG_MS = 30 * 1000,
     FIRST_BACKOFF_MS = 100,
     LONGEST_BACKOFF_MS = 5000,
 
@@ -180,7 +180,8 @@ static void count_end(const struct booking *booking, const Fs__ProcessStatus *st
     bool completed = app->record->description->run_to_completion &&
                      booking->process->profile_id == 0 && process_has_succeeded(status);
     app->completed_executors += completed;
-    if (completed || cluster->clock_ms - booking->started_ms >= YOUNG_MS) {
+    int64_t age_ms = status->ran_ms ? status->ran_ms : cluster->now.steady_ms - booking->started_ms;
+    if (completed || age_ms >= YOUNG_MS) {
         app->failures = app->backoffs = 0;
         return;
     }
@@ -216,7 +217,7 @@ void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status
     g_autofree char *name = executor_name(process->id);
     log_event(booking->app->peer.cluster, EVENT_EXECUTOR_ENDED, name, "executor %s is %s: %s", name,
               PB_STATE_NAME(process_state, end->state), end->message);
-    count_end(booking, end);
+    count_end(booking, status);
     report_end(booking, end);
     executor_remove(booking, end);
 }

@@ -21,6 +21,7 @@ struct rig *rig_new(void)
     *rig = (struct rig){
         .settings = settings_new(DAEMON_MASTER),
         .identity = {1, "spark://master:7077", "http://master:8080"},
+        .now.wall_ms = 1,
         .last_link = UINT32_MAX,
         .owned = g_ptr_array_new_with_free_func(pb_free),
     };
@@ -121,7 +122,9 @@ void rig_pass_time(struct rig *rig, int64_t ms)
 {
     int64_t end_ms = rig->now.steady_ms + ms;
     while (rig->now.steady_ms < end_ms) {
-        rig->now.steady_ms = rig->now.wall_ms = MIN(end_ms, master_deadline_ms(rig->master));
+        int64_t next_ms = MIN(end_ms, master_deadline_ms(rig->master));
+        rig->now.wall_ms += next_ms - rig->now.steady_ms;
+        rig->now.steady_ms = next_ms;
         rig_wake(rig);
     }
 }
