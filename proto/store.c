@@ -12,6 +12,7 @@ const char *folder_name(enum folder folder)
         [FOLDER_APP_STATES] = "app-states",
         [FOLDER_WORKERS] = "workers",
         [FOLDER_DRIVER_STATES] = "driver-states",
+        [FOLDER_ORDERS] = "orders",
     };
     return names[folder];
 }

@@ -22,10 +22,13 @@ enum folder {
     FOLDER_APP_STATES,
     FOLDER_WORKERS,
     FOLDER_DRIVER_STATES,
+    FOLDER_ORDERS,
     FOLDER_COUNT,
 };
 
-#define IDS_RECORD_ID "next" /* the one record of its folder */
+/* Each is the only record of its folder. */
+#define IDS_RECORD_ID "next"
+#define ORDERS_RECORD_ID "recent"
 
 const char *folder_name(enum folder folder);
 

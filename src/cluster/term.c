@@ -35,6 +35,7 @@ struct cluster *term_begin(const struct settings *settings, const struct master_
         .history = history_new(),
         .events = g_new0(struct events, 1),
         .event_requests = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .orders = g_ptr_array_new_with_free_func(pb_free),
         .peers_by_link = g_hash_table_new(g_int64_hash, g_int64_equal),
         .workers_by_id = new_index(),
         .workers_by_address = new_index(),
@@ -80,6 +81,7 @@ void term_end(struct cluster *cluster)
     g_hash_table_unref(cluster->workers_by_id);
     g_hash_table_unref(cluster->peers_by_link);
     g_hash_table_unref(cluster->event_requests);
+    g_ptr_array_unref(cluster->orders);
     events_free(cluster->events);
     history_free(cluster->history);
     commit_free(cluster->commit);

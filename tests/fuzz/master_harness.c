@@ -64,6 +64,7 @@ const ProtobufCMessageDescriptor *step_payload_type(const struct step *step)
         [FOLDER_APP_STATES] = PB_DESCRIPTOR_AppStateRecord,
         [FOLDER_WORKERS] = PB_DESCRIPTOR_WorkerRecord,
         [FOLDER_DRIVER_STATES] = PB_DESCRIPTOR_DriverStateRecord,
+        [FOLDER_ORDERS] = PB_DESCRIPTOR_OrdersRecord,
     };
     if (step->kind % KINDS == INJECT)
         return records[step->subject % FOLDER_COUNT];

@@ -109,6 +109,7 @@ static void sort(struct load *self)
 
     /* In this order, whatever a record refers to has been restored before it. */
     take_sorted(self, FOLDER_IDS, NULL);
+    take_sorted(self, FOLDER_ORDERS, NULL);
     take_sorted(self, FOLDER_HISTORY, compare_history);
     take_sorted(self, FOLDER_APPS, compare_apps);
     take_sorted(self, FOLDER_WORKERS, compare_workers);
@@ -197,6 +198,10 @@ static void restore(struct load *self, void *message)
         g_autoptr(Fs__IdsRecord) ids = message;
         cluster->next_app = ids->next_app;
         cluster->next_driver = ids->next_driver;
+    } else if (type == PB_DESCRIPTOR_OrdersRecord) {
+        g_autoptr(Fs__OrdersRecord) record = message;
+        for (size_t i = 0; i < record->n_orders; i++)
+            g_ptr_array_add(cluster->orders, pb_copy(record->orders[i]));
     } else if (type == PB_DESCRIPTOR_HistoryRecord) {
         history_restore(cluster, message);
     } else if (type == PB_DESCRIPTOR_AppRecord) {

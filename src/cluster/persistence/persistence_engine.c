@@ -14,24 +14,30 @@ void persist_driver(const struct driver *driver)
 }
 
 /* The store may apply a large commit in parts, so the next leader may find only its beginning. The
- * order of enum folder, with two kinds of removal put last, makes every beginning safe to load:
+ * order of enum folder, with these records put last, makes every beginning safe to load:
  * - the counters of ids are stored before any record that has a new id;
  * - an end is in the history before the app's or driver's other records are removed;
  * - an executor's end is stored with its app before its worker's record drops it;
- * - a worker's record is removed only after the drivers' records that name it. */
+ * - a worker is removed only after the drivers' records that name it;
+ * - an order's token is stored after all that the order has changed. */
+static bool goes_last(enum folder folder, const GBytes *value)
+{
+    return folder == FOLDER_ORDERS ||
+           (!value && (folder == FOLDER_HISTORY || folder == FOLDER_WORKERS));
+}
+
 static GPtrArray *take_dirty_records(struct cluster *cluster)
 {
     GPtrArray *records = records_new();
     GPtrArray *last = records_new();
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++) {
-        bool removed_last = folder == FOLDER_HISTORY || folder == FOLDER_WORKERS;
         GHashTableIter ids;
         void *id;
         void *packed;
         g_hash_table_iter_init(&ids, cluster->commit->dirty[folder]);
         while (g_hash_table_iter_next(&ids, &id, &packed)) {
             GBytes *value = packed ? g_bytes_ref(packed) : record_pack(cluster, folder, id);
-            records_add(!value && removed_last ? last : records, folder, id, value);
+            records_add(goes_last(folder, value) ? last : records, folder, id, value);
         }
         g_hash_table_remove_all(cluster->commit->dirty[folder]);
     }

@@ -74,6 +74,11 @@ static bool check_driver_state(const void *record, const char *id G_GNUC_UNUSED,
            fail_with(error, "it names a worker, but no placement");
 }
 
+static bool check_orders(const void *record G_GNUC_UNUSED, const char *id, GError **error)
+{
+    return check_id(ORDERS_RECORD_ID, id, error);
+}
+
 static const struct {
     const ProtobufCMessageDescriptor *type;
     bool (*check)(const void *record, const char *id, GError **error);
@@ -85,6 +90,7 @@ static const struct {
     [FOLDER_APP_STATES] = {PB_DESCRIPTOR_AppStateRecord, check_app_state},
     [FOLDER_WORKERS] = {PB_DESCRIPTOR_WorkerRecord, check_worker},
     [FOLDER_DRIVER_STATES] = {PB_DESCRIPTOR_DriverStateRecord, check_driver_state},
+    [FOLDER_ORDERS] = {PB_DESCRIPTOR_OrdersRecord, check_orders},
 };
 
 void *record_read(const struct record *record, GError **error)

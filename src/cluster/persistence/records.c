@@ -69,6 +69,8 @@ GBytes *record_pack(const struct cluster *cluster, enum folder folder, const cha
         const struct worker *worker = worker_find(cluster, id);
         return worker && !worker->dead ? pack_worker(worker) : NULL;
     }
+    case FOLDER_ORDERS:
+        return pb_pack(RECORD(OrdersRecord, PB_ARRAY(orders, cluster->orders)));
     default:
         g_assert_not_reached();
     }

@@ -63,6 +63,11 @@ static bool check_allocation(const Fs__Allocation *allocation, GError **error)
            check_count("memory in MiB", allocation->memory_mb, 1, error);
 }
 
+bool validate_token(const char *token, GError **error)
+{
+    return check_size("its token", strlen(token), MAX_TOKEN_SIZE, error);
+}
+
 bool validate_profile(const Fs__Profile *profile, size_t profiles, GError **error)
 {
     if (profiles > MAX_PROFILES)
@@ -86,7 +91,7 @@ bool validate_app(const Fs__RegisterApplication *registration, GError **error)
     if ((endpoint_is_spark(driver) || driver->port != 0) && !check_endpoint(driver, error))
         return false;
     return check_size("its description", pb_size(registration), MAX_DESCRIPTION_SIZE, error) &&
-           check_size("its token", strlen(registration->token), MAX_TOKEN_SIZE, error) &&
+           validate_token(registration->token, error) &&
            check_size("its name, user and URL",
                       strlen(description->name) + strlen(description->user) +
                           strlen(description->ui_url),
@@ -100,7 +105,7 @@ bool validate_driver(const Fs__RequestSubmitDriver *submission, GError **error)
 {
     const Fs__DriverDescription *description = submission->description;
     return check_size("its description", pb_size(submission), MAX_DESCRIPTION_SIZE, error) &&
-           check_size("its token", strlen(submission->token), MAX_TOKEN_SIZE, error) &&
+           validate_token(submission->token, error) &&
            check_count("a driver's cores", description->cores, 1, error) &&
            check_count("a driver's memory in MiB", description->memory_mb, 1, error) &&
            check_amounts(description->resources, description->n_resources, error) &&

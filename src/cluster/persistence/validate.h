@@ -10,6 +10,8 @@ bool validate_app(const Fs__RegisterApplication *registration, GError **error);
 bool validate_driver(const Fs__RequestSubmitDriver *submission, GError **error);
 bool validate_worker(const Fs__RegisterWorker *registration, GError **error);
 
+bool validate_token(const char *token, GError **error);
+
 /* Allows 0 cores and 0 memory, because a stock worker lists its drivers without them. */
 bool validate_processes(Fs__Process *const *processes, size_t count, GError **error);
 

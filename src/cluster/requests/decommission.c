@@ -46,34 +46,30 @@ void on_worker_decommissioning(const struct request *request)
     peer_send_master_changed(&worker->peer);
 }
 
-void on_decommission_workers_on_hosts(const struct request *request,
-                                      const Fs__DecommissionWorkersOnHosts *message)
+bool decommission_workers_on_hosts(struct cluster *cluster, char *const *hosts, size_t count)
 {
     bool matched = false;
-    FOR_EACH (struct worker, worker, &request->cluster->workers) {
+    FOR_EACH (struct worker, worker, &cluster->workers) {
         const char *host = worker->description->endpoint->host;
-        for (size_t i = 0; !worker->dead && i < message->n_hosts; i++) {
-            if (g_ascii_strcasecmp(message->hosts[i], host) == 0) {
+        for (size_t i = 0; !worker->dead && i < count; i++) {
+            if (g_ascii_strcasecmp(hosts[i], host) == 0) {
                 decommission_worker(worker);
                 matched = true;
             }
         }
     }
-    reply_after_commit(request, PB(Answer, .success = matched,
-                                   .message = matched ? NULL : "no worker is on those hosts"));
+    return matched;
 }
 
-void on_request_drain(const struct request *request, const Fs__RequestDrain *message)
+bool drain_worker(struct cluster *cluster, const char *id, bool drained)
 {
-    struct worker *worker = worker_find(request->cluster, message->worker_id);
-    if (!worker || worker->dead) {
-        reply_after_commit(request, PB(Answer, .message = "that worker is dead or does not exist"));
-        return;
+    struct worker *worker = worker_find(cluster, id);
+    if (!worker || worker->dead)
+        return false;
+    if (worker->drained != drained) {
+        worker->drained = drained;
+        record_change(worker, drained ? EVENT_WORKER_DRAINED : EVENT_WORKER_UNDRAINED,
+                      drained ? "drained" : "no longer drained");
     }
-    if (worker->drained != (bool)message->drained) {
-        worker->drained = message->drained;
-        record_change(worker, worker->drained ? EVENT_WORKER_DRAINED : EVENT_WORKER_UNDRAINED,
-                      worker->drained ? "drained" : "no longer drained");
-    }
-    reply_after_commit(request, PB(Answer, .success = true));
+    return true;
 }

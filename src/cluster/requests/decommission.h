@@ -9,3 +9,7 @@
 
 /* May be repeated, which only tells the worker again. */
 void decommission_worker(struct worker *worker);
+
+/* These return false if they find no such worker. */
+bool decommission_workers_on_hosts(struct cluster *cluster, char *const *hosts, size_t count);
+bool drain_worker(struct cluster *cluster, const char *id, bool drained);

@@ -2,7 +2,6 @@
 
 #include "cluster/requests/handlers.h"
 #include "cluster/state/events.h"
-#include "cluster/state/history.h"
 
 /* Each of these three returns false if the message is not one of its own. */
 
@@ -83,20 +82,13 @@ static bool dispatch_from_operator(const struct request *request, const Fs__Mess
 {
     switch (message->body_case) {
     case FS__MESSAGE__BODY_REQUEST_KILL_ALL_DRIVERS:
-        on_request_kill_all_drivers(request);
+    case FS__MESSAGE__BODY_REQUEST_CLEAR_HISTORY:
+    case FS__MESSAGE__BODY_DECOMMISSION_WORKERS_ON_HOSTS:
+    case FS__MESSAGE__BODY_REQUEST_DRAIN:
+        on_order(request, message);
         return true;
     case FS__MESSAGE__BODY_REQUEST_KILL_APPLICATION:
         on_request_kill_application(request, message->request_kill_application);
-        return true;
-    case FS__MESSAGE__BODY_REQUEST_CLEAR_HISTORY:
-        history_forget_all(request->cluster);
-        reply_after_commit(request, PB(Answer, .success = true));
-        return true;
-    case FS__MESSAGE__BODY_DECOMMISSION_WORKERS_ON_HOSTS:
-        on_decommission_workers_on_hosts(request, message->decommission_workers_on_hosts);
-        return true;
-    case FS__MESSAGE__BODY_REQUEST_DRAIN:
-        on_request_drain(request, message->request_drain);
         return true;
     case FS__MESSAGE__BODY_REQUEST_DETAILS:
         on_request_details(request, message->request_details);

@@ -1,4 +1,4 @@
-/* What a submitter asks about drivers in cluster mode: to submit one, to kill one or all, and how
+/* What a submitter asks about drivers in cluster mode: to submit one, to kill one, and how
  * one stands. The texts of the replies are Spark's. */
 #include "cluster/persistence/persistence_engine.h"
 #include "cluster/persistence/validate.h"
@@ -77,13 +77,6 @@ void on_request_kill_driver(const struct request *request, const Fs__RequestKill
                                    .message = text));
     if (driver)
         kill_driver(driver);
-}
-
-void on_request_kill_all_drivers(const struct request *request)
-{
-    FOR_EACH (struct driver, driver, &request->cluster->drivers)
-        kill_driver(driver);
-    reply_after_commit(request, PB(Answer, .success = true));
 }
 
 void on_request_driver_status(const struct request *request, const Fs__RequestDriverStatus *message)

@@ -20,13 +20,12 @@ void on_unregister_application(const struct request *request,
 void on_request_kill_application(const struct request *request,
                                  const Fs__RequestKillApplication *message);
 
-/* driver_requests.c; the first three also on a standby */
+/* driver_requests.c; all also on a standby */
 void on_request_submit_driver(const struct request *request,
                               const Fs__RequestSubmitDriver *message);
 void on_request_kill_driver(const struct request *request, const Fs__RequestKillDriver *message);
 void on_request_driver_status(const struct request *request,
                               const Fs__RequestDriverStatus *message);
-void on_request_kill_all_drivers(const struct request *request);
 
 /* register_worker.c; the first also on a standby. The second serves a stock worker's
  * WorkerLatestState and its WorkerSchedulerStateResponse. */
@@ -42,9 +41,9 @@ void on_process_state_changed(const struct request *request, const Fs__ProcessId
 /* decommission.c */
 void on_worker_stopping(const struct request *request);
 void on_worker_decommissioning(const struct request *request);
-void on_decommission_workers_on_hosts(const struct request *request,
-                                      const Fs__DecommissionWorkersOnHosts *message);
-void on_request_drain(const struct request *request, const Fs__RequestDrain *message);
+
+/* orders.c: RequestKillAllDrivers, RequestClearHistory, RequestDrain, DecommissionWorkersOnHosts */
+void on_order(const struct request *request, const Fs__Message *message);
 
 /* details.c */
 void on_request_details(const struct request *request, const Fs__RequestDetails *message);

@@ -31,6 +31,7 @@ struct cluster {
     struct history *history;
     struct events *events;
     GHashTable *event_requests; /* by link, the struct request that waits for the next event */
+    GPtrArray *orders; /* of Fs__AnsweredOrder: the last that operators gave, oldest first */
     uint64_t next_app;
     uint64_t next_driver;
 
