@@ -320,9 +320,23 @@ static void obey(struct agent *agent, const Fs__Message *message, GBytes *packed
     }
 }
 
+/* A leader dials us and says Hello, to learn whether our address leads to this process. */
+static void answer_probe(struct agent *agent, const struct link_event *event)
+{
+    g_autoptr(Fs__Message) message = PB_UNPACK(Message, event->message, NULL);
+    if (message && message->body_case == FS__MESSAGE__BODY_HELLO)
+        traffic_send(&agent->effects->traffic, event->link,
+                     message_pack(PB(Hello, .process_id = agent->self->process_id), 0, NULL));
+}
+
 void agent_on_link(struct agent *agent, int64_t now_ms, const struct link_event *event)
 {
     agent->now_ms = now_ms;
+    if (event->kind == LINK_MESSAGE && !link_was_dialled(event->link)) {
+        answer_probe(agent, event);
+        return;
+    }
+
     bool had_leader = follower_leader(agent->follower) != NULL;
     g_autoptr(Fs__Message) message = follower_on_link(agent->follower, now_ms, event);
     if (message)

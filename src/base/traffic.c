@@ -3,6 +3,11 @@
 /* Keeps the ids of dialled links apart from those that the network gives to accepted ones. */
 #define DIALLED (UINT64_C(1) << 63)
 
+bool link_was_dialled(link_id link)
+{
+    return (link & DIALLED) != 0;
+}
+
 static void append(struct traffic *traffic, struct link_effect effect)
 {
     g_queue_push_tail(&traffic->effects, g_memdup2(&effect, sizeof effect));

@@ -60,6 +60,9 @@ struct traffic {
     uint64_t dials;
 };
 
+/* Whether we opened @link, rather than accepted it. */
+bool link_was_dialled(link_id link);
+
 /* These take over @spark_reference and @message. */
 link_id traffic_dial(struct traffic *traffic, const char *host, uint16_t port,
                      GBytes *spark_reference);

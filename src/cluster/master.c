@@ -96,8 +96,10 @@ static void send_master_changed(struct master *master, link_id link)
                     .web_ui_url = (char *)master->identity->web_ui_url));
 }
 
-static void on_hello(struct master *master, struct connection *connection)
+static void on_hello(struct master *master, struct connection *connection, const Fs__Hello *hello)
 {
+    if (master->cluster && on_probe_answered(master->cluster, connection->link, hello))
+        return;
     connection->native = true;
     send_at_once(master, connection->link, PB(Hello, .process_id = master->identity->process_id));
     if (master->cluster)
@@ -142,11 +144,11 @@ static struct connection *find_or_add_connection(struct master *master, link_id 
     return connection;
 }
 
-static void on_closed(struct master *master, link_id link, bool refused)
+static void on_closed(struct master *master, const struct link_event *event)
 {
-    g_hash_table_remove(master->connections, &link);
+    g_hash_table_remove(master->connections, &event->link);
     if (master->cluster)
-        on_disconnected(master->cluster, link, refused);
+        on_disconnected(master->cluster, event);
 }
 
 static void on_message(struct master *master, int64_t now_ms, link_id link, GBytes *bytes)
@@ -157,14 +159,14 @@ static void on_message(struct master *master, int64_t now_ms, link_id link, GByt
         if (throttle_allows(&master->malformed_frames, now_ms))
             g_warning("closing a link that sent a malformed frame: %s", error->message);
         traffic_close(&master->effects->traffic, link);
-        on_closed(master, link, false);
+        on_closed(master, &(struct link_event){.kind = LINK_CLOSED, .link = link});
         return;
     }
 
     struct connection *connection = find_or_add_connection(master, link);
     struct request request = request_on(master, link, message->request_id);
     if (message->body_case == FS__MESSAGE__BODY_HELLO)
-        on_hello(master, connection);
+        on_hello(master, connection, message->hello);
     else if (message->body_case == FS__MESSAGE__BODY_REQUEST_MASTER_STATE)
         on_request_master_state(master, &request, message->request_master_state);
     else if (message->body_case == FS__MESSAGE__BODY_REQUEST_STEP_DOWN)
@@ -215,7 +217,7 @@ void master_on_link(struct master *master, struct instant now, const struct link
         if (event->kind == LINK_MESSAGE)
             on_message(master, now.steady_ms, event->link, event->message);
         else if (event->kind != LINK_OPENED)
-            on_closed(master, event->link, event->kind == LINK_REFUSED);
+            on_closed(master, event);
         else if (master->cluster)
             on_connected(master->cluster, event->link);
     }
@@ -281,6 +283,8 @@ void master_on_store(struct master *master, struct instant now, const struct sto
 void master_on_time(struct master *master, struct instant now)
 {
     begin_step(master, now);
+    if (master->cluster)
+        term_on_tick(master->cluster);
     end_step(master, now);
 }
 

@@ -24,7 +24,8 @@ void master_on_link(struct master *master, struct instant now, const struct link
 void master_on_store(struct master *master, struct instant now, const struct store_event *event);
 void master_on_time(struct master *master, struct instant now);
 
-/* When master_on_time() is next due on the steady clock, or NEVER. */
+/* When master_on_time() is next due on the steady clock, or NEVER. It may be called sooner, but
+ * only once in each round in which the caller reads its sockets. */
 int64_t master_deadline_ms(const struct master *master);
 
 Fs__MasterState master_state(const struct master *master);

@@ -92,7 +92,7 @@ void term_end(struct cluster *cluster)
 
 /* ---- The clock ---- */
 
-/* We ask to be woken at least this often, so a gap of more than two ticks is a pause. */
+/* We ask for the timer this often. If it is more than a tick late, we were paused or busy. */
 static int64_t tick_ms(const struct cluster *cluster)
 {
     return CLAMP(cluster->settings->worker_timeout_ms / 8, 1, LONGEST_TICK_MS);
@@ -107,9 +107,18 @@ static bool store_has_stalled(const struct cluster *cluster)
 
 void term_set_time(struct cluster *cluster, struct instant now)
 {
-    if (!store_has_stalled(cluster))
-        cluster->clock_ms += MIN(now.steady_ms - cluster->now.steady_ms, 2 * tick_ms(cluster));
+    if (!store_has_stalled(cluster)) {
+        int64_t passed_ms = MIN(now.steady_ms - cluster->now.steady_ms,
+                                2 * tick_ms(cluster) - cluster->since_tick_ms);
+        cluster->clock_ms += passed_ms;
+        cluster->since_tick_ms += passed_ms;
+    }
     cluster->now = now;
+}
+
+void term_on_tick(struct cluster *cluster)
+{
+    cluster->since_tick_ms = 0;
 }
 
 int64_t term_deadline_ms(const struct cluster *cluster)
@@ -118,7 +127,7 @@ int64_t term_deadline_ms(const struct cluster *cluster)
     if (due_ms == NEVER && !cluster->commit->in_flight)
         return NEVER;
     int64_t wait_ms = store_has_stalled(cluster) ? NEVER : due_ms - cluster->clock_ms;
-    return cluster->now.steady_ms + MIN(wait_ms, tick_ms(cluster));
+    return cluster->now.steady_ms + CLAMP(tick_ms(cluster) - cluster->since_tick_ms, 0, wait_ms);
 }
 
 /* ---- Steps ---- */

@@ -9,7 +9,15 @@ static void carry_out(struct master_glue *glue)
 {
     glue->io->end_step(glue->owner, &glue->effects.traffic);
     glue->store->submit(glue->store, &glue->effects.store);
-    glue->io->wake_at(glue->owner, master_deadline_ms(glue->master));
+
+    /* Setting libevent's timer again cancels a call that is already due. If every step did that, a
+     * busy master's timer would never fire. So the timer is only ever moved to an earlier time. */
+    int64_t due_ms = master_deadline_ms(glue->master);
+    if (glue->timer_is_set && glue->timer_due_ms <= due_ms)
+        return;
+    glue->timer_is_set = true;
+    glue->timer_due_ms = due_ms;
+    glue->io->wake_at(glue->owner, due_ms);
 }
 
 void master_glue_on_link(void *context, const struct link_event *event)
@@ -21,6 +29,7 @@ void master_glue_on_link(void *context, const struct link_event *event)
 
 void master_glue_on_timer(struct master_glue *glue)
 {
+    glue->timer_is_set = false;
     master_on_time(glue->master, glue->io->begin_step(glue->owner, NULL));
     carry_out(glue);
 }

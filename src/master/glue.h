@@ -29,6 +29,8 @@ struct master_glue {
     struct master *master;
     struct master_effects effects;
     struct persistence_engine *store;
+    bool timer_is_set;
+    int64_t timer_due_ms;
 };
 
 /* What the store is to be opened with. */

@@ -140,6 +140,7 @@ static void restore_app(struct cluster *cluster, Fs__AppRecord *record,
     app->completed_executors = state->completed_executors;
     app->failures = state->failures;
     app->backoffs = state->backoffs;
+    app->peer.dialable = state->dialable;
     for (size_t i = 0; i < state->n_profiles; i++)
         app_set_target(app, state->profiles[i]);
     for (size_t i = 0; i < state->n_unheard; i++)
@@ -152,7 +153,12 @@ static struct worker *restore_worker(struct cluster *cluster, const Fs__WorkerRe
     worker->decommissioned = record->decommissioned;
     worker->drained = record->drained;
     worker->stopping = record->stopping;
-    await(&worker->peer);
+    worker->peer.dialable = record->dialable;
+    worker->dead = record->dead;
+    if (worker->dead)
+        worker_start_expiry(worker);
+    else
+        await(&worker->peer);
     for (size_t i = 0; i < record->n_executors; i++) {
         struct booking *booking = booking_new(worker, record->executors[i]);
         executor_restore(booking);
@@ -172,6 +178,7 @@ static void restore_driver(struct cluster *cluster, Fs__DriverRecord *record,
     driver->placements = state->placements;
     driver->kill_requested = state->kill_requested;
     driver->relaunching = state->relaunching;
+    driver->launch_unconfirmed = state->launch_unconfirmed;
     if (!*state->worker_id) {
         driver_enqueue(driver);
         return;

@@ -2,6 +2,7 @@
 
 #include "cluster/persistence/records.h"
 #include "cluster/state/commit.h"
+#include "cluster/state/history.h"
 
 void persist_application(const struct app *app)
 {
@@ -18,12 +19,15 @@ void persist_driver(const struct driver *driver)
  * - the counters of ids are stored before any record that has a new id;
  * - an end is in the history before the app's or driver's other records are removed;
  * - an executor's end is stored with its app before its worker's record drops it;
- * - a worker is removed only after the drivers' records that name it;
+ * - a worker is removed, or stored as dead, only after the drivers' records that name it;
  * - an order's token is stored after all that the order has changed. */
-static bool goes_last(enum folder folder, const GBytes *value)
+static bool goes_last(const struct cluster *cluster, enum folder folder, const char *id)
 {
-    return folder == FOLDER_ORDERS ||
-           (!value && (folder == FOLDER_HISTORY || folder == FOLDER_WORKERS));
+    if (folder == FOLDER_WORKERS) {
+        const struct worker *worker = worker_find(cluster, id);
+        return !worker || worker->dead;
+    }
+    return folder == FOLDER_HISTORY ? !history_find(cluster, id) : folder == FOLDER_ORDERS;
 }
 
 static GPtrArray *take_dirty_records(struct cluster *cluster)
@@ -37,7 +41,7 @@ static GPtrArray *take_dirty_records(struct cluster *cluster)
         g_hash_table_iter_init(&ids, cluster->commit->dirty[folder]);
         while (g_hash_table_iter_next(&ids, &id, &packed)) {
             GBytes *value = packed ? g_bytes_ref(packed) : record_pack(cluster, folder, id);
-            records_add(goes_last(folder, value) ? last : records, folder, id, value);
+            records_add(goes_last(cluster, folder, id) ? last : records, folder, id, value);
         }
         g_hash_table_remove_all(cluster->commit->dirty[folder]);
     }

@@ -12,10 +12,11 @@ static GBytes *pack_app_state(const struct app *app)
     g_autoptr(GPtrArray) profiles = g_ptr_array_new();
     FOR_EACH_VALUE (struct demand, demand, app->demands)
         g_ptr_array_add(profiles, demand->profile);
-    return pb_pack(RECORD(
-        AppStateRecord, .next_executor_id = app->next_executor_id, PB_ARRAY(profiles, profiles),
-        .completed_executors = app->completed_executors, .failures = app->failures,
-        .backoffs = app->backoffs, PB_ARRAY(unheard, app->unacknowledged)));
+    return pb_pack(RECORD(AppStateRecord, .next_executor_id = app->next_executor_id,
+                          PB_ARRAY(profiles, profiles),
+                          .completed_executors = app->completed_executors,
+                          .failures = app->failures, .backoffs = app->backoffs,
+                          .dialable = app->peer.dialable, PB_ARRAY(unheard, app->unacknowledged)));
 }
 
 static GBytes *pack_driver_state(const struct driver *driver)
@@ -25,7 +26,8 @@ static GBytes *pack_driver_state(const struct driver *driver)
                           .worker_id = booking ? booking->worker->description->id : NULL,
                           .allocation = booking ? booking->process->allocation : NULL,
                           .kill_requested = driver->kill_requested,
-                          .relaunching = driver->relaunching));
+                          .relaunching = driver->relaunching,
+                          .launch_unconfirmed = driver->launch_unconfirmed));
 }
 
 static GBytes *pack_worker(const struct worker *worker)
@@ -38,7 +40,8 @@ static GBytes *pack_worker(const struct worker *worker)
     }
     return pb_pack(RECORD(WorkerRecord, .description = worker->description,
                           PB_ARRAY(executors, executors), .decommissioned = worker->decommissioned,
-                          .drained = worker->drained, .stopping = worker->stopping));
+                          .drained = worker->drained, .stopping = worker->stopping,
+                          .dialable = worker->peer.dialable, .dead = worker->dead));
 }
 
 GBytes *record_pack(const struct cluster *cluster, enum folder folder, const char *id)
@@ -67,7 +70,7 @@ GBytes *record_pack(const struct cluster *cluster, enum folder folder, const cha
     }
     case FOLDER_WORKERS: {
         const struct worker *worker = worker_find(cluster, id);
-        return worker && !worker->dead ? pack_worker(worker) : NULL;
+        return worker && worker_is_stored(worker) ? pack_worker(worker) : NULL;
     }
     case FOLDER_ORDERS:
         return pb_pack(RECORD(OrdersRecord, PB_ARRAY(orders, cluster->orders)));

@@ -6,8 +6,21 @@
 void on_connected(struct cluster *cluster, link_id link)
 {
     struct peer *peer = peer_on_link(cluster, link);
-    if (peer)
+    if (peer && link == peer->dial)
         peer_on_dial_opened(peer);
+}
+
+bool on_probe_answered(struct cluster *cluster, link_id link, const Fs__Hello *hello)
+{
+    struct peer *peer = peer_on_link(cluster, link);
+    if (!peer || link != peer->probe)
+        return false;
+
+    /* Spark's peers have no process id. Their Hello means that Spark has the endpoint there. */
+    uint64_t process_id =
+        peer->kind == PEER_WORKER ? ((struct worker *)peer)->description->process_id : 0;
+    peer_on_probe_ended(peer, hello->process_id == process_id);
+    return true;
 }
 
 static void on_worker_away(struct worker *worker)
@@ -27,26 +40,35 @@ static void on_app_away(struct app *app)
     app_update_waiting(app);
 }
 
-void on_disconnected(struct cluster *cluster, link_id link, bool refused)
+static void on_link_lost(struct peer *peer)
 {
+    /* A worker's timeout runs already, from its last heartbeat. An app sends none. */
+    if (!timer_is_set(&peer->timeout))
+        peer_start_timeout(peer, peer->cluster->settings->worker_timeout_ms);
+    peer_on_closed(peer, peer->link);
+    if (peer->kind == PEER_WORKER)
+        on_worker_away((struct worker *)peer);
+    else
+        on_app_away((struct app *)peer);
+}
+
+void on_disconnected(struct cluster *cluster, const struct link_event *event)
+{
+    link_id link = event->link;
     g_hash_table_remove(cluster->event_requests, &link);
     struct peer *peer = peer_on_link(cluster, link);
     if (!peer)
         return;
 
-    if (link == peer->dial) {
+    if (link == peer->link) {
+        on_link_lost(peer);
+    } else if (link == peer->dial) {
         peer_on_closed(peer, link);
-        if (refused)
-            remove_peer(peer, "it no longer listens");
-        return;
+        if (event->kind == LINK_REFUSED)
+            on_address_lost(peer, "it no longer listens");
+    } else if (event->local_shortage) {
+        peer_on_probe_postponed(peer);
+    } else {
+        peer_on_probe_ended(peer, false);
     }
-
-    /* A worker's timeout runs already, from its last heartbeat. An app sends none. */
-    if (!timer_is_set(&peer->timeout))
-        peer_start_timeout(peer, cluster->settings->worker_timeout_ms);
-    peer_on_closed(peer, link);
-    if (peer->kind == PEER_WORKER)
-        on_worker_away((struct worker *)peer);
-    else
-        on_app_away((struct app *)peer);
 }

@@ -6,6 +6,7 @@
 #include "cluster/state/cluster.h"
 
 void on_connected(struct cluster *cluster, link_id link);
+void on_disconnected(struct cluster *cluster, const struct link_event *event);
 
-/* @refused: it was a dial, and the host says that nothing listens there. */
-void on_disconnected(struct cluster *cluster, link_id link, bool refused);
+/* Returns false if @link is not a probe, so that @hello is the greeting of a native peer. */
+bool on_probe_answered(struct cluster *cluster, link_id link, const Fs__Hello *hello);

@@ -3,6 +3,7 @@
 #include "cluster/requests/handlers.h"
 #include "cluster/state/events.h"
 #include "cluster/state/executor.h"
+#include "cluster/state/removal.h"
 
 static void record_change(struct worker *worker, enum event_kind kind, const char *condition)
 {
@@ -64,8 +65,10 @@ bool decommission_workers_on_hosts(struct cluster *cluster, char *const *hosts, 
 bool drain_worker(struct cluster *cluster, const char *id, bool drained)
 {
     struct worker *worker = worker_find(cluster, id);
-    if (!worker || worker->dead)
+    if (!worker || (worker->dead && !worker->drained))
         return false;
+    if (worker->dead && !drained)
+        worker_start_expiry(worker);
     if (worker->drained != drained) {
         worker->drained = drained;
         record_change(worker, drained ? EVENT_WORKER_DRAINED : EVENT_WORKER_UNDRAINED,

@@ -136,11 +136,11 @@ void on_master_change_acknowledged(const struct request *request,
         return;
     }
 
-    /* Another app answers at the address that we dialled, so the one that had it is gone. The link
-     * now belongs to the other, and must stay open. */
+    /* Another app answers at the address that we dialled, so the one that had it has lost it. The
+     * link now belongs to the other, and must stay open. */
     if (dialled && dialled != app && dialled->peer.dial == request->link) {
         peer_on_closed(&dialled->peer, request->link);
-        remove_peer(&dialled->peer, "it no longer listens");
+        on_address_lost(&dialled->peer, "it no longer listens");
     }
 
     if (!app || !g_str_equal(app->record->token, message->token)) {

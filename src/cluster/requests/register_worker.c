@@ -131,16 +131,14 @@ static struct worker *worker_at(const struct cluster *cluster, const Fs__Endpoin
     return g_hash_table_lookup(cluster->workers_by_address, address);
 }
 
-/* Two processes cannot listen on one address. So if another worker had this one's address, and has
- * no link now, that worker is gone. */
+/* Another worker may have had this one's address, and have no link now. */
 static void remove_predecessor(struct cluster *cluster, const Fs__WorkerDescription *description)
 {
     struct worker *old = worker_at(cluster, description->endpoint);
-    if (!old || g_str_equal(old->description->id, description->id))
+    if (!old || old->peer.link != NO_LINK || g_str_equal(old->description->id, description->id))
         return;
-    if (worker_state(old) == FS__WORKER_STATE__WORKER_UNKNOWN)
-        remove_worker(old, "another worker has taken its address");
-    if (old->dead)
+    on_address_lost(&old->peer, "another worker has taken its address");
+    if (!worker_is_stored(old))
         worker_free(old);
 }
 
@@ -157,14 +155,16 @@ static bool may_register(const struct request *request, const Fs__RegisterWorker
     return false;
 }
 
-/* Adds a worker, or brings @worker up to date if that is not NULL. */
+/* Adds a worker, or brings @worker up to date, and back from the dead, if that is not NULL. */
 static struct worker *register_worker(struct cluster *cluster, struct worker *worker,
                                       const Fs__WorkerDescription *description)
 {
-    if (!worker || !pb_equal(worker->description, description))
+    if (!worker || worker->dead || !pb_equal(worker->description, description))
         mark_dirty(cluster, FOLDER_WORKERS, description->id);
     if (!worker)
         return worker_new(cluster, description);
+    worker->dead = false;
+    timer_cancel(&worker->expiry);
     worker_set_description(worker, description);
     return worker;
 }
@@ -192,13 +192,13 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
     if (worker && !stock && !restarted && message->serial <= worker->last_list)
         return;
 
-    if (restarted && !worker->dead)
+    if (restarted) {
         remove_worker(worker, "it was restarted");
-    remove_predecessor(cluster, description);
-    if (worker && worker->dead)
         g_clear_pointer(&worker, worker_free);
+    }
+    remove_predecessor(cluster, description);
 
-    bool known = worker != NULL;
+    bool known = worker && !worker->dead;
     worker = register_worker(cluster, worker, description);
     if (worker->stopping != (bool)message->stopping)
         worker_mark_dirty(worker);

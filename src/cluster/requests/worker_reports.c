@@ -41,6 +41,8 @@ void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
     struct booking *booking = booking_find(worker, id);
     if (booking)
         booking_on_report(booking);
+    if (booking && booking->driver)
+        driver_on_report(booking->driver);
     if (booking && booking->app)
         executor_on_status(booking, status);
     else if (booking)
@@ -74,6 +76,7 @@ void on_process_state_changed(const struct request *request, const Fs__ProcessId
         reply_at_once(request, PB(Answer, .success = true));
     if (!worker)
         return;
+    worker_on_heard(worker); /* its heartbeat may be queued behind thousands of reports */
 
     /* A process that we have not booked was launched by a deposed leader, which a stock worker
      * obeys like any other. */

@@ -187,6 +187,11 @@ static void append_reasons(GString *text, const struct cluster *cluster, const s
 char *explain_driver(const struct driver *driver)
 {
     const struct cluster *cluster = driver->cluster;
+    if (driver->booking && driver->booking->worker->dead)
+        return g_strdup_printf(
+            "worker %s timed out before it confirmed the launch, and only it can "
+            "say whether the driver has started",
+            driver->booking->worker->description->id);
     if (driver->booking)
         return NULL;
     if (cluster->state != FS__MASTER_STATE__MASTER_ALIVE)

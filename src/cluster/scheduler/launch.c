@@ -102,6 +102,7 @@ void launch_driver(struct worker *worker, struct driver *driver)
         PB(ProcessId, .driver = true, .owner = driver->record->id, .number = driver->placements++);
     struct need need = driver_need(driver);
     driver_set_booking(driver, book(worker, id, 0, &need));
+    driver->launch_unconfirmed = !peer_is_spark(&worker->peer);
     driver_mark_dirty(driver);
 
     log_event(driver->cluster, EVENT_DRIVER_LAUNCHED, id->owner, "launching driver %s on worker %s",

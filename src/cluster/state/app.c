@@ -41,7 +41,10 @@ struct app *app_new(struct cluster *cluster, Fs__AppRecord *record)
 {
     struct app *app = g_new(struct app, 1);
     *app = (struct app){
-        .peer = {.kind = PEER_APP, .cluster = cluster, .endpoint = record->driver},
+        .peer = {.kind = PEER_APP,
+                 .cluster = cluster,
+                 .id = record->id,
+                 .endpoint = record->driver},
         .record = record,
         .demands = g_ptr_array_new_with_free_func(demand_free),
         .unacknowledged = g_ptr_array_new_with_free_func(pb_free),

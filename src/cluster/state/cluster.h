@@ -24,7 +24,8 @@ struct cluster {
     int64_t elected_wall_ms;
 
     struct instant now;
-    int64_t clock_ms; /* what timers run on; term.h says when it stands still */
+    int64_t clock_ms;      /* what timers run on; term.h says when it stands still */
+    int64_t since_tick_ms; /* how far that clock has run since term_on_tick() */
     struct agenda agenda;
 
     struct commit *commit;

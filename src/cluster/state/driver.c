@@ -86,7 +86,8 @@ Fs__DriverSummary *driver_summarize(const struct driver *driver, const char *wai
 {
     Fs__DriverState state = FS__DRIVER_STATE__DRIVER_SUBMITTED;
     if (driver->booking)
-        state = FS__DRIVER_STATE__DRIVER_RUNNING;
+        state = driver->booking->worker->dead ? FS__DRIVER_STATE__DRIVER_UNKNOWN
+                                              : FS__DRIVER_STATE__DRIVER_RUNNING;
     else if (driver->relaunching)
         state = FS__DRIVER_STATE__DRIVER_RELAUNCHING;
     return summarize(driver, state, NULL, waiting_reason);
@@ -104,11 +105,25 @@ void driver_set_booking(struct driver *driver, struct booking *booking)
     booking->driver = driver;
 }
 
+void driver_on_report(struct driver *driver)
+{
+    if (driver->launch_unconfirmed)
+        driver_mark_dirty(driver);
+    driver->launch_unconfirmed = false;
+}
+
+bool driver_awaits_its_worker(const struct driver *driver)
+{
+    return driver->launch_unconfirmed && !driver->kill_requested &&
+           !driver->record->description->supervise;
+}
+
 static void clear_booking(struct driver *driver)
 {
     if (driver->booking)
         driver->booking->driver = NULL;
     driver->booking = NULL;
+    driver->launch_unconfirmed = false;
     driver->cluster->needs_scheduling = true; /* spark.deploy.maxDrivers may have held one back */
     driver_mark_dirty(driver);
 }
@@ -200,11 +215,18 @@ void driver_on_end_of_old_copy(struct cluster *cluster, const char *id,
 
 void kill_driver(struct driver *driver)
 {
-    if (!driver->booking) {
+    struct booking *booking = driver->booking;
+    if (!booking) {
         remove_killed_before_start(driver);
-        return;
+    } else if (booking->worker->dead) {
+        remove_driver(driver, FS__DRIVER_STATE__DRIVER_KILLED,
+                      PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST,
+                         .message = "killed while its worker was away"));
+        worker_mark_dirty(booking->worker);
+        booking_free(booking);
+    } else {
+        driver->kill_requested = true;
+        driver_mark_dirty(driver);
+        worker_send_kill(booking->worker, booking->process->id);
     }
-    driver->kill_requested = true;
-    driver_mark_dirty(driver);
-    worker_send_kill(driver->booking->worker, driver->booking->process->id);
 }

@@ -11,7 +11,8 @@ struct driver {
     struct cluster *cluster;
     Fs__DriverRecord *record; /* all that never changes */
     struct booking *booking;
-    uint32_t placements; /* how often it has been launched */
+    uint32_t placements;     /* how often it has been launched */
+    bool launch_unconfirmed; /* its native worker has reported nothing of it yet */
     bool kill_requested;
     bool relaunching; /* it has been queued again after losing its worker */
     GList node;
@@ -37,7 +38,14 @@ void driver_enqueue(struct driver *driver);
 /* The driver stops waiting, and @booking belongs to it. */
 void driver_set_booking(struct driver *driver, struct booking *booking);
 
-/* Ends a waiting driver, which frees it. For one that runs, has its worker kill it. */
+/* Its worker has reported on it, so the launch did arrive. */
+void driver_on_report(struct driver *driver);
+
+/* Whether it stays booked, as UNKNOWN, when its worker times out. It must not run twice, and only
+ * that worker can say whether it has started. */
+bool driver_awaits_its_worker(const struct driver *driver);
+
+/* Has its worker kill it. If it has no live worker it ends at once, which frees it. */
 void kill_driver(struct driver *driver);
 
 /* Each of these four ends the driver, which frees it, or queues it again. Either way its booking no

@@ -1,6 +1,7 @@
 #include "cluster/state/peer.h"
 
 #include "cluster/state/commit.h"
+#include "cluster/state/events.h"
 
 enum {
     FIRST_BACKOFF_MS = 10,
@@ -12,6 +13,7 @@ enum {
     /* Spreads a new leader's dials over several steps. It could not make them faster anyway. */
     DIALS_PER_MS = 50,
     RESEND_SOON_MS = 2000,
+    PROBE_TIMEOUT_MS = 30 * 1000,
 };
 
 struct peer *peer_on_link(const struct cluster *cluster, link_id link)
@@ -19,7 +21,7 @@ struct peer *peer_on_link(const struct cluster *cluster, link_id link)
     return g_hash_table_lookup(cluster->peers_by_link, &link);
 }
 
-/* In these three, @slot points to the peer's link or to its dial. */
+/* In these three, @slot points to the peer's link, its dial or its probe. */
 static void remember_link(struct peer *peer, link_id *slot, link_id link)
 {
     *slot = link;
@@ -70,16 +72,21 @@ void peer_resend_master_changed_soon(struct peer *peer)
 
 /* ---- Dialling ---- */
 
-static void dial(void *owner)
+static void open_link(struct peer *peer, link_id *slot)
 {
-    struct peer *peer = owner;
     const Fs__Endpoint *endpoint = peer->endpoint;
     GBytes *reference = NULL;
     if (peer_is_spark(peer))
         reference = g_bytes_new(endpoint->spark_reference.data, endpoint->spark_reference.len);
-    remember_link(peer, &peer->dial,
+    remember_link(peer, slot,
                   traffic_dial(&peer->cluster->effects->traffic, endpoint->host,
                                (uint16_t)endpoint->port, reference));
+}
+
+static void dial(void *owner)
+{
+    struct peer *peer = owner;
+    open_link(peer, &peer->dial);
     peer->dials_made++;
 }
 
@@ -123,6 +130,54 @@ void peer_on_closed(struct peer *peer, link_id link)
     }
 }
 
+/* ---- Probing ---- */
+
+static void set_dialable(struct peer *peer)
+{
+    if (!peer->dialable)
+        mark_dirty(peer->cluster, peer->kind == PEER_WORKER ? FOLDER_WORKERS : FOLDER_APP_STATES,
+                   peer->id);
+    peer->dialable = true;
+}
+
+static void stop_probing(struct peer *peer)
+{
+    timer_cancel(&peer->probe_timer);
+    close_link(peer, &peer->probe);
+}
+
+void peer_on_probe_ended(struct peer *peer, bool answered_as_peer)
+{
+    stop_probing(peer);
+    if (answered_as_peer)
+        set_dialable(peer);
+    else if (!peer->dialable && peer->link != NO_LINK)
+        log_peer_warning(peer->cluster, "%s does not answer when we dial it at %s:%u, so %s",
+                         peer->id, peer->endpoint->host, peer->endpoint->port,
+                         peer_is_spark(peer)
+                             ? "the next leader cannot reach it, and will give it up at its timeout"
+                             : "if it dies, that is noticed only at its timeout");
+}
+
+static void on_probe_timeout(void *peer)
+{
+    peer_on_probe_ended(peer, false);
+}
+
+static void probe(void *owner)
+{
+    struct peer *peer = owner;
+    open_link(peer, &peer->probe);
+    traffic_send(&peer->cluster->effects->traffic, peer->probe, message_pack(PB(Hello), 0, NULL));
+    cluster_after(peer->cluster, PROBE_TIMEOUT_MS, &peer->probe_timer, on_probe_timeout, peer);
+}
+
+void peer_on_probe_postponed(struct peer *peer)
+{
+    forget_link(peer, &peer->probe);
+    cluster_after(peer->cluster, LONGEST_BACKOFF_MS, &peer->probe_timer, probe, peer);
+}
+
 /* ---- Coming and going ---- */
 
 static void stop_waiting(struct peer *peer)
@@ -156,6 +211,11 @@ void peer_attach(struct peer *peer, link_id link)
     peer->last_link = link;
     if (peer->link == link)
         return;
+    if (link == peer->dial)
+        set_dialable(peer);
+    if (!peer->dialable && peer->endpoint->port != 0 && !timer_is_set(&peer->probe_timer))
+        probe(peer);
+
     if (peer_is_spark(peer)) {
         /* Its other link stays open: Spark answers on whichever link it last heard from. */
         forget_link(peer, &peer->link);
@@ -175,6 +235,7 @@ void peer_disconnect(struct peer *peer)
 void peer_release(struct peer *peer)
 {
     stop_waiting(peer);
+    stop_probing(peer);
     timer_cancel(&peer->resend);
 
     /* Another Spark peer may listen at this address by now. If it reads the MasterChanged on the

@@ -1,7 +1,12 @@
 /* peer.h - the leader's link to a worker or an app, and how it gets one back.
  *
  * A peer without a link is UNKNOWN: it keeps what it holds, and gets nothing new. If it listens on
- * a port, we keep dialling that, because a refusal shows that it is gone long before its timeout.
+ * a port, we keep dialling that, because a refusal can show that it is gone long before its
+ * timeout.
+ *
+ * But a live peer behind NAT or a firewall refuses dials too. So when a peer registers we probe its
+ * address: we dial it, say Hello, and store whether the peer answers. A refusal counts only if it
+ * did.
  *
  * A native peer comes back on a link that it opens itself. Spark's peers never look for a new
  * leader, so we send MasterChanged on the link that we have dialled, and they answer on that. */
@@ -18,12 +23,15 @@ enum peer_kind {
 struct peer {
     enum peer_kind kind;
     struct cluster *cluster;
-    const Fs__Endpoint *endpoint; /* its owner's */
+    const char *id;               /* its owner's */
+    const Fs__Endpoint *endpoint; /* likewise */
     link_id link;                 /* on which it has registered or come back */
     link_id last_link;            /* the newest such link, which may have closed since */
     link_id dial;                 /* a link that we have opened to it */
+    link_id probe;
     unsigned dials_made;
-    bool awaited; /* by recovery */
+    bool dialable; /* its address has answered as this peer */
+    bool awaited;  /* by recovery */
 
     /* Spark's peers only */
     bool master_changed_unanswered;
@@ -31,7 +39,8 @@ struct peer {
     struct timer resend;
 
     struct timer next_dial;
-    struct timer timeout; /* see removal.h */
+    struct timer probe_timer; /* to give up the probe that is open, or else to make another */
+    struct timer timeout;     /* see removal.h */
 };
 
 static inline bool endpoint_is_spark(const Fs__Endpoint *endpoint)
@@ -44,20 +53,27 @@ static inline bool peer_is_spark(const struct peer *peer)
     return endpoint_is_spark(peer->endpoint);
 }
 
-/* The peer that has @link as its link or its dial, or NULL. */
+/* The peer that has @link as its link, its dial or its probe, or NULL. */
 struct peer *peer_on_link(const struct cluster *cluster, link_id link);
 
 /* A native peer's message can arrive late, on a link that the peer has since replaced, and would
  * undo what it has said on the new one. If @link is such a link, closes it and returns true. */
 bool peer_close_stale_link(struct peer *peer, link_id link);
 
-/* The peer has registered or come back on @link. Stops its timeout, and our dials. */
+/* The peer has registered or come back on @link. Stops its timeout and our dials, and probes its
+ * address if that has never answered. */
 void peer_attach(struct peer *peer, link_id link);
 
 /* The peer was found in the store. Dials it, and has recovery wait for it. */
 void peer_await(struct peer *peer);
 
 void peer_on_dial_opened(struct peer *peer);
+
+/* The probe has been answered, by the peer or by another process, or has closed unanswered. */
+void peer_on_probe_ended(struct peer *peer, bool answered_as_peer);
+
+/* The probe has closed because we lacked a descriptor or a port for it. It is made again. */
+void peer_on_probe_postponed(struct peer *peer);
 
 /* Its link or its dial has closed, and we dial it again. */
 void peer_on_closed(struct peer *peer, link_id link);

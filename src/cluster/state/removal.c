@@ -82,54 +82,85 @@ static void send_worker_removed(struct worker *worker, const char *why)
     g_hash_table_remove_all(worker->apps);
 }
 
-static void on_expiry(void *worker)
+/* @may_come_back keeps the drivers that the worker may never have started. */
+static void lose_processes(struct worker *worker, const char *why, bool may_come_back)
 {
-    worker_free(worker);
-}
-
-void remove_worker(struct worker *worker, const char *why)
-{
-    struct cluster *cluster = worker->peer.cluster;
-    const char *id = worker->description->id;
-    log_event(cluster, EVENT_WORKER_LOST, id, "worker %s is DEAD: %s", id, why);
-    worker->dead = true;
-    peer_disconnect(&worker->peer); /* if it lives after all, that makes it register again */
-    peer_release(&worker->peer);
-    worker_update_offer(worker);
-    worker_mark_dirty(worker);
-
     g_autofree char *message = g_strconcat("worker lost: ", why, NULL);
     Fs__ProcessStatus *lost =
         PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST, .message = message);
     FOR_EACH (struct booking, booking, &worker->bookings) {
+        if (may_come_back && booking->driver && driver_awaits_its_worker(booking->driver))
+            continue;
         if (booking->app)
             executor_on_status(booking, lost);
         else if (booking->driver)
             driver_on_worker_lost(booking->driver, lost);
         booking_free(booking);
     }
-    send_worker_removed(worker, why);
+}
 
+static void on_expiry(void *owner)
+{
+    struct worker *worker = owner;
+    if (worker_is_stored(worker))
+        worker_mark_dirty(worker);
+    lose_processes(worker, "it never came back", false);
+    if (!worker->drained)
+        worker_free(worker);
+}
+
+void worker_start_expiry(struct worker *worker)
+{
+    struct cluster *cluster = worker->peer.cluster;
     const struct settings *settings = cluster->settings;
     cluster_after(cluster, settings->dead_worker_persistence * settings->worker_timeout_ms,
                   &worker->expiry, on_expiry, worker);
 }
 
+static void declare_dead(struct worker *worker, const char *why, bool may_come_back)
+{
+    const char *id = worker->description->id;
+    if (!worker->dead)
+        log_event(worker->peer.cluster, EVENT_WORKER_LOST, id, "worker %s is DEAD: %s", id, why);
+    worker->dead = true;
+    if (!may_come_back || worker->stopping)
+        worker->drained = worker->decommissioned = false;
+    peer_disconnect(&worker->peer); /* if it lives after all, that makes it register again */
+    peer_release(&worker->peer);
+    worker_update_offer(worker);
+    worker_mark_dirty(worker);
+
+    lose_processes(worker, why, may_come_back);
+    send_worker_removed(worker, why);
+    worker_start_expiry(worker);
+}
+
+void remove_worker(struct worker *worker, const char *why)
+{
+    declare_dead(worker, why, false);
+}
+
 /* ---- Either ---- */
 
-void remove_peer(struct peer *peer, const char *why)
+static void remove_peer(struct peer *peer, const char *why, bool may_come_back)
 {
     if (peer->kind == PEER_WORKER) {
-        remove_worker((struct worker *)peer, why);
+        declare_dead((struct worker *)peer, why, may_come_back);
         return;
     }
     g_autofree char *message = g_strconcat("its driver is gone: ", why, NULL);
     remove_application((struct app *)peer, FS__APP_STATE__APP_FINISHED, message);
 }
 
+void on_address_lost(struct peer *peer, const char *why)
+{
+    if (peer->dialable)
+        remove_peer(peer, why, false);
+}
+
 static void on_timeout(void *peer)
 {
-    remove_peer(peer, "it was not heard from in time");
+    remove_peer(peer, "it was not heard from in time", true);
 }
 
 void peer_start_timeout(struct peer *peer, int64_t timeout_ms)

@@ -18,6 +18,7 @@ void worker_set_description(struct worker *worker, const Fs__WorkerDescription *
     worker->description = pb_copy(description);
     g_hash_table_replace(cluster->workers_by_id, worker->description->id, worker);
 
+    worker->peer.id = worker->description->id;
     const Fs__Endpoint *endpoint = worker->peer.endpoint = worker->description->endpoint;
     unindex_address(worker);
     worker->address = address_format(endpoint->host, endpoint->port);
@@ -62,6 +63,12 @@ void worker_free(struct worker *worker)
 void worker_mark_dirty(const struct worker *worker)
 {
     mark_dirty(worker->peer.cluster, FOLDER_WORKERS, worker->description->id);
+}
+
+bool worker_is_stored(const struct worker *worker)
+{
+    return !worker->dead || worker->drained || worker->decommissioned ||
+           worker->bookings.length > 0;
 }
 
 struct worker *worker_find(const struct cluster *cluster, const char *id)

@@ -39,6 +39,9 @@ void worker_free(struct worker *worker);
 void worker_set_description(struct worker *worker, const Fs__WorkerDescription *description);
 void worker_mark_dirty(const struct worker *worker);
 
+/* A DEAD worker has a record only while something is kept for its return. See removal.h. */
+bool worker_is_stored(const struct worker *worker);
+
 /* These return NULL if there is none. */
 struct worker *worker_find(const struct cluster *cluster, const char *id);
 struct worker *worker_on_link(const struct cluster *cluster, link_id link);

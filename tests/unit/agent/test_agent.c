@@ -318,6 +318,44 @@ static void the_roster_counts_what_runs_and_keeps_the_last_ends(void **state)
     assert_int_equal(last->process->status->exit_code, 1);
 }
 
+/* The one message that the agent has sent, which must be on @link. */
+static Fs__Message *take_message(struct bench *bench, link_id link)
+{
+    struct link_effect *effect = traffic_next(&bench->effects.traffic);
+    assert_int_equal(effect->link, link);
+    Fs__Message *message = PB_UNPACK(Message, effect->bytes, NULL);
+    link_effect_free(effect);
+    assert_null(traffic_next(&bench->effects.traffic));
+    return message;
+}
+
+static void a_link_that_others_have_opened_gets_hello_answered_and_gives_no_orders(void **state)
+{
+    struct bench *bench = *state;
+    expect(bench, "");
+    bench->self->process_id = 7;
+    bench->links[1] = 1;
+    hear_from(bench, 1, 0, PB(Hello));
+    g_autoptr(Fs__Message) answer = take_message(bench, 1);
+    assert_int_equal(answer->hello->process_id, 7);
+
+    elect(bench, 1);
+    order_executor(bench, 0);
+    expect(bench, "");
+}
+
+static void an_end_says_how_long_the_process_ran(void **state)
+{
+    struct bench *bench = *state;
+    pass(bench, 500);
+    order_executor(bench, 0);
+    expect(bench, "launch app/0");
+    bench->now_ms += 35000;
+    observe(bench, EXECUTOR(0), ENDED(EXITED, 1));
+    g_autoptr(Fs__Message) report = take_message(bench, bench->links[0]);
+    assert_int_equal(report->executor_state_changed->status->ran_ms, 35000);
+}
+
 int main(void)
 {
     log_nothing();
@@ -333,6 +371,8 @@ int main(void)
         AGENT_TEST(every_leader_learns_of_a_decommissioning),
         AGENT_TEST(a_leaders_decommissioning_is_remembered),
         AGENT_TEST(the_roster_counts_what_runs_and_keeps_the_last_ends),
+        AGENT_TEST(a_link_that_others_have_opened_gets_hello_answered_and_gives_no_orders),
+        AGENT_TEST(an_end_says_how_long_the_process_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -196,6 +196,16 @@ const Fs__Message *rig_ask(struct rig *rig, const void *body)
     g_error("a request got no answer");
 }
 
+const Fs__Answer *rig_order(struct rig *rig, const void *body, const char *token)
+{
+    link_id link = rig_link(rig);
+    g_autoptr(GBytes) message = request_pack(body, 1, token);
+    master_on_link(rig->master, rig->now,
+                   &(struct link_event){LINK_MESSAGE, link, .message = message});
+    rig_wake(rig);
+    return EXPECT(rig, link, ANSWER)->answer;
+}
+
 const Fs__DetailsResponse *rig_details(struct rig *rig, const char *id)
 {
     return rig_ask(rig, PB(RequestDetails, .id = (char *)id))->details_response;

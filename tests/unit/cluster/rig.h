@@ -56,6 +56,7 @@ const Fs__Message *rig_expect(struct rig *rig, link_id link, Fs__Message__BodyCa
 
 /* Sends a request on a new link, and returns the answer. */
 const Fs__Message *rig_ask(struct rig *rig, const void *body);
+const Fs__Answer *rig_order(struct rig *rig, const void *body, const char *token);
 const Fs__DetailsResponse *rig_details(struct rig *rig, const char *id);
 
 /* ---- Peers ---- */

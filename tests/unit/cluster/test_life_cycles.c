@@ -9,6 +9,7 @@ TEST(nothing_is_promised_or_ordered_before_it_is_stored)
 {
     g_autoptr(Rig) rig = rig_new_leader();
     struct rig_peer worker = rig_add_worker(rig, "w", 2, 4096, 0);
+    rig_forget_unread(rig);
     rig->store_is_stuck = true;
     link_id app = rig_link(rig);
     rig_send(rig, app,

@@ -7,6 +7,7 @@ static struct rig *busy_leader(void)
     struct rig *rig = rig_new_leader();
     rig_add_worker(rig, "a", 2, 4096, 0);
     rig_add_worker(rig, "b", 2, 4096, 0);
+    rig_order(rig, PB(RequestKillAllDrivers), "token");
     rig_ask(rig, PB(RequestKillDriver, .driver_id = rig_submit(rig, SMALL_DRIVER())));
     rig_ask(rig, PB(RequestKillApplication, .app_id = rig_add_app(rig, PB(Profile), 0).id));
     for (int i = 0; i < 3; i++) {

@@ -116,36 +116,26 @@ TEST(a_follower_hears_of_an_event_once_it_is_committed)
     assert_string_equal(news->events[0]->kind, "driver.submitted");
 }
 
-static const Fs__Answer *order(struct rig *rig, const void *body, const char *token)
-{
-    link_id link = rig_link(rig);
-    g_autoptr(GBytes) message = request_pack(body, 1, token);
-    master_on_link(rig->master, rig->now,
-                   &(struct link_event){LINK_MESSAGE, link, .message = message});
-    rig_wake(rig);
-    return EXPECT(rig, link, ANSWER)->answer;
-}
-
 TEST(a_late_copy_of_an_order_gets_the_first_answer_and_changes_nothing)
 {
     g_autoptr(Rig) rig = rig_new_leader();
     const void *drain = PB(RequestDrain, .worker_id = "w", .drained = true);
-    assert_false(order(rig, drain, "too early")->success);
+    assert_false(rig_order(rig, drain, "too early")->success);
     rig_add_worker(rig, "w", 1, 1, 0);
-    assert_true(order(rig, drain, "drain")->success);
-    assert_true(order(rig, PB(RequestDrain, .worker_id = "w"), "undo")->success);
-    assert_true(order(rig, PB(RequestKillAllDrivers), "kill")->success);
+    assert_true(rig_order(rig, drain, "drain")->success);
+    assert_true(rig_order(rig, PB(RequestDrain, .worker_id = "w"), "undo")->success);
+    assert_true(rig_order(rig, PB(RequestKillAllDrivers), "kill")->success);
     rig_elect(rig);
     char *id = rig_submit(rig, SMALL_DRIVER());
 
-    assert_true(order(rig, drain, "drain")->success);
-    assert_contains(order(rig, drain, "too early")->message, "does not exist");
-    assert_true(order(rig, PB(RequestKillAllDrivers), "kill")->success);
+    assert_true(rig_order(rig, drain, "drain")->success);
+    assert_contains(rig_order(rig, drain, "too early")->message, "does not exist");
+    assert_true(rig_order(rig, PB(RequestKillAllDrivers), "kill")->success);
     assert_false(rig_details(rig, "w")->worker->drained);
     assert_int_equal(rig_details(rig, id)->driver->state, FS__DRIVER_STATE__DRIVER_SUBMITTED);
 
     /* A client of the first release sends no token, and each of its orders is carried out. */
-    order(rig, PB(RequestKillAllDrivers), NULL);
+    rig_order(rig, PB(RequestKillAllDrivers), NULL);
     assert_int_equal(rig_details(rig, id)->driver->state, FS__DRIVER_STATE__DRIVER_KILLED);
 }
 
