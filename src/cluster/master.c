@@ -36,11 +36,11 @@ struct master {
     /* From the election until all records are loaded. Meanwhile we answer as a standby. */
     struct cluster *loading;
     struct load *load;
-    unsigned stride;
+    unsigned records_per_step;
 };
 
 struct master *master_new(const struct settings *settings, const struct master_identity *identity,
-                          struct master_effects *effects, unsigned stride)
+                          struct master_effects *effects, unsigned records_per_step)
 {
     struct master *master = g_new(struct master, 1);
     *master = (struct master){
@@ -50,7 +50,7 @@ struct master *master_new(const struct settings *settings, const struct master_i
         .connections = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
         .candidates = g_ptr_array_new_with_free_func(pb_free),
         .leader_watch = leader_watch_new(effects),
-        .stride = stride,
+        .records_per_step = records_per_step,
     };
     return master;
 }
@@ -198,7 +198,7 @@ static void begin_step(struct master *master, struct instant now)
 static void end_step(struct master *master, struct instant now)
 {
     leader_watch_on_time(master->leader_watch, now.steady_ms);
-    if (master->loading && load_advance(master->load, master->stride))
+    if (master->loading && load_advance(master->load, master->records_per_step))
         on_loaded(master, now);
     if (!master->cluster)
         return;

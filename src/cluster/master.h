@@ -13,9 +13,9 @@
 struct master;
 
 /* Starts as a STANDBY, and borrows the first three arguments for its life. Once elected, it loads
- * @stride stored records in each step, and stays a STANDBY until it has them all. */
+ * @records_per_step stored records in each step, and stays a STANDBY until it has them all. */
 struct master *master_new(const struct settings *settings, const struct master_identity *identity,
-                          struct master_effects *effects, unsigned stride);
+                          struct master_effects *effects, unsigned records_per_step);
 
 /* Drops the effects that were not carried out, too. */
 void master_free(struct master *master);

@@ -21,7 +21,7 @@
 
 enum {
     /* Stored records that a new leader loads in one step, which then takes a few milliseconds. */
-    LOAD_STRIDE = 256,
+    RECORDS_PER_STEP = 256,
 };
 
 struct master_daemon {
@@ -185,7 +185,7 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
                           master_glue_store_observer(glue), error);
     if (!glue->store)
         return false;
-    glue->master = master_new(settings, &daemon->identity, &glue->effects, LOAD_STRIDE);
+    glue->master = master_new(settings, &daemon->identity, &glue->effects, RECORDS_PER_STEP);
     daemon->alarm = evtimer_new(loop_base(daemon->loop), on_alarm, glue);
     heap_trim_init(&daemon->heap_trim, daemon->loop);
     daemon->site.core_requests = core_requests_new(daemon->loop, master_glue_on_link, glue);

@@ -242,9 +242,9 @@ void load_free(struct load *self)
     g_free(self);
 }
 
-bool load_advance(struct load *self, unsigned stride)
+bool load_advance(struct load *self, unsigned count)
 {
-    for (; stride > 0; stride--) {
+    for (; count > 0; count--) {
         if (self->n_unpacked < self->records->len)
             unpack(self->cluster, self->unpacked, self->records->pdata[self->n_unpacked++]);
         else if (!self->is_sorted)

@@ -15,5 +15,5 @@ struct load;
 struct load *load_new(struct cluster *cluster, GPtrArray *records);
 void load_free(struct load *self);
 
-/* Works on up to @stride records, and returns whether the load is complete. */
-bool load_advance(struct load *self, unsigned stride);
+/* Works on up to @count records, and returns whether the load is complete. */
+bool load_advance(struct load *self, unsigned count);

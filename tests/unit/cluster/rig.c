@@ -32,10 +32,10 @@ struct rig *rig_new(void)
     return rig;
 }
 
-void rig_restart(struct rig *rig, unsigned stride)
+void rig_restart(struct rig *rig, unsigned records_per_step)
 {
     master_free(rig->master);
-    rig->master = master_new(rig->settings, &rig->identity, &rig->effects, stride);
+    rig->master = master_new(rig->settings, &rig->identity, &rig->effects, records_per_step);
 }
 
 struct rig *rig_new_leader(void)

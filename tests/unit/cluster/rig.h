@@ -29,8 +29,9 @@ void rig_free(struct rig *rig);
 typedef struct rig Rig;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 
-/* Replaces the master by a standby that restores @stride records in a step, not all at once. */
-void rig_restart(struct rig *rig, unsigned stride);
+/* Replaces the master by a standby that restores @records_per_step records in a step, not all at
+ * once. */
+void rig_restart(struct rig *rig, unsigned records_per_step);
 
 /* Starts a new term from what is stored. All links are lost. */
 void rig_elect(struct rig *rig);
