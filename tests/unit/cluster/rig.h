@@ -29,7 +29,7 @@ void rig_free(struct rig *rig);
 typedef struct rig Rig;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 
-/* Replaces the master by a standby that restores @records_per_step records in a step, not all at
+/* Replaces the master by a standby that loads @records_per_step records in a step, not all at
  * once. */
 void rig_restart(struct rig *rig, unsigned records_per_step);
 
@@ -78,7 +78,7 @@ struct rig_peer {
     char *id;
 };
 
-/* A worker has four GPUs at most, and its host bears its name. */
+/* A worker has four GPUs at most, and its host has the same name. */
 Fs__WorkerDescription *rig_describe_worker(struct rig *rig, const char *id, int cores,
                                            int memory_mb, int gpus);
 struct rig_peer rig_add_worker(struct rig *rig, const char *id, int cores, int memory_mb, int gpus);

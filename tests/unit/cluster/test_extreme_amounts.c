@@ -1,5 +1,5 @@
 /* The scheduler's invariants, on clusters that change at random and whose amounts reach 2^31 - 1.
- * The test keeps its own books in 64 bits, from the orders that workers get. */
+ * The test tracks what is allocated in 64 bits, from the orders that workers get. */
 #include "base/collections.h"
 #include "tests/unit/cluster/rig.h"
 
@@ -67,7 +67,7 @@ static int32_t amount(struct model *model)
     return INT32_MAX / parts - below(model, 3) + (parts > 1);
 }
 
-/* ---- The books ---- */
+/* ---- What is allocated ---- */
 
 static void charge(struct model *model, const struct task *task, int64_t sign)
 {
@@ -92,7 +92,7 @@ static void charge(struct model *model, const struct task *task, int64_t sign)
     REQUIRE(model, job->cores_left >= 0 && job->processes_left >= 0);
 }
 
-static void book(struct model *model, struct node *node, const Fs__Process *process)
+static void allocate(struct model *model, struct node *node, const Fs__Process *process)
 {
     struct task task = {.node = node, .process = process};
     FOR_EACH_VALUE (struct job, job, model->jobs) {
@@ -108,10 +108,10 @@ static void take_orders(struct model *model)
 {
     FOR_EACH_VALUE (struct node, node, model->nodes) {
         for (const Fs__Message *order; (order = TAKE(model->rig, node->peer.link, LAUNCH_DRIVER));)
-            book(model, node, order->launch_driver->process);
+            allocate(model, node, order->launch_driver->process);
         for (const Fs__Message *order;
              (order = TAKE(model->rig, node->peer.link, LAUNCH_EXECUTOR));)
-            book(model, node, order->launch_executor->process);
+            allocate(model, node, order->launch_executor->process);
     }
     rig_forget_unread(model->rig);
 }

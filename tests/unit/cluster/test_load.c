@@ -1,7 +1,7 @@
-/* What befalls a master between its election and the moment when its books are whole. */
+/* A master between its election and the moment when it has loaded every stored record. */
 #include "tests/unit/cluster/rig.h"
 
-/* It has left records in every folder. */
+/* Returns a leader that has stored records in every folder. */
 static struct rig *busy_leader(void)
 {
     struct rig *rig = rig_new_leader();
@@ -22,7 +22,7 @@ static struct rig *busy_leader(void)
     return rig;
 }
 
-static void begin_restoring(struct rig *rig)
+static void begin_loading(struct rig *rig)
 {
     rig_restart(rig, 1);
     rig_elect(rig);
@@ -30,7 +30,7 @@ static void begin_restoring(struct rig *rig)
 }
 
 /* Returns how many steps that took. */
-static int finish_restoring(struct rig *rig)
+static int finish_loading(struct rig *rig)
 {
     int steps = 0;
     for (; master_state(rig->master) == FS__MASTER_STATE__MASTER_STANDBY; steps++) {
@@ -40,40 +40,40 @@ static int finish_restoring(struct rig *rig)
     return steps;
 }
 
-static Fs__MasterStateResponse *books_of_any_term(const struct rig *rig)
+static Fs__MasterStateResponse *snapshot_without_epoch(const struct rig *rig)
 {
-    Fs__MasterStateResponse *books = master_snapshot(rig->master, PB(RequestMasterState));
-    books->epoch->counter = 0;
-    return books;
+    Fs__MasterStateResponse *snapshot = master_snapshot(rig->master, PB(RequestMasterState));
+    snapshot->epoch->counter = 0;
+    return snapshot;
 }
 
-TEST(wherever_a_term_is_cut_short_the_next_one_has_the_same_books)
+TEST(wherever_a_term_is_cut_short_the_next_one_has_the_same_state)
 {
     g_autoptr(Rig) rig = busy_leader();
     rig_elect(rig);
-    g_autoptr(Fs__MasterStateResponse) in_one_step = books_of_any_term(rig);
-    begin_restoring(rig);
-    int steps = finish_restoring(rig);
+    g_autoptr(Fs__MasterStateResponse) in_one_step = snapshot_without_epoch(rig);
+    begin_loading(rig);
+    int steps = finish_loading(rig);
     assert_true(steps > 20);
 
     for (int cut = 0; cut < 2 * steps; cut++) {
-        begin_restoring(rig);
+        begin_loading(rig);
         for (int step = 0; step < cut / 2; step++)
             rig_wake(rig);
         if (cut % 2) /* the process stops; else it is only deposed */
             rig_restart(rig, 1);
         rig_elect(rig);
-        finish_restoring(rig);
-        g_autoptr(Fs__MasterStateResponse) books = books_of_any_term(rig);
-        assert_true(pb_equal(books, in_one_step));
+        finish_loading(rig);
+        g_autoptr(Fs__MasterStateResponse) snapshot = snapshot_without_epoch(rig);
+        assert_true(pb_equal(snapshot, in_one_step));
     }
 }
 
-TEST(it_answers_as_a_standby_and_then_tells_whoever_said_hello)
+TEST(it_answers_as_a_standby_and_then_sends_master_changed)
 {
     g_autoptr(Rig) rig = busy_leader();
     unsigned apps = g_hash_table_size(rig->stored[FOLDER_APPS]);
-    begin_restoring(rig);
+    begin_loading(rig);
     link_id link = rig_link(rig);
     rig_send(rig, link, PB(Hello));
     EXPECT(rig, link, HELLO);
@@ -85,7 +85,7 @@ TEST(it_answers_as_a_standby_and_then_tells_whoever_said_hello)
                     "STANDBY");
     assert_int_equal(rig->unread.length, 0);
 
-    finish_restoring(rig);
+    finish_loading(rig);
     EXPECT(rig, link, MASTER_CHANGED);
     assert_int_equal(rig->unread.length, 0);
     assert_int_equal(g_hash_table_size(rig->stored[FOLDER_APPS]), apps);
@@ -94,17 +94,17 @@ TEST(it_answers_as_a_standby_and_then_tells_whoever_said_hello)
 TEST(a_master_that_is_deposed_meanwhile_goes_no_further)
 {
     g_autoptr(Rig) rig = busy_leader();
-    begin_restoring(rig);
+    begin_loading(rig);
     rig_store_event(rig, &(struct store_event){.kind = STORE_DEPOSED});
     assert_int_equal(master_deadline_ms(rig->master), NEVER);
 }
 
-TEST(the_time_that_it_takes_is_not_held_against_the_peers)
+TEST(the_time_spent_loading_does_not_count_towards_timeouts)
 {
     g_autoptr(Rig) rig = busy_leader();
-    begin_restoring(rig);
+    begin_loading(rig);
     rig->now.steady_ms += 2 * rig->settings->recovery_timeout_ms;
-    finish_restoring(rig);
+    finish_loading(rig);
     rig_pass_time(rig, rig->settings->recovery_grace_ms - 1);
     assert_int_equal(master_state(rig->master), FS__MASTER_STATE__MASTER_RECOVERING);
     rig_pass_time(rig, 1);
@@ -115,10 +115,10 @@ TEST(the_time_that_it_takes_is_not_held_against_the_peers)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(wherever_a_term_is_cut_short_the_next_one_has_the_same_books),
-        cmocka_unit_test(it_answers_as_a_standby_and_then_tells_whoever_said_hello),
+        cmocka_unit_test(wherever_a_term_is_cut_short_the_next_one_has_the_same_state),
+        cmocka_unit_test(it_answers_as_a_standby_and_then_sends_master_changed),
         cmocka_unit_test(a_master_that_is_deposed_meanwhile_goes_no_further),
-        cmocka_unit_test(the_time_that_it_takes_is_not_held_against_the_peers),
+        cmocka_unit_test(the_time_spent_loading_does_not_count_towards_timeouts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -117,7 +117,7 @@ static GPtrArray *candidates(const struct model *model, struct amounts need,
     return nodes;
 }
 
-static void serve(struct model *model, struct job *app, int profile)
+static void start_executors(struct model *model, struct job *app, int profile)
 {
     const struct settings *settings = model->rig->settings;
     struct amounts step = app->needs[profile];
@@ -127,8 +127,8 @@ static void serve(struct model *model, struct job *app, int profile)
 
     int budget = app->cores_left;
     int executors = app->executors[profile];
-    for (bool dealt = true; dealt;) {
-        dealt = false;
+    for (bool keep_scheduling = true; keep_scheduling;) {
+        keep_scheduling = false;
         FOR_EACH_VALUE (struct node, node, nodes) {
             do {
                 bool opens = fixed_cores || node->planned_executors == 0;
@@ -142,7 +142,7 @@ static void serve(struct model *model, struct job *app, int profile)
                 executors += opens;
                 node->planned_cores = sum.cores;
                 node->planned_executors = count;
-                dealt = true;
+                keep_scheduling = true;
             } while (!settings->spread_out_apps);
         }
     }
@@ -170,7 +170,7 @@ static void schedule_plainly(struct model *model)
     }
     FOR_EACH_VALUE (struct job, app, model->apps) {
         for (int profile = 0; profile < PROFILES; profile++)
-            serve(model, app, profile);
+            start_executors(model, app, profile);
     }
     if (TAKE(model->rig, NO_LINK, LAUNCH_EXECUTOR) || TAKE(model->rig, NO_LINK, LAUNCH_DRIVER))
         fail_msg("seed %d: the master launched too much", model->seed);

@@ -72,7 +72,7 @@ TEST(a_list_does_not_undo_the_launches_that_it_crossed)
     assert_int_equal(rig_details(rig, id)->driver->state, FS__DRIVER_STATE__DRIVER_RUNNING);
 }
 
-TEST(after_a_failover_a_missing_driver_is_an_error_and_a_repeated_list_books_nothing)
+TEST(after_a_failover_a_missing_driver_is_an_error_and_a_repeated_list_adds_nothing)
 {
     g_autoptr(Rig) rig = rig_new_leader();
     add_stock_worker(rig);
@@ -80,11 +80,11 @@ TEST(after_a_failover_a_missing_driver_is_an_error_and_a_repeated_list_books_not
     char *missing = rig_submit(rig, JVM_DRIVER(.supervise = true));
 
     rig_elect(rig);
-    link_id call = rig->last_dial;
-    rig_link_event(rig, call, LINK_OPENED);
-    EXPECT(rig, call, MASTER_CHANGED);
+    link_id dialled = rig->last_dial;
+    rig_link_event(rig, dialled, LINK_OPENED);
+    EXPECT(rig, dialled, MASTER_CHANGED);
     for (int i = 0; i < 2; i++)
-        rig_send(rig, call, LIST(WorkerSchedulerStateResponse, UNNUMBERED(kept)));
+        rig_send(rig, dialled, LIST(WorkerSchedulerStateResponse, UNNUMBERED(kept)));
     assert_int_equal(master_state(rig->master), FS__MASTER_STATE__MASTER_ALIVE);
     assert_int_equal(rig_details(rig, kept)->driver->state, FS__DRIVER_STATE__DRIVER_RUNNING);
     assert_int_equal(rig_details(rig, missing)->driver->state, FS__DRIVER_STATE__DRIVER_ERROR);
@@ -153,7 +153,7 @@ TEST(it_is_not_given_up_while_the_store_keeps_the_leader_from_asking_it)
     assert_int_equal(rig_details(rig, "stock")->worker->state, FS__WORKER_STATE__WORKER_UNKNOWN);
 }
 
-TEST(a_driver_whose_launch_arrives_after_it_was_written_off_is_found_and_killed)
+TEST(a_driver_whose_launch_arrives_after_it_was_given_up_is_found_and_killed)
 {
     g_autoptr(Rig) rig = rig_new();
     rig->settings->worker_timeout_ms = 1000 * 1000;
@@ -174,14 +174,13 @@ int main(void)
         cmocka_unit_test(it_gets_only_what_it_can_run),
         cmocka_unit_test(a_list_does_not_undo_the_launches_that_it_crossed),
         cmocka_unit_test(
-            after_a_failover_a_missing_driver_is_an_error_and_a_repeated_list_books_nothing),
+            after_a_failover_a_missing_driver_is_an_error_and_a_repeated_list_adds_nothing),
         cmocka_unit_test(a_driver_returns_to_it_only_when_its_old_copy_is_gone),
         cmocka_unit_test(a_supervised_driver_that_it_kills_as_it_stops_is_placed_elsewhere),
         cmocka_unit_test(it_gets_nothing_until_it_has_said_what_it_runs),
         cmocka_unit_test(a_list_on_a_link_that_it_has_left_undoes_nothing),
         cmocka_unit_test(it_is_not_given_up_while_the_store_keeps_the_leader_from_asking_it),
-        cmocka_unit_test(
-            a_driver_whose_launch_arrives_after_it_was_written_off_is_found_and_killed),
+        cmocka_unit_test(a_driver_whose_launch_arrives_after_it_was_given_up_is_found_and_killed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
