@@ -1,7 +1,7 @@
-/* store.h - the words that a master's decisions and its store have in common.
+/* store.h - the records, requests and events that pass between a master's core and its store.
  *
- * The store holds records under keys of the form FOLDER/ID, and says who may write them. It owes
- * a leader one STORE_COMMITTED for each STORE_COMMIT, unless STORE_DEPOSED comes first, and takes
+ * The store holds records under keys of the form FOLDER/ID, and elects the leader. It answers
+ * each STORE_COMMIT with one STORE_COMMITTED, unless STORE_DEPOSED comes first, and takes
  * one commit at a time. A large commit may be applied in parts, but always in order: a new leader
  * can find any prefix of the last one. */
 #pragma once
@@ -44,7 +44,7 @@ GPtrArray *records_new(void);
 /* Takes over @value. */
 void records_add(GPtrArray *records, enum folder folder, const char *id, GBytes *value);
 
-/* Like PB(), with the format version and the seal filled in. */
+/* Like PB(), with the format version and the end marker filled in. */
 #define RECORD(Type, ...) PB(Type, .format = RECORD_FORMAT, .sealed = true, __VA_ARGS__)
 
 /* Like PB_UNPACK(), but fails unless @value is whole and of a format that we know. */
@@ -56,7 +56,7 @@ enum store_event_kind {
     STORE_ELECTED,
     STORE_COMMITTED,
     STORE_DEPOSED,
-    STORE_CANDIDATES_CHANGED, /* the line of masters that stand for election */
+    STORE_CANDIDATES_CHANGED, /* the masters that are in the election */
     STORE_CONNECTED,
     STORE_DISCONNECTED,
 };
@@ -72,14 +72,14 @@ struct store_event {
                               first */
     GPtrArray *ahead;      /* STORE_CANDIDATES_CHANGED: those before this one */
     bool master_joined;    /* STORE_CANDIDATES_CHANGED: a master has joined, or joined again */
-    bool old_leader_missing; /* STORE_CANDIDATES_CHANGED: an earlier leader is neither in line nor
-                                dead */
+    bool old_leader_missing; /* STORE_CANDIDATES_CHANGED: an earlier leader is no candidate, and is
+                                not known to be dead */
 };
 
 enum store_request_kind {
     STORE_COMMIT,
     STORE_EVICT,     /* a master is proved dead, so nobody need wait for it */
-    STORE_STEP_DOWN, /* go to the back of the line */
+    STORE_STEP_DOWN, /* give up the lead, and rejoin the election */
 };
 
 struct store_request {
