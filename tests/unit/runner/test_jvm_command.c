@@ -1,39 +1,15 @@
+/* The command line of a JVM, for a Spark home that is made of empty files. */
+#include "rig.h"
+
 #include "runner/jvm_command.h"
 
-#include <ftw.h>
-#include <glib/gstdio.h>
-
-#include "tests/unit/unit.h"
-
-static void write_file(const char *path, const char *text)
+static int set_up(void **state)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    assert_int_equal(g_mkdir_with_parents(folder, 0700), 0);
-    assert_true(g_file_set_contents(path, text, -1, NULL));
-}
-
-/* Each test runs in a new folder, which holds a Spark home named "spark". */
-static int enter_folder(void **state)
-{
-    *state = g_dir_make_tmp("firesteel-XXXXXX", NULL);
-    assert_int_equal(g_chdir(*state), 0);
+    rig_set_up(state);
     g_setenv("JAVA_HOME", "/opt/java", TRUE);
-    write_file("spark/jars/slf4j-api-2.0.17.jar", "");
-    write_file("spark/jars/spark-core_2.13-4.1.2.jar", "");
+    write_file("spark/jars/slf4j-api-2.0.17.jar", "", 0600);
+    write_file("spark/jars/spark-core_2.13-4.1.2.jar", "", 0600);
     return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
-{
-    return g_remove(path);
-}
-
-static int remove_folder(void **state)
-{
-    g_autofree char *folder = *state;
-    assert_int_equal(g_chdir("/"), 0);
-    return nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 static void assert_command_line(const Fs__Command *command, char **environment,
@@ -68,8 +44,8 @@ TEST(test_an_executor_starts_as_under_stock_spark)
 
 TEST(test_the_class_path_is_ordered_and_has_no_repeats)
 {
-    write_file("etc/log4j2.properties", "");
-    write_file("hadoop/core-site.xml", "");
+    write_file("etc/log4j2.properties", "", 0600);
+    write_file("hadoop/core-site.xml", "", 0600);
     char *entries[] = {"a.jar::hadoop", "b.jar", "a.jar"};
     assert_command_line(
         PB(Command, .main_class = "Main", .n_class_path = 3, .class_path = entries),
@@ -81,7 +57,7 @@ TEST(test_the_class_path_is_ordered_and_has_no_repeats)
 
 TEST(test_the_options_file_is_split_as_by_a_shell)
 {
-    write_file("spark/conf/java-opts", "\uFEFF-Da=1 '-Db=x y'\r\n\n# a remark\n-Dc=$HOME\n");
+    write_file("spark/conf/java-opts", "\uFEFF-Da=1 '-Db=x y'\r\n\n# a remark\n-Dc=$HOME\n", 0600);
     assert_command_line(PB(Command, .main_class = "Main"), (char *[]){"JAVA_HOME=", NULL},
                         "/opt/java/bin/java|-Da=1|-Db=x y|-Dc=$HOME|-cp|"
                         "spark/conf/:spark/jars/slf4j-api-2.0.17.jar:spark/jars/*|-Xmx512M|Main");
@@ -105,8 +81,7 @@ TEST(test_a_driver_gets_the_module_flags_of_the_workers_spark)
 {
     assert_driver_flags(true);
     assert_int_equal(
-        g_rename("spark/jars/spark-core_2.13-4.1.2.jar", "spark/jars/spark-core_2.13-3.5.5.jar"),
-        0);
+        rename("spark/jars/spark-core_2.13-4.1.2.jar", "spark/jars/spark-core_2.13-3.5.5.jar"), 0);
     assert_driver_flags(false);
 }
 
@@ -114,16 +89,18 @@ TEST(test_a_broken_installation_is_named)
 {
     assert_refused(NULL, "this worker has no SPARK_HOME");
     assert_refused("elsewhere", "elsewhere/jars");
-    write_file("spark/conf/java-opts", "-Da=1\n'-Db\n");
+    write_file("spark/conf/java-opts", "-Da=1\n'-Db\n", 0600);
     assert_refused("spark", "spark/conf/java-opts, line 2: ");
     assert_true(g_file_set_contents("spark/conf/java-opts", "\xff\xfe-\0D\0", 6, NULL));
     assert_refused("spark", "spark/conf/java-opts holds NUL bytes, as UTF-16 does");
     g_unsetenv("JAVA_HOME");
+    g_autofree char *path = g_strdup(g_getenv("PATH"));
     g_setenv("PATH", "/nowhere", TRUE);
     assert_refused("spark", "no JAVA_HOME, and no java on its PATH");
+    g_setenv("PATH", path, TRUE);
 }
 
-#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder, remove_folder)
+#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, set_up, rig_tear_down)
 
 int main(void)
 {
