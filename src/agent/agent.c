@@ -8,8 +8,8 @@ enum {
     FIRST_RESTART_MS = 1000,
     LONGEST_RESTART_MS = 60 * 1000,
     HEALTHY_RUN_MS = 5000, /* a supervised driver that ran this long starts its pauses afresh */
-    FAREWELL_MS = 1000,
-    REGISTER_AGAIN_MS = 10 * 1000,
+    LAST_ACK_TIMEOUT_MS = 1000,
+    REGISTRATION_RETRY_MS = 10 * 1000,
 };
 
 /* A process that we were told to run, until its end is acknowledged. */
@@ -17,8 +17,8 @@ struct job {
     struct agent *agent;
     Fs__Process *process;
     struct roster_entry *entry; /* NULL once it has ended */
-    bool on_machine;            /* the runner owes us its end */
-    bool kill_ordered;
+    bool in_runner;             /* the runner owes us its end */
+    bool kill_requested;
     int64_t started_ms;
 
     /* Supervised drivers only */
@@ -42,36 +42,36 @@ struct agent {
     bool registered;
     int64_t heartbeat_ms;
     struct timer heartbeat;
-    struct timer register_again;
+    struct timer registration_retry;
 
     GQueue jobs;
     GHashTable *jobs_by_id;
-    unsigned jobs_on_machine;
+    unsigned jobs_in_runner;
     GHashTable *app_ids; /* of apps that have files here */
     struct roster roster;
 
     bool decommissioned;
     bool stopping;
-    struct timer farewell; /* how long a leader has to acknowledge the last ends */
+    struct timer last_ack_timeout; /* how long a leader has to acknowledge the last ends */
 };
 
-void chore_free(struct chore *chore)
+void action_free(struct action *action)
 {
-    pb_free(chore->id);
-    g_bytes_unref(chore->order);
-    g_free(chore);
+    pb_free(action->id);
+    g_bytes_unref(action->order);
+    g_free(action);
 }
 
-static void add_chore(struct agent *agent, enum chore_kind kind, const Fs__ProcessId *id,
-                      GBytes *order)
+static void add_action(struct agent *agent, enum action_kind kind, const Fs__ProcessId *id,
+                       GBytes *order)
 {
-    struct chore *chore = g_new(struct chore, 1);
-    *chore = (struct chore){kind, pb_copy(id), order ? g_bytes_ref(order) : NULL};
-    g_queue_push_tail(&agent->effects->chores, chore);
+    struct action *action = g_new(struct action, 1);
+    *action = (struct action){kind, pb_copy(id), order ? g_bytes_ref(order) : NULL};
+    g_queue_push_tail(&agent->effects->actions, action);
 }
 
-static void after(struct agent *agent, int64_t delay_ms, struct timer *timer, void (*fire)(void *),
-                  void *owner)
+static void run_after(struct agent *agent, int64_t delay_ms, struct timer *timer,
+                      void (*fire)(void *), void *owner)
 {
     timer_set(timer, &agent->agenda, agent->now_ms + delay_ms, fire, owner);
 }
@@ -89,7 +89,7 @@ static void job_free(struct job *job)
     g_free(job);
 }
 
-static void report(struct job *job, const Fs__ProcessStatus *status)
+static void handle_state_changed(struct job *job, const Fs__ProcessStatus *status)
 {
     Fs__Process *process = job->process;
     g_autoptr(Fs__ProcessStatus) before = process->status;
@@ -110,33 +110,34 @@ static void report(struct job *job, const Fs__ProcessStatus *status)
 }
 
 /* Reports an end that we brought about. @last is how the process ended, if it ever started. */
-static void report_stopped(struct job *job, const Fs__ProcessStatus *last)
+static void report_killed_or_lost(struct job *job, const Fs__ProcessStatus *last)
 {
     Fs__ProcessStatus *status = PB(
         ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST, .message = "the worker stopped",
         .exit_code_known = last && last->exit_code_known, .exit_code = last ? last->exit_code : 0);
-    if (job->kill_ordered) {
+    if (job->kill_requested) {
         status->state = FS__PROCESS_STATE__PROCESS_KILLED;
         status->message = "killed on the leader's order";
     }
-    report(job, status);
+    handle_state_changed(job, status);
 }
 
-static void start(struct job *job, GBytes *order)
+static void start_process(struct job *job, GBytes *order)
 {
-    job->on_machine = true;
-    job->agent->jobs_on_machine++;
+    job->in_runner = true;
+    job->agent->jobs_in_runner++;
     job->started_ms = job->agent->now_ms;
-    add_chore(job->agent, CHORE_LAUNCH, job->process->id, order);
+    add_action(job->agent, ACTION_LAUNCH, job->process->id, order);
 }
 
-static void restart(void *owner)
+static void restart_driver(void *owner)
 {
     struct job *job = owner;
-    start(job, job->order);
+    start_process(job, job->order);
 }
 
-static void launch(struct agent *agent, const Fs__Process *process, GBytes *order, bool supervise)
+static void handle_launch(struct agent *agent, const Fs__Process *process, GBytes *order,
+                          bool supervise)
 {
     if (g_hash_table_contains(agent->jobs_by_id, process->id))
         return;
@@ -151,25 +152,25 @@ static void launch(struct agent *agent, const Fs__Process *process, GBytes *orde
     queue_append(&agent->jobs, &job->node, job);
     g_hash_table_insert(agent->jobs_by_id, job->process->id, job);
     if (agent->stopping) {
-        report_stopped(job, NULL);
+        report_killed_or_lost(job, NULL);
         return;
     }
     if (!process->id->driver)
         string_set_add(agent->app_ids, process->id->owner);
-    start(job, order);
+    start_process(job, order);
 }
 
-static void stop(struct job *job)
+static void kill_process(struct job *job)
 {
-    if (job->on_machine) {
-        add_chore(job->agent, CHORE_KILL, job->process->id, NULL);
+    if (job->in_runner) {
+        add_action(job->agent, ACTION_KILL, job->process->id, NULL);
     } else if (timer_is_set(&job->restart)) {
         timer_cancel(&job->restart);
-        report_stopped(job, job->last_end);
+        report_killed_or_lost(job, job->last_end);
     }
 }
 
-static void supervise(struct job *job, const Fs__ProcessStatus *end)
+static void schedule_driver_restart(struct job *job, const Fs__ProcessStatus *end)
 {
     struct agent *agent = job->agent;
     if (agent->now_ms - job->started_ms > HEALTHY_RUN_MS)
@@ -179,18 +180,18 @@ static void supervise(struct job *job, const Fs__ProcessStatus *end)
            job->process->id->owner, end->exit_code, pause_ms);
     pb_free(job->last_end);
     job->last_end = pb_copy(end);
-    after(agent, pause_ms, &job->restart, restart, job);
+    run_after(agent, pause_ms, &job->restart, restart_driver, job);
 }
 
-static void give_up_waiting(void *agent G_GNUC_UNUSED)
+static void on_last_ack_timeout(void *agent G_GNUC_UNUSED)
 {
     g_warning("stopping before a leader has heard how all processes ended");
 }
 
-static void begin_farewell(struct agent *agent)
+static void await_last_acks(struct agent *agent)
 {
-    if (agent->stopping && agent->jobs_on_machine == 0)
-        after(agent, FAREWELL_MS, &agent->farewell, give_up_waiting, agent);
+    if (agent->stopping && agent->jobs_in_runner == 0)
+        run_after(agent, LAST_ACK_TIMEOUT_MS, &agent->last_ack_timeout, on_last_ack_timeout, agent);
 }
 
 void agent_on_process(struct agent *agent, int64_t now_ms, const Fs__ProcessId *id,
@@ -199,24 +200,24 @@ void agent_on_process(struct agent *agent, int64_t now_ms, const Fs__ProcessId *
     agent->now_ms = now_ms;
     struct job *job = g_hash_table_lookup(agent->jobs_by_id, id);
     if (!process_has_ended(status)) {
-        report(job, status);
+        handle_state_changed(job, status);
         return;
     }
-    job->on_machine = false;
-    agent->jobs_on_machine--;
+    job->in_runner = false;
+    agent->jobs_in_runner--;
     bool failed = status->state == FS__PROCESS_STATE__PROCESS_EXITED && status->exit_code != 0;
     if (status->state == FS__PROCESS_STATE__PROCESS_KILLED)
-        report_stopped(job, status->exit_code_known ? status : job->last_end);
+        report_killed_or_lost(job, status->exit_code_known ? status : job->last_end);
     else if (failed && job->order)
-        supervise(job, status);
+        schedule_driver_restart(job, status);
     else
-        report(job, status);
-    begin_farewell(agent);
+        handle_state_changed(job, status);
+    await_last_acks(agent);
 }
 
 /* ---- The leader ---- */
 
-static void send_registration(void *owner)
+static void register_with_master(void *owner)
 {
     struct agent *agent = owner;
     g_autoptr(GPtrArray) processes = g_ptr_array_new();
@@ -224,7 +225,7 @@ static void send_registration(void *owner)
         g_ptr_array_add(processes, job->process);
     unsigned app_count;
     g_autofree char **app_ids = (char **)g_hash_table_get_keys_as_array(agent->app_ids, &app_count);
-    timer_cancel(&agent->register_again);
+    timer_cancel(&agent->registration_retry);
     follower_send(agent->follower,
                   PB(RegisterWorker, .description = (Fs__WorkerDescription *)agent->self,
                      .serial = ++agent->serial, PB_ARRAY(processes, processes),
@@ -233,87 +234,88 @@ static void send_registration(void *owner)
                   0);
 }
 
-static void beat(void *owner)
+static void send_heartbeat(void *owner)
 {
     struct agent *agent = owner;
     follower_send(agent->follower, PB(Heartbeat, .worker_id = agent->self->id), 0);
-    after(agent, agent->heartbeat_ms, &agent->heartbeat, beat, agent);
+    run_after(agent, agent->heartbeat_ms, &agent->heartbeat, send_heartbeat, agent);
 }
 
-static void on_registered(struct agent *agent, const Fs__RegisteredWorker *registered)
+static void handle_registered_worker(struct agent *agent, const Fs__RegisteredWorker *registered)
 {
     g_info("registered with the leader at %s, as %s",
            follower_leader(agent->follower)->master_changed->url, agent->self->id);
     agent->registered = true;
     agent->heartbeat_ms = CLAMP(registered->heartbeat_ms, 1, agent->heartbeat_ms);
-    beat(agent);
+    send_heartbeat(agent);
 }
 
-static void on_kill(struct agent *agent, const Fs__ProcessId *id)
+static void handle_kill(struct agent *agent, const Fs__ProcessId *id)
 {
     struct job *job = g_hash_table_lookup(agent->jobs_by_id, id);
-    if (!job || job->kill_ordered)
+    if (!job || job->kill_requested)
         return;
-    job->kill_ordered = true;
-    stop(job);
+    job->kill_requested = true;
+    kill_process(job);
 }
 
-static void on_end_acknowledged(struct agent *agent, const Fs__ProcessId *id)
+static void handle_end_acknowledged(struct agent *agent, const Fs__ProcessId *id)
 {
     struct job *job = g_hash_table_lookup(agent->jobs_by_id, id);
-    if (job && !job->on_machine && !timer_is_set(&job->restart))
+    if (job && !job->in_runner && !timer_is_set(&job->restart))
         job_free(job);
 }
 
-static void on_app_finished(struct agent *agent, char *app_id)
+static void handle_application_finished(struct agent *agent, char *app_id)
 {
     if (g_hash_table_remove(agent->app_ids, app_id))
-        add_chore(agent, CHORE_RELEASE_APP, PB(ProcessId, .owner = app_id), NULL);
+        add_action(agent, ACTION_CLEANUP_APP, PB(ProcessId, .owner = app_id), NULL);
 }
 
-static void decommission(struct agent *agent)
+static void decommission_self(struct agent *agent)
 {
     if (!agent->decommissioned)
         g_info("worker %s is decommissioned: it takes no new work", agent->self->id);
     agent->decommissioned = true;
 }
 
-static void obey(struct agent *agent, const Fs__Message *message, GBytes *packed)
+static void receive(struct agent *agent, const Fs__Message *message, GBytes *packed)
 {
     switch (message->body_case) {
     case FS__MESSAGE__BODY_MASTER_CHANGED:
         agent->registered = false;
-        send_registration(agent);
+        register_with_master(agent);
         break;
     case FS__MESSAGE__BODY_REGISTERED_WORKER:
-        on_registered(agent, message->registered_worker);
+        handle_registered_worker(agent, message->registered_worker);
         break;
     case FS__MESSAGE__BODY_REGISTER_WORKER_FAILED:
         g_warning("the leader refuses this worker: %s", message->register_worker_failed->message);
         agent->registered = false;
-        after(agent, REGISTER_AGAIN_MS, &agent->register_again, send_registration, agent);
+        run_after(agent, REGISTRATION_RETRY_MS, &agent->registration_retry, register_with_master,
+                  agent);
         break;
     case FS__MESSAGE__BODY_LAUNCH_EXECUTOR:
-        launch(agent, message->launch_executor->process, packed, false);
+        handle_launch(agent, message->launch_executor->process, packed, false);
         break;
     case FS__MESSAGE__BODY_LAUNCH_DRIVER:
-        launch(agent, message->launch_driver->process, packed,
-               message->launch_driver->description->supervise);
+        handle_launch(agent, message->launch_driver->process, packed,
+                      message->launch_driver->description->supervise);
         break;
     case FS__MESSAGE__BODY_KILL_EXECUTOR:
-        on_kill(agent, message->kill_executor->id);
+        handle_kill(agent, message->kill_executor->id);
         break;
     case FS__MESSAGE__BODY_KILL_DRIVER:
-        on_kill(agent, message->kill_driver->id);
+        handle_kill(agent, message->kill_driver->id);
         break;
     case FS__MESSAGE__BODY_END_ACKNOWLEDGED:
-        on_end_acknowledged(agent, message->end_acknowledged->id);
+        handle_end_acknowledged(agent, message->end_acknowledged->id);
         break;
     case FS__MESSAGE__BODY_APPLICATION_FINISHED:
-        on_app_finished(agent, message->application_finished->app_id);
+        handle_application_finished(agent, message->application_finished->app_id);
         break;
     case FS__MESSAGE__BODY_DECOMMISSION_WORKER:
-        decommission(agent);
+        decommission_self(agent);
         break;
     default:
         g_warning("ignoring %s, which a worker does not serve", message_name(message));
@@ -340,7 +342,7 @@ void agent_on_link(struct agent *agent, int64_t now_ms, const struct link_event 
     bool had_leader = follower_leader(agent->follower) != NULL;
     g_autoptr(Fs__Message) message = follower_on_link(agent->follower, now_ms, event);
     if (message)
-        obey(agent, message, event->message);
+        receive(agent, message, event->message);
     else if (had_leader && !follower_leader(agent->follower))
         g_info("lost the leader; all processes go on");
 }
@@ -376,7 +378,7 @@ void agent_free(struct agent *agent)
     follower_free(agent->follower);
     g_ptr_array_unref(agent->masters);
     traffic_clear(&agent->effects->traffic);
-    g_queue_clear_full(&agent->effects->chores, (GDestroyNotify)chore_free);
+    g_queue_clear_full(&agent->effects->actions, (GDestroyNotify)action_free);
     g_free(agent);
 }
 
@@ -394,7 +396,7 @@ int64_t agent_deadline_ms(const struct agent *agent)
 
 void agent_decommission(struct agent *agent)
 {
-    decommission(agent);
+    decommission_self(agent);
     follower_send(agent->follower, PB(WorkerDecommissioning), 0);
 }
 
@@ -406,14 +408,14 @@ void agent_stop(struct agent *agent, int64_t now_ms)
     agent->stopping = true;
     follower_send(agent->follower, PB(WorkerStopping), 0);
     FOR_EACH (struct job, job, &agent->jobs)
-        stop(job);
-    begin_farewell(agent);
+        kill_process(job);
+    await_last_acks(agent);
 }
 
 bool agent_has_stopped(const struct agent *agent)
 {
-    return agent->stopping && agent->jobs_on_machine == 0 &&
-           (agent->jobs.length == 0 || !timer_is_set(&agent->farewell));
+    return agent->stopping && agent->jobs_in_runner == 0 &&
+           (agent->jobs.length == 0 || !timer_is_set(&agent->last_ack_timeout));
 }
 
 struct agent_view agent_view(const struct agent *agent)
@@ -423,7 +425,7 @@ struct agent_view agent_view(const struct agent *agent)
                                agent->stopping, &agent->roster};
 }
 
-GStrv agent_tenants(const struct agent *agent)
+GStrv agent_active_ids(const struct agent *agent)
 {
     g_autoptr(GStrvBuilder) ids = g_strv_builder_new();
     g_autofree void **app_ids = g_hash_table_get_keys_as_array(agent->app_ids, NULL);

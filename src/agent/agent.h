@@ -11,25 +11,25 @@
 
 struct agent;
 
-enum chore_kind {
-    CHORE_LAUNCH,
-    CHORE_KILL,
-    CHORE_RELEASE_APP, /* the id's owner has ended, and its scratch files can go */
+enum action_kind {
+    ACTION_LAUNCH,
+    ACTION_KILL,
+    ACTION_CLEANUP_APP, /* the id's owner has ended, and its scratch files can go */
 };
 
 /* Something to be done on the machine. runner.h says what comes of each. */
-struct chore {
-    enum chore_kind kind;
+struct action {
+    enum action_kind kind;
     Fs__ProcessId *id;
-    GBytes *order; /* CHORE_LAUNCH: the leader's message */
+    GBytes *order; /* ACTION_LAUNCH: the leader's message */
 };
 
-void chore_free(struct chore *chore);
+void action_free(struct action *action);
 
 /* The caller carries these out after each call below. All zeros is an empty one. */
 struct agent_effects {
     struct traffic traffic;
-    GQueue chores;
+    GQueue actions;
 };
 
 /* All three arguments must outlive the agent. It starts to dial the masters at once. */
@@ -65,4 +65,4 @@ struct agent_view {
 struct agent_view agent_view(const struct agent *agent);
 
 /* The ids of the apps and drivers that have been here and are not over, for the caller to own. */
-GStrv agent_tenants(const struct agent *agent);
+GStrv agent_active_ids(const struct agent *agent);

@@ -13,8 +13,8 @@ static void drop_oldest(GQueue *entries)
 void roster_init(struct roster *roster, const struct settings *settings)
 {
     *roster = (struct roster){
-        .executors.most_ended = settings->listed_executors,
-        .drivers.most_ended = settings->listed_drivers,
+        .executors.retained = settings->listed_executors,
+        .drivers.retained = settings->listed_drivers,
     };
 }
 
@@ -48,10 +48,10 @@ void roster_update(struct roster *roster, struct roster_entry *entry,
     if (!process_has_ended(status))
         return;
     struct roster_section *section = section_of(roster, entry->process);
-    section->ends[status->state]++;
+    section->end_counts[status->state]++;
     g_queue_unlink(&section->live, &entry->node);
     queue_append(&section->ended, &entry->node, entry);
-    if (section->ended.length > section->most_ended)
+    if (section->ended.length > section->retained)
         drop_oldest(&section->ended);
 }
 

@@ -18,8 +18,8 @@ enum {
 struct roster_section {
     GQueue live;
     GQueue ended;
-    int64_t most_ended;
-    uint64_t ends[PROCESS_STATES]; /* how many there have ever been in each state */
+    int64_t retained;
+    uint64_t end_counts[PROCESS_STATES]; /* how many there have ever been in each state */
 };
 
 struct roster {

@@ -33,17 +33,17 @@ struct worker_daemon {
     GError *failure;
 };
 
-static void do_chore(struct runner *runner, const struct chore *chore)
+static void do_action(struct runner *runner, const struct action *action)
 {
-    switch (chore->kind) {
-    case CHORE_LAUNCH:
-        runner_launch(runner, chore->id, chore->order);
+    switch (action->kind) {
+    case ACTION_LAUNCH:
+        runner_launch(runner, action->id, action->order);
         break;
-    case CHORE_KILL:
-        runner_kill(runner, chore->id);
+    case ACTION_KILL:
+        runner_kill(runner, action->id);
         break;
-    case CHORE_RELEASE_APP:
-        runner_cleanup_app(runner, chore->id->owner);
+    case ACTION_CLEANUP_APP:
+        runner_cleanup_app(runner, action->id->owner);
         break;
     }
 }
@@ -52,10 +52,10 @@ static void carry_out(struct worker_daemon *daemon)
 {
     if (!daemon->awaits_shuffle_service)
         switchboard_carry_out(daemon->switchboard, &daemon->effects.traffic);
-    struct chore *chore;
-    while ((chore = g_queue_pop_head(&daemon->effects.chores))) {
-        do_chore(daemon->runner, chore);
-        chore_free(chore);
+    struct action *action;
+    while ((action = g_queue_pop_head(&daemon->effects.actions))) {
+        do_action(daemon->runner, action);
+        action_free(action);
     }
     alarm_at(daemon->alarm, agent_deadline_ms(daemon->agent));
     if (agent_has_stopped(daemon->agent))
@@ -118,7 +118,7 @@ static void on_shuffle_service_started(void *context, const GError *failure)
 static GStrv list_active_ids(void *context)
 {
     const struct worker_daemon *daemon = context;
-    return agent_tenants(daemon->agent);
+    return agent_active_ids(daemon->agent);
 }
 
 static struct worker_view get_view(void *context)

@@ -54,7 +54,7 @@ static void add_ends(GString *page, const char *kind, const struct roster_sectio
         if (process_has_ended(PB(ProcessStatus, .state = state)))
             metrics_sample(page, NAME("process_ends_total"),
                            LABELS("kind", kind, "state", PB_STATE_NAME(process_state, state)),
-                           (double)section->ends[state]);
+                           (double)section->end_counts[state]);
     }
 }
 

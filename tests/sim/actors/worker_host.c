@@ -16,28 +16,28 @@ struct worker_host {
     GPtrArray *apps_with_files; /* of struct entry */
 };
 
-static void launch(struct worker_host *host, const struct chore *chore)
+static void launch(struct worker_host *host, const struct action *action)
 {
-    g_autoptr(Fs__Message) order = PB_UNPACK(Message, chore->order, NULL);
+    g_autoptr(Fs__Message) order = PB_UNPACK(Message, action->order, NULL);
     processes_launch(&host->processes, order, false);
-    struct entry *entry = ledger_entry(host->node.world, chore->id->owner);
-    if (!chore->id->driver && !g_ptr_array_find(host->apps_with_files, entry, NULL))
+    struct entry *entry = ledger_entry(host->node.world, action->id->owner);
+    if (!action->id->driver && !g_ptr_array_find(host->apps_with_files, entry, NULL))
         g_ptr_array_add(host->apps_with_files, entry);
 }
 
 static void carry_out(struct worker_host *host)
 {
     network_carry_out(&host->node, &host->effects.traffic);
-    struct chore *chore;
-    while ((chore = g_queue_pop_head(&host->effects.chores))) {
-        if (chore->kind == CHORE_LAUNCH)
-            launch(host, chore);
-        else if (chore->kind == CHORE_KILL)
-            processes_kill(&host->processes, chore->id);
-        else if (chore->kind == CHORE_RELEASE_APP)
+    struct action *action;
+    while ((action = g_queue_pop_head(&host->effects.actions))) {
+        if (action->kind == ACTION_LAUNCH)
+            launch(host, action);
+        else if (action->kind == ACTION_KILL)
+            processes_kill(&host->processes, action->id);
+        else if (action->kind == ACTION_CLEANUP_APP)
             g_ptr_array_remove(host->apps_with_files,
-                               ledger_entry(host->node.world, chore->id->owner));
-        chore_free(chore);
+                               ledger_entry(host->node.world, action->id->owner));
+        action_free(action);
     }
     node_wake_at(&host->node, agent_deadline_ms(host->agent));
     if (agent_has_stopped(host->agent))
