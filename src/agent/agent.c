@@ -7,17 +7,17 @@
 enum {
     FIRST_RESTART_MS = 1000,
     LONGEST_RESTART_MS = 60 * 1000,
-    HEALTHY_RUN_MS = 5000, /* a supervised driver that ran this long starts its pauses afresh */
+    HEALTHY_RUN_MS = 5000, /* after a longer run, the back-off starts from the beginning */
     LAST_ACK_TIMEOUT_MS = 1000,
     REGISTRATION_RETRY_MS = 10 * 1000,
 };
 
-/* A process that we were told to run, until its end is acknowledged. */
+/* An executor or a driver, from its launch until a leader has acknowledged its end. */
 struct job {
     struct agent *agent;
     Fs__Process *process;
     struct roster_entry *entry; /* NULL once it has ended */
-    bool in_runner;             /* the runner owes us its end */
+    bool in_runner;             /* launched, and the runner has not yet reported its end */
     bool kill_requested;
     int64_t started_ms;
 
@@ -52,7 +52,7 @@ struct agent {
 
     bool decommissioned;
     bool stopping;
-    struct timer last_ack_timeout; /* how long a leader has to acknowledge the last ends */
+    struct timer last_ack_timeout; /* runs while a stopping worker waits for EndAcknowledged */
 };
 
 void action_free(struct action *action)
@@ -109,7 +109,8 @@ static void handle_state_changed(struct job *job, const Fs__ProcessStatus *statu
     follower_send(job->agent->follower, process->id->driver ? as_driver : as_executor, 0);
 }
 
-/* Reports an end that we brought about. @last is how the process ended, if it ever started. */
+/* Reports a process that we ended: as KILLED if the leader asked for that, and as LOST if the
+ * worker is stopping. @last has its exit code, and is NULL if it never started. */
 static void report_killed_or_lost(struct job *job, const Fs__ProcessStatus *last)
 {
     Fs__ProcessStatus *status = PB(
@@ -185,7 +186,7 @@ static void schedule_driver_restart(struct job *job, const Fs__ProcessStatus *en
 
 static void on_last_ack_timeout(void *agent G_GNUC_UNUSED)
 {
-    g_warning("stopping before a leader has heard how all processes ended");
+    g_warning("stopping, though no leader has acknowledged the end of every process");
 }
 
 static void await_last_acks(struct agent *agent)
@@ -344,7 +345,7 @@ void agent_on_link(struct agent *agent, int64_t now_ms, const struct link_event 
     if (message)
         receive(agent, message, event->message);
     else if (had_leader && !follower_leader(agent->follower))
-        g_info("lost the leader; all processes go on");
+        g_info("lost the leader; executors and drivers keep running");
 }
 
 /* ---- Life cycle ---- */

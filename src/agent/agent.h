@@ -1,8 +1,9 @@
-/* agent.h - all that a worker decides, with no I/O and no clock.
+/* agent.h - the worker's decisions, which Spark has in Worker.scala. It has no I/O and no clock.
  *
- * It obeys the leader, and needs none to keep its processes running. It remembers each end until a
- * leader has acknowledged it, so the list that it registers with is the whole truth: what is not
- * in it never started here. */
+ * The agent launches and kills processes as the leader tells it to, and keeps them running while
+ * there is no leader. It remembers each ended process until a leader has acknowledged the end, and
+ * lists them all when it registers. So if a leader finds a process missing from that list, and has
+ * not heard of its end, the process never started here. */
 #pragma once
 
 #include "agent/roster.h"
@@ -14,10 +15,10 @@ struct agent;
 enum action_kind {
     ACTION_LAUNCH,
     ACTION_KILL,
-    ACTION_CLEANUP_APP, /* the id's owner has ended, and its scratch files can go */
+    ACTION_CLEANUP_APP, /* the app id->owner has finished: delete its scratch folders */
 };
 
-/* Something to be done on the machine. runner.h says what comes of each. */
+/* Something for the runner to do. runner.h describes each kind. */
 struct action {
     enum action_kind kind;
     Fs__ProcessId *id;
@@ -26,7 +27,8 @@ struct action {
 
 void action_free(struct action *action);
 
-/* The caller carries these out after each call below. All zeros is an empty one. */
+/* What the agent asks for. The caller carries it out after each call below, and starts it
+ * zeroed. */
 struct agent_effects {
     struct traffic traffic;
     GQueue actions;
@@ -36,7 +38,7 @@ struct agent_effects {
 struct agent *agent_new(const struct settings *settings, const Fs__WorkerDescription *self,
                         struct agent_effects *effects);
 
-/* Drops the effects that were not carried out, too. */
+/* Also frees the effects that were not carried out. */
 void agent_free(struct agent *agent);
 
 void agent_on_link(struct agent *agent, int64_t now_ms, const struct link_event *event);
@@ -45,13 +47,14 @@ void agent_on_process(struct agent *agent, int64_t now_ms, const Fs__ProcessId *
 void agent_on_time(struct agent *agent, int64_t now_ms);
 int64_t agent_deadline_ms(const struct agent *agent);
 
-/* Tells this leader and all later ones to send no new work. What runs goes on. */
+/* Tells this leader and all later ones to send no new work. Running processes are left alone. */
 void agent_decommission(struct agent *agent);
 
 /* Kills every process and reports it LOST, so that the leader can place it elsewhere. */
 void agent_stop(struct agent *agent, int64_t now_ms);
 
-/* Nothing runs, and the leader has heard so or has had its chance to. */
+/* Whether the worker can exit after agent_stop(): every process has ended, and the leader has
+ * acknowledged that or the wait for it has timed out. */
 bool agent_has_stopped(const struct agent *agent);
 
 /* Borrowed from the agent, until the next call that changes it. */
@@ -64,5 +67,6 @@ struct agent_view {
 
 struct agent_view agent_view(const struct agent *agent);
 
-/* The ids of the apps and drivers that have been here and are not over, for the caller to own. */
+/* The ids of the apps and drivers whose folders the clean-up must keep. The caller owns the
+ * result. */
 GStrv agent_active_ids(const struct agent *agent);

@@ -1,4 +1,5 @@
-/* roster.h - what a worker runs and what it ran, kept for display alone. No I/O. */
+/* roster.h - the running and finished executors and drivers that the worker's pages and metrics
+ * show. No decision depends on it. No I/O. */
 #pragma once
 
 #include "proto/codec.h"
@@ -18,8 +19,8 @@ enum {
 struct roster_section {
     GQueue live;
     GQueue ended;
-    int64_t retained;
-    uint64_t end_counts[PROCESS_STATES]; /* how many there have ever been in each state */
+    int64_t retained;                    /* the most ended entries to keep */
+    uint64_t end_counts[PROCESS_STATES]; /* by final state, since the worker started */
 };
 
 struct roster {
@@ -30,10 +31,12 @@ struct roster {
 void roster_init(struct roster *roster, const struct settings *settings);
 void roster_clear(struct roster *roster);
 
-/* The entry is the caller's to update until that gives it an end. */
+/* The roster owns the entry. Once roster_update() has been given a final status, the entry may be
+ * freed at any time, so the caller must forget it. */
 struct roster_entry *roster_add(struct roster *roster, const Fs__Process *process, GBytes *order);
 void roster_update(struct roster *roster, struct roster_entry *entry,
                    const Fs__ProcessStatus *status);
 
-/* What the live ones hold of @capacity, for the caller to own. It names each resource of that. */
+/* Adds up what the running processes hold. The result lists every resource of @capacity, in the
+ * same order, and the caller owns it. */
 Fs__Allocation *roster_usage(const struct roster *roster, const Fs__Allocation *capacity);

@@ -1,4 +1,4 @@
-/* The worker's decisions, told as what goes in and a trace of what comes out. */
+/* The worker's decisions. Each test feeds events to an agent, and checks a trace of its effects. */
 #include "../unit.h"
 
 #include "agent/agent.h"
@@ -51,7 +51,8 @@ static void trace_message(GString *trace, const Fs__Message *message)
     g_string_append(trace, registration->decommissioned ? " decommissioned" : "");
 }
 
-/* Takes the effects: the messages but for greetings and heartbeats, and then the actions. */
+/* Removes the effects and returns them as text: the messages other than Hello and Heartbeat, and
+ * then the actions. */
 static char *take_trace(struct fixture *fixture)
 {
     static const char *const action_names[] = {
@@ -287,7 +288,7 @@ static void every_leader_learns_of_a_decommissioning(void **state)
 {
     struct fixture *fixture = *state;
     agent_decommission(fixture->agent);
-    launch_executor(fixture, 0); /* it crossed the news, and the leader has booked it */
+    launch_executor(fixture, 0); /* sent before the leader knew, so it still runs */
     expect(fixture, "WorkerDecommissioning; launch app/0");
     elect(fixture, 1);
     expect(fixture, "RegisterWorker app/0=LAUNCHING +app decommissioned");
