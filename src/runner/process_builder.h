@@ -19,8 +19,6 @@ struct process_builder *process_builder_new(const struct launch_request *request
                                             const char *scala_version, GError **error);
 
 void process_builder_free(struct process_builder *builder);
-typedef struct process_builder ProcessBuilder;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessBuilder, process_builder_free)
 
 /* The process's resources, as Spark reads them from a file. */
 char *process_builder_resources_json(const struct process_builder *builder);
