@@ -98,8 +98,8 @@ struct event *loop_on_signal(struct loop *loop, int number, event_callback_fn ha
     return event;
 }
 
-/* libevent's HTTP server takes over the context of its listeners, so their error callback has only
- * the base to go by. */
+/* libevent's HTTP server replaces the callback argument of its listeners, so their error callback
+ * cannot be given the loop. It finds the loop here, as the argument of the base's marker event. */
 static int find_loop(const struct event_base *base G_GNUC_UNUSED, const struct event *event,
                      void *loop)
 {

@@ -26,17 +26,17 @@ void loop_take_over_log(void);
 
 struct event_base *loop_base(const struct loop *loop);
 
-/* Runs @event ahead of ordinary ones that are ready. It must not be active; event_assign() undoes
- * this. */
+/* Raises @event's priority, so that it runs before the other events that are ready. It must not be
+ * active now. A later event_assign() resets the priority. */
 void loop_favour(struct event *event);
 
 /* Calls @handler from the loop at each such signal, until the result is freed. */
 struct event *loop_on_signal(struct loop *loop, int number, event_callback_fn handler,
                              void *context);
 
-/* For when accept() has just failed on @listening_fd, usually for lack of descriptors. Logs errno,
- * and takes one connection and closes it, which would otherwise wake the loop without end.
- * @base must be a daemon's: this uses up the standard input. */
+/* Call this when accept() has just failed on @listening_fd, usually for lack of descriptors. The
+ * waiting connection would wake the loop again and again, so this logs errno, accepts it and closes
+ * it. It closes the standard input to get a descriptor for that, so only daemons may call it. */
 void loop_shed_connection(struct event_base *base, int listening_fd);
 
 struct instant clock_now(void);

@@ -12,8 +12,8 @@
 
 enum {
     MAX_THREADS = 16,
-    /* Each answer leads to a connection. Serving those before making more keeps down the number of
-     * ready sockets that every turn of the loop has to poll again. */
+    /* Each answer makes its caller open a socket. Thousands at once would all be ready together,
+     * and every turn of the loop would poll them again, so answers are delivered in batches. */
     LOOKUPS_PER_TURN = 64,
     LOG_INTERVAL_MS = 60 * 1000,
 };

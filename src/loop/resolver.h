@@ -2,8 +2,7 @@
  *
  * getaddrinfo() blocks, so each name is looked up on a thread of its own. That thread does nothing
  * else, takes no signals, and ends with its answer. Lookups of one name share a thread, and a
- * numeric address needs none. Nothing is cached. A failure is logged once a minute for each name.
- */
+ * numeric address needs none. Nothing is cached. Each name's failure is logged once a minute. */
 #pragma once
 
 #include <event2/event.h>

@@ -24,7 +24,7 @@ enum {
 };
 
 struct link {
-    struct slot slot; /* first, so that a slot leads to its link */
+    struct slot slot; /* first, so that a slot can be cast to its link */
     link_id id;
     struct link_table *table;
     char *peer;                    /* host:port, for the log */
@@ -38,8 +38,8 @@ struct link {
         LINK_IS_LINGERING, /* the owner has closed it, and it sends what is left */
     } state;
     bool refused; /* the peer has been told why it is not let in, and we have logged that */
-    struct event
-        *alarm; /* the handshake's timeout, the next turn to read, or the end of lingering */
+    /* The handshake's timeout, the next turn to read, or the end of lingering */
+    struct event *alarm;
 
     /* For its LINK_CLOSED */
     char *failure;
@@ -57,7 +57,8 @@ static void set_slot(struct link *link, enum slot_state state)
     slots_set(&link->table->slots, &link->slot, state, now_ms());
 }
 
-/* It takes a whole frame to establish a link, since a recorded handshake can be replayed. */
+/* Someone without the secret can replay a recorded handshake, but cannot send a frame after it. So
+ * a link counts as established only from its first frame. */
 static bool is_established(const struct link *link)
 {
     return link->slot.state == SLOT_ESTABLISHED || link->slot.state == SLOT_PINNED;
@@ -106,7 +107,7 @@ static void start_closing(struct link *link, int64_t linger_ms)
     alarm_in(link->alarm, linger_ms);
 }
 
-/* Spark's peers are refused on a link that stays open, until they close it or their time is up. */
+/* A refused Spark peer keeps its link and may ask again, so only the first refusal is logged. */
 static void log_refusal(struct link *link, const char *why)
 {
     if (!link->refused && throttle_allows(&link->table->handshake_log, now_ms()))
@@ -169,7 +170,7 @@ static void log_shortage(struct link *link, const char *action, const char *why)
         g_warning("%s %s: %s", action, link->peer, why);
 }
 
-/* Frees its descriptor at once. The owner hears of it from the loop. */
+/* Closes the link's socket at once, to make room. The owner gets its LINK_CLOSED from the loop. */
 static void drop(struct link *link)
 {
     link->local_shortage = !is_established(link);

@@ -106,8 +106,7 @@ bool listener_was_busy(const GError *error)
     return g_error_matches(error, BIND_ERROR, EADDRINUSE);
 }
 
-/* When a program dials one of its own machine's addresses, the kernel uses that as the source too.
- */
+/* When a program dials an address of its own machine, the kernel uses that as the source too. */
 bool peer_is_local(int fd)
 {
     union socket_address near = {0};

@@ -4,7 +4,7 @@
 #include "auth/tls_gate.h"
 #include "net/translator.h"
 
-/* All zeros is the native protocol alone, with no secret. */
+/* A zeroed struct means the native protocol alone, with no secret. */
 struct protocols {
     struct tls_keys *keys;
 

@@ -101,7 +101,7 @@ void relay_take(struct relay *relay, int fd, struct evbuffer *head)
 struct relay *relay_new(struct loop *loop, unsigned limit, const char *refusal,
                         struct evconnlistener **listener, GError **error)
 {
-    /* Bound with no name, it gets one from the kernel that is in no file system. */
+    /* We bind with no name, so the kernel picks one in the abstract namespace and makes no file. */
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     *listener = evconnlistener_new_bind(loop_base(loop), NULL, NULL,
                                         LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, SOMAXCONN,

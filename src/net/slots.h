@@ -3,8 +3,8 @@
  *
  * Dials and established links together never exceed the limit. Accepted connections may exceed it
  * by SPARE_SLOTS until their first frame, so that a full daemon can still say why it refuses.
- * A dial never takes room from a peer that is arriving, and a connection that has not authenticated
- * never takes room from an established link. */
+ * A dial can be repeated, so it is closed when an accepted peer needs its slot. An established link
+ * is never closed for a connection that has not authenticated. */
 #pragma once
 
 #include <glib.h>
@@ -26,7 +26,7 @@ enum slot_state {
     SLOT_STATES
 };
 
-/* One link's place. All zeros is a free one. */
+/* Each link has one. A zeroed slot is free. */
 struct slot {
     enum slot_state state;
     int64_t since_ms;

@@ -18,7 +18,7 @@ struct stream {
     struct event *writable;
     struct evbuffer *input;
     struct evbuffer *unsent;
-    size_t counted; /* in the owner's sum */
+    size_t counted; /* the bytes that this stream has added to *owner.buffered */
     bool finishing;
 
     struct gate *gate;             /* NULL without a secret, as are the next two */

@@ -25,7 +25,7 @@ void stream_free(struct stream *stream);
 /* Takes over @fd. */
 void stream_attach(struct stream *stream, int fd);
 
-/* Gives the socket back. The stream is then fit only to be freed. */
+/* Returns the socket, which the caller then owns. After this the stream may only be freed. */
 int stream_detach(struct stream *stream);
 
 /* Takes over @gate, and puts all input that has not been taken through it. Until it opens, what is
@@ -42,7 +42,7 @@ struct evbuffer *stream_input(const struct stream *stream);
 void stream_set_reading(struct stream *stream, bool reading);
 void stream_write(struct stream *stream, GBytes *bytes);
 
-/* Brings the owner's sum up to date, and returns the bytes that it holds in either direction. */
+/* Returns how many bytes the stream holds in both directions, and updates *owner.buffered. */
 size_t stream_recount(struct stream *stream);
 
 /* Reads no more, and ends once all has been sent that can be. */

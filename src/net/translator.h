@@ -7,7 +7,6 @@
 #include <stdint.h>
 
 enum {
-    MAX_FRAME_HEADER_SIZE = 8,
     MAX_FRAME_SIZE = 16 << 20,
 };
 

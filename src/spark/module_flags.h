@@ -9,5 +9,5 @@
 /* Whether @command runs a user's class inside Spark's wrapper, as cluster mode does. */
 bool command_is_spark_driver(const Fs__Command *command);
 
-/* @command's Java options, after the flags if it is a driver: so its own have the last word. */
+/* @command's Java options. A driver's come after the flags, so that they can override those. */
 GStrv java_options_with_module_flags(const Fs__Command *command, bool is_spark_4);

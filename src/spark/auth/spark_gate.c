@@ -104,7 +104,7 @@ static bool on_response(struct spark_gate *self, const struct step *step, struct
     }
     if (step->type != RPC_RESPONSE)
         return fail_with(error,
-                         "it refuses us: its secret, or its way to authenticate, is another");
+                         "it refuses us: it has another secret, or authenticates another way");
     if (self->engine) {
         self->interface.open = auth_engine_accept(self->engine, step->body);
         return self->interface.open || fail_with(error, WRONG_SECRET);

@@ -20,7 +20,7 @@ struct outcome {
     char refusal[200]; /* the first error of either side */
 };
 
-/* One byte at a time, which is the worst that a network can do. */
+/* Delivers one byte at a time, because a network may split the bytes anywhere. */
 static void deliver(struct end *to, struct end *from)
 {
     struct evbuffer *arriving = evbuffer_new();
@@ -34,7 +34,7 @@ static void deliver(struct end *to, struct end *from)
     evbuffer_free(arriving);
 }
 
-/* Returns whether the words could be read on the wire. */
+/* Sends a text through both gates. Returns whether it crossed the wire unencrypted. */
 static bool converse(struct end *from, struct end *to)
 {
     struct evbuffer *words = evbuffer_new();
