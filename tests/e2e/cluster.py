@@ -57,7 +57,7 @@ class Daemon(Process):
         self.web_port = cluster.ports.take()
         self.address = f"127.0.0.1:{self.port}"
         self.web_url = f"http://127.0.0.1:{self.web_port}"
-        self.headers = {}  # for json()
+        self.headers = {}  # for json() and metrics()
         argv = [program(), kind, "--port", self.port, "--webui-port", self.web_port, *arguments]
         super().__init__(name, argv, cluster.folder, env)
 

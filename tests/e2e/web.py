@@ -81,7 +81,8 @@ def status(port, id):
 
 def metrics(daemon):
     """The value of each sample, by its name with its labels."""
-    lines = re.findall(r"^([^#\n].*) (\S+)$", get(daemon.web_port, "/metrics").text, re.MULTILINE)
+    page = get(daemon.web_port, "/metrics", headers=daemon.headers).text
+    lines = re.findall(r"^([^#\n].*) (\S+)$", page, re.MULTILINE)
     return {name: float(value) for name, value in lines}
 
 
