@@ -177,7 +177,8 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
 {
     g_info("master " FIRESTEEL_VERSION " is at %s, with its web port at %s", daemon->url,
            daemon->web_ui_url);
-    daemon->identity = (struct master_identity){random_id(), daemon->url, daemon->web_ui_url};
+    daemon->identity = (struct master_identity){random_id(), daemon->url, daemon->web_ui_url,
+                                                switchboard_count(daemon->switchboard).limit};
     struct master_glue *glue = &daemon->glue;
     glue->store = ha_open(daemon->loop, settings,
                           PB(Candidate, .process_id = daemon->identity.process_id,

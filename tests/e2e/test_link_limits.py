@@ -58,6 +58,39 @@ def test_the_apps_that_fit_a_leader_fit_its_successor(cluster):
     assert "cannot accept a connection" not in standby.log()
 
 
+def test_a_successor_with_too_few_links_gives_up_nobody_whom_it_could_not_dial(cluster):
+    leader = cluster.start_masters(1)
+    standby = cluster.start_master({MAX_CONNECTIONS: 8, "spark.deploy.recoveryTimeout": "3s"})
+    with spark_apps(leader, 20), FakePeers(cluster, leader) as peers:
+        # A native app has no port to dial, so its end shows that the timeout has passed.
+        peers.add_app("silent")
+        peers.settle()
+        leader.kill()
+        wait_for(lambda: standby.json().get("completedapps"), "the timeout")
+        assert sorted(app_states(standby)) == ["UNKNOWN"] * 12 + ["WAITING"] * 8
+        assert "cannot dial" in standby.log()
+
+
+def test_a_leader_full_of_workers_keeps_room_for_operators_and_masters(rig):
+    leader = rig.start_masters(1, {MAX_CONNECTIONS: 16, **NO_TIMEOUT})
+    with FakePeers(rig, leader) as peers:
+        for _ in range(14):
+            peers.add_worker()
+        peers.settle()
+        refusal = peers.add_worker().receive_until("register_worker_failed")
+        assert MAX_CONNECTIONS in refusal.register_worker_failed.message
+        peers.links.pop().close()
+        result = firesteel("run", "--master", rig.url, "--", "true")
+        assert result.returncode != 0 and MAX_CONNECTIONS in result.stderr
+
+        standby = rig.start_master()
+        assert firesteel("workers", "--master", rig.url).stdout.count("ALIVE") == 14
+        assert metrics(leader)["firesteel_master_links_refused_total"] == 0
+        # Sessions never time out here, so the standby takes over only if the leader let it in.
+        leader.kill()
+        standby.wait_for_status("ALIVE")
+
+
 def test_an_idle_link_makes_room_for_a_new_one(lone_cluster):
     master = lone_cluster.start_masters(1, {MAX_CONNECTIONS: 4, **NO_TIMEOUT})
     with FakePeers(lone_cluster, master) as peers, ExitStack() as links:

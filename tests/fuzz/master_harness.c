@@ -347,7 +347,8 @@ static void take_step(struct harness *harness, const struct step *step)
 
 void master_harness_run(const uint8_t *data, size_t size, bool may_inject)
 {
-    static const struct master_identity identity = {1, "spark://master:7077", "http://master:8080"};
+    static const struct master_identity identity = {1, "spark://master:7077", "http://master:8080",
+                                                    0};
     g_autoptr(Settings) settings = settings_new(DAEMON_MASTER);
     struct harness harness = {.settings = settings, .last_accepted = UINT32_MAX};
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++)

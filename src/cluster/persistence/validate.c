@@ -143,6 +143,16 @@ bool validate_queue(const char *kind, const GQueue *queue, int64_t most, GError 
                      queue->length, kind);
 }
 
+bool validate_room_for_peer(const struct cluster *cluster, GError **error)
+{
+    unsigned links = cluster->identity->max_links;
+    return links == 0 || cluster->live_peers < links - links / 8 ||
+           fail_with(error,
+                     "%u workers and apps are registered already, which is all that "
+                     "spark.firesteel.maxConnections and the limit on open files allow",
+                     cluster->live_peers);
+}
+
 bool validate_link(const struct peer *holder, const struct peer *sender, GError **error)
 {
     return !holder || holder == sender ||

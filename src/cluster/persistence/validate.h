@@ -4,6 +4,7 @@
 
 #include "proto/codec.h"
 
+struct cluster;
 struct peer;
 
 bool validate_app(const Fs__RegisterApplication *registration, GError **error);
@@ -20,6 +21,10 @@ bool validate_profile(const Fs__Profile *profile, size_t profiles, GError **erro
 
 /* Fails if @queue, the cluster's apps or its drivers, has @most already. */
 bool validate_queue(const char *kind, const GQueue *queue, int64_t most, GError **error);
+
+/* Fails if workers and apps need 7/8 of the daemon's links already. The rest are kept for
+ * operators, other masters and dials. */
+bool validate_room_for_peer(const struct cluster *cluster, GError **error);
 
 /* A link serves one peer. Fails if @holder, the peer that has the link now, is another than
  * @sender, the peer that has registered on it. @holder is NULL if the link is free, and @sender is

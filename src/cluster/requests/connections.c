@@ -62,6 +62,8 @@ void on_disconnected(struct cluster *cluster, const struct link_event *event)
 
     if (link == peer->link) {
         on_link_lost(peer);
+    } else if (link == peer->dial && event->local_shortage) {
+        peer_on_dial_postponed(peer);
     } else if (link == peer->dial) {
         peer_on_closed(peer, link);
         if (event->kind == LINK_REFUSED)

@@ -56,6 +56,12 @@ static struct app *find_repeated(const struct cluster *cluster,
                                                        .description = registration->description));
 }
 
+static bool has_room_for_app(const struct cluster *cluster, GError **error)
+{
+    return validate_queue("apps", &cluster->apps, cluster->settings->max_active, error) &&
+           validate_room_for_peer(cluster, error);
+}
+
 /* If @message is for a new app that we can take, returns a copy without the cluster's secret.
  * Otherwise it has been refused or is a repeat: replies to it, and returns NULL. */
 static Fs__RegisterApplication *accept_if_new(const struct request *request,
@@ -76,8 +82,7 @@ static Fs__RegisterApplication *accept_if_new(const struct request *request,
         reply_removed(request, ended);
     else if (!validate_link(peer_on_link(cluster, request->link), app ? &app->peer : NULL,
                             &error) ||
-             (!app &&
-              !validate_queue("apps", &cluster->apps, cluster->settings->max_active, &error)))
+             (!app && !has_room_for_app(cluster, &error)))
         refuse_app(request, error);
     else if (app)
         reattach(request, app, true);

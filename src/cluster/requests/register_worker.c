@@ -148,7 +148,8 @@ static bool may_register(const struct request *request, const Fs__RegisterWorker
     const struct peer *holder = peer_on_link(request->cluster, request->link);
     const struct worker *worker = worker_find(request->cluster, message->description->id);
     if (validate_link(holder, worker ? &worker->peer : NULL, &error) &&
-        validate_worker(message, &error))
+        validate_worker(message, &error) &&
+        (worker || validate_room_for_peer(request->cluster, &error)))
         return true;
     log_peer_warning(request->cluster, "refused a worker: %s", error->message);
     reply_at_once(request, PB(RegisterWorkerFailed, .message = error->message));

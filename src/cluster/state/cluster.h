@@ -37,6 +37,7 @@ struct cluster {
     uint64_t next_driver;
 
     GHashTable *peers_by_link;
+    unsigned live_peers;    /* the apps, and the workers that are not DEAD: each needs a link */
     unsigned awaited_peers; /* that were in the store, and have not come back yet */
     struct timer recovery_grace;
     struct timer resend;

@@ -7,6 +7,7 @@ struct master_identity {
     uint64_t process_id; /* random; also the seed */
     const char *url;
     const char *web_ui_url;
+    unsigned max_links; /* how many the daemon can hold at once, or 0 if there is no limit */
 };
 
 /* The daemon carries these out after each step. All zeros is an empty one. */

@@ -43,6 +43,12 @@ static void close_link(struct peer *peer, link_id *slot)
     forget_link(peer, slot);
 }
 
+static void set_live(struct peer *peer, bool live)
+{
+    peer->cluster->live_peers += live - peer->live;
+    peer->live = live;
+}
+
 /* ---- MasterChanged ---- */
 
 static void send_master_changed(void *owner)
@@ -103,6 +109,7 @@ static void dial_again(struct peer *peer)
 
 void peer_await(struct peer *peer)
 {
+    set_live(peer, true);
     peer->awaited = true;
     peer->cluster->awaited_peers++;
     dial_after(peer, peer->cluster->awaited_peers / DIALS_PER_MS +
@@ -128,6 +135,15 @@ void peer_on_closed(struct peer *peer, link_id link)
         forget_link(peer, &peer->link);
         dial_after(peer, 0);
     }
+}
+
+void peer_on_dial_postponed(struct peer *peer)
+{
+    int64_t dialled_ms = peer->next_dial.due_ms;
+    peer_on_closed(peer, peer->dial);
+    struct timer *timeout = &peer->timeout;
+    timer_set(timeout, &peer->cluster->agenda,
+              timeout->due_ms + peer->next_dial.due_ms - dialled_ms, timeout->fire, peer);
 }
 
 /* ---- Probing ---- */
@@ -200,6 +216,7 @@ bool peer_close_stale_link(struct peer *peer, link_id link)
 
 void peer_attach(struct peer *peer, link_id link)
 {
+    set_live(peer, true);
     stop_waiting(peer);
 
     /* If the peer was paused, an old leader's MasterChanged may wait in another of its sockets, and
@@ -234,6 +251,7 @@ void peer_disconnect(struct peer *peer)
 
 void peer_release(struct peer *peer)
 {
+    set_live(peer, false);
     stop_waiting(peer);
     stop_probing(peer);
     timer_cancel(&peer->resend);

@@ -30,6 +30,7 @@ struct peer {
     link_id dial;                 /* a link that we have opened to it */
     link_id probe;
     unsigned dials_made;
+    bool live;     /* it counts in the cluster's live_peers */
     bool dialable; /* its address has answered as this peer */
     bool awaited;  /* by recovery */
 
@@ -77,6 +78,10 @@ void peer_on_probe_postponed(struct peer *peer);
 
 /* Its link or its dial has closed, and we dial it again. */
 void peer_on_closed(struct peer *peer, link_id link);
+
+/* Its dial has closed because we lacked a descriptor or a port for it. The peer had no chance to
+ * answer, so the time from that dial to the next does not count against its timeout. */
+void peer_on_dial_postponed(struct peer *peer);
 
 /* These two do nothing for a native peer, which finds the leader by itself. */
 void peer_send_master_changed(struct peer *peer);

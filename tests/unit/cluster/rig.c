@@ -20,7 +20,7 @@ struct rig *rig_new(void)
     struct rig *rig = g_new(struct rig, 1);
     *rig = (struct rig){
         .settings = settings_new(DAEMON_MASTER),
-        .identity = {1, "spark://master:7077", "http://master:8080"},
+        .identity = {1, "spark://master:7077", "http://master:8080", 0},
         .now.wall_ms = 1,
         .last_link = UINT32_MAX,
         .owned = g_ptr_array_new_with_free_func(pb_free),
