@@ -59,6 +59,9 @@ enum store_event_kind {
     STORE_CANDIDATES_CHANGED, /* the masters that are in the election */
     STORE_CONNECTED,
     STORE_DISCONNECTED,
+    STORE_STALLED,    /* it has not answered for most of spark.firesteel.leaderTimeout */
+    STORE_RESUMED,    /* it answers again */
+    STORE_CHALLENGED, /* a standby that does not hear us has asked, through the store, if we live */
 };
 
 /* Borrows all that it points to. */
@@ -74,18 +77,31 @@ struct store_event {
     bool master_joined;    /* STORE_CANDIDATES_CHANGED: a master has joined, or joined again */
     bool old_leader_missing; /* STORE_CANDIDATES_CHANGED: an earlier leader is no candidate, and is
                                 not known to be dead */
+    bool evicted_master_rejoined; /* STORE_CANDIDATES_CHANGED: it may be this one */
+
+    unsigned workers_heard; /* STORE_CHALLENGED: by that standby */
 };
 
 enum store_request_kind {
     STORE_COMMIT,
-    STORE_EVICT,     /* a master is proved dead, so nobody need wait for it */
+    STORE_EVICT,   /* a master is proved dead, so nobody need wait for it */
+    STORE_SUSPECT, /* evict the first candidate unless it shows, through the store, that it lives */
     STORE_STEP_DOWN, /* give up the lead, and rejoin the election */
+};
+
+/* Each replaces the last. All zeros withdraws it. */
+struct suspicion {
+    uint64_t process_id;
+    bool answers_pings; /* but says that its store has stalled */
+    int64_t timeout_ms;
+    unsigned workers_heard; /* by us; the suspect is told */
 };
 
 struct store_request {
     enum store_request_kind kind;
     GPtrArray *records;  /* STORE_COMMIT, owned. Even an empty one proves that we still lead. */
     uint64_t process_id; /* STORE_EVICT */
+    struct suspicion suspicion; /* STORE_SUSPECT */
 };
 
 /* Appends a copy of @request to @requests. */

@@ -29,8 +29,9 @@ char *candidates_node_prefix(const Fs__Candidate *candidate, uint32_t attempt)
 {
     g_autofree char *web_ui_url =
         g_uri_escape_string(candidate->web_ui_url ? candidate->web_ui_url : "", ":", FALSE);
-    return g_strdup_printf("%0*" G_GINT64_MODIFIER "x.%u@%s,%s-", PROCESS_DIGITS,
-                           candidate->process_id, attempt, candidate->address, web_ui_url);
+    return g_strdup_printf("%0*" G_GINT64_MODIFIER "x.%u%s%s@%s,%s-", PROCESS_DIGITS,
+                           candidate->process_id, attempt, candidate->answers_challenges ? "c" : "",
+                           candidate->was_evicted ? "e" : "", candidate->address, web_ui_url);
 }
 
 static struct election_node *parse_node(const char *name)
@@ -45,12 +46,15 @@ static struct election_node *parse_node(const char *name)
     g_autofree char *web_ui_url = g_uri_unescape_segment(comma + 1, dash, NULL);
     if (!web_ui_url || !g_utf8_validate(web_ui_url, -1, NULL))
         return NULL;
+    const char *attempt = name + PROCESS_DIGITS + 1;
     struct election_node *node = g_new(struct election_node, 1);
     *node = (struct election_node){
         .name = g_strdup(name),
         .candidate = pb_copy(PB(Candidate, .process_id = g_ascii_strtoull(name, NULL, 16),
-                                .address = address, .web_ui_url = web_ui_url)),
-        .attempt = (uint32_t)g_ascii_strtoull(name + PROCESS_DIGITS + 1, NULL, 10),
+                                .address = address, .web_ui_url = web_ui_url,
+                                .answers_challenges = memchr(attempt, 'c', at - attempt) != NULL,
+                                .was_evicted = memchr(attempt, 'e', at - attempt) != NULL)),
+        .attempt = (uint32_t)g_ascii_strtoull(attempt, NULL, 10),
         .sequence = g_ascii_strtoll(dash + 1, NULL, 10),
     };
     return node;
@@ -72,8 +76,10 @@ bool candidates_update(struct candidates *candidates, char **names, size_t count
         if (!node)
             continue;
         uint64_t process_id = node->candidate->process_id;
-        master_joined |=
-            process_id != own_id && !candidates_find(candidates, process_id, node->attempt);
+        bool is_new = !candidates_find(candidates, process_id, node->attempt);
+        master_joined |= is_new && process_id != own_id;
+        candidates->evicted_master_rejoined |=
+            is_new && node->candidate->was_evicted && candidates->nodes->len > 0;
         g_ptr_array_add(nodes, node);
     }
     g_ptr_array_sort(nodes, compare_nodes);

@@ -1,10 +1,11 @@
 /* candidates.h - the masters that take part in the leader election. Each has an election node,
  * which is a znode or a file, and all that we know of it is in the node's name:
  *
- *     PROCESS.ATTEMPT@HOST:PORT,WEB_URL-SEQUENCE
+ *     PROCESS.ATTEMPT[c][e]@HOST:PORT,WEB_URL-SEQUENCE
  *
  * PROCESS is a random id, and ATTEMPT goes up each time that process joins the election again. The
- * URL is escaped. Names of any other form are ignored. */
+ * letters stand for answers_challenges and was_evicted, and earlier releases skip them. The URL is
+ * escaped. Names of any other form are ignored. */
 #pragma once
 
 #include "proto/codec.h"
@@ -26,6 +27,7 @@ struct candidates {
     GPtrArray *nodes;            /* by sequence number, so the leader is first */
     struct dead_master dead[16]; /* a ring of the latest ones */
     unsigned dead_count;
+    bool evicted_master_rejoined; /* set by candidates_update(), and cleared by its caller */
 };
 
 void candidates_init(struct candidates *candidates);

@@ -3,6 +3,7 @@
 #include "ha/zookeeper/leader_election.h"
 
 enum {
+    OWN_NODE_OP = 0,
     VERSION_OP = FENCE_OPS,
     OP_OVERHEAD = 64, /* bytes on the wire, beside the path and the data */
 };
@@ -104,6 +105,12 @@ static void on_record_refused(struct engine *engine, unsigned index, enum zk_res
     engine->failure = "ZooKeeper refused to write a record";
 }
 
+static void on_fenced_out(struct engine *engine, unsigned failed_op)
+{
+    engine->self->was_evicted = failed_op == OWN_NODE_OP;
+    engine->failure = "a write was fenced out: our election node, `epoch` or `commit` has changed";
+}
+
 static void on_batch_reply(struct engine *engine, const struct zk_call *call G_GNUC_UNUSED,
                            const struct zk_reply *reply)
 {
@@ -117,8 +124,7 @@ static void on_batch_reply(struct engine *engine, const struct zk_call *call G_G
     else if (reply->failed_op > VERSION_OP)
         on_record_refused(engine, reply->failed_op, reply->result);
     else
-        engine->failure =
-            "a write was fenced out: our election node, `epoch` or `commit` has changed";
+        on_fenced_out(engine, reply->failed_op);
 }
 
 void committer_step(struct engine *engine)

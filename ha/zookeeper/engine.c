@@ -1,6 +1,7 @@
 #include "ha/zookeeper/engine.h"
 
 #include "ha/zookeeper/cache.h"
+#include "ha/zookeeper/challenge.h"
 #include "ha/zookeeper/committer.h"
 #include "ha/zookeeper/leader_election.h"
 #include "ha/zookeeper/loader.h"
@@ -8,6 +9,10 @@
 enum {
     /* A lost reply comes before SESSION_DISCONNECTED, so a retry at once would only fail again. */
     PAUSE_AFTER_LOSS_MS = 5,
+
+    /* An idle master reads a znode this often, so that it soon notices a silent ZooKeeper. */
+    READS_PER_TIMEOUT = 5,
+    STALLED_AFTER_READS = 3,
 };
 
 struct engine *engine_new(const struct engine_config *config, GQueue *calls)
@@ -18,8 +23,10 @@ struct engine *engine_new(const struct engine_config *config, GQueue *calls)
         .root = g_strconcat(config->dir, ZK_ROOT_SUFFIX, NULL),
         .calls = calls,
     };
-    engine->config.self = pb_copy(config->self);
+    engine->self = pb_copy(config->self);
+    engine->self->answers_challenges = config->leader_timeout_ms > 0;
     election_init(&engine->election);
+    challenges_init(&engine->challenges);
     return engine;
 }
 
@@ -28,9 +35,10 @@ void engine_free(struct engine *engine)
     committer_clear(&engine->committer);
     loader_clear(&engine->loader);
     cache_clear(&engine->cache);
+    challenges_clear(&engine->challenges);
     election_clear(&engine->election);
     g_queue_clear_full(engine->calls, (GDestroyNotify)zk_call_free);
-    pb_free((void *)engine->config.self);
+    pb_free(engine->self);
     g_free(engine->root);
     g_free(engine);
 }
@@ -46,6 +54,7 @@ static void start_over(struct engine *engine, const char *why)
     engine->role = ROLE_NONE;
     engine->stepping_down = false;
     engine->election.needs_listing = true;
+    challenges_start_over(&engine->challenges);
     loader_clear(&engine->loader);
     committer_clear(&engine->committer);
     if (led)
@@ -71,8 +80,26 @@ static bool may_step(const struct engine *engine)
            !engine->has_left;
 }
 
+/* The time at which ZooKeeper will have been silent for this many intervals between reads. */
+static int64_t silent_at_ms(const struct engine *engine, int reads)
+{
+    int64_t timeout_ms = engine->config.leader_timeout_ms;
+    return timeout_ms > 0 ? engine->answered_ms + reads * MAX(timeout_ms / READS_PER_TIMEOUT, 1)
+                          : NEVER;
+}
+
+static void report_stall(struct engine *engine)
+{
+    if (engine->stalled == (engine->now_ms >= silent_at_ms(engine, STALLED_AFTER_READS)))
+        return;
+    engine->stalled = !engine->stalled;
+    engine_notify(engine,
+                  &(struct store_event){.kind = engine->stalled ? STORE_STALLED : STORE_RESUMED});
+}
+
 static void advance(struct engine *engine)
 {
+    report_stall(engine);
     if (engine->failure)
         start_over(engine, engine->failure);
     if (engine->now_ms >= engine->resume_ms)
@@ -82,14 +109,16 @@ static void advance(struct engine *engine)
     if (engine->stepping_down && engine->in_flight == 0)
         start_over(engine, engine->leaving ? "shutting down" : "asked to step down");
 
-    if (!may_step(engine) || election_step(engine))
+    if (!may_step(engine) || election_step(engine) || challenges_step(engine))
         return;
-    if (engine->role == ROLE_STANDBY && !engine->has_left)
+    if (engine->role == ROLE_STANDBY)
         cache_step(engine);
     if (engine->role == ROLE_LOADING && loader_step(engine))
         become_leader(engine, loader_take_records(&engine->loader));
     if (engine->role == ROLE_LEADING)
         committer_step(engine);
+    if (engine->in_flight == 0 && engine->now_ms >= silent_at_ms(engine, 1))
+        engine_read(engine, CALL_GET, engine_path(engine, "commit"), NULL);
 }
 
 void engine_on_session(struct engine *engine, int64_t now_ms, enum session_event event,
@@ -98,6 +127,8 @@ void engine_on_session(struct engine *engine, int64_t now_ms, enum session_event
     engine->now_ms = now_ms;
     engine->election.needs_listing = true;
     if (event != SESSION_WATCH_FIRED) {
+        /* The suspect may have lost its connection too, and needs time to get it back. */
+        challenges_start_over(&engine->challenges);
         engine->connected = event == SESSION_CONNECTED;
         engine_notify(engine,
                       &(struct store_event){.kind = engine->connected ? STORE_CONNECTED
@@ -117,6 +148,8 @@ void engine_on_reply(struct engine *engine, int64_t now_ms, struct zk_call *call
     engine->in_flight--;
     if (reply->result == RESULT_UNKNOWN)
         engine->resume_ms = MAX(engine->resume_ms, now_ms + PAUSE_AFTER_LOSS_MS);
+    else
+        engine->answered_ms = now_ms;
     if (call->on_reply && call->attempt == engine->attempt)
         call->on_reply(engine, call, reply);
     zk_call_free(call);
@@ -128,6 +161,8 @@ void engine_on_request(struct engine *engine, int64_t now_ms, const struct store
     engine->now_ms = now_ms;
     if (request->kind == STORE_EVICT)
         candidates_mark_dead(&engine->election.candidates, request->process_id);
+    else if (request->kind == STORE_SUSPECT)
+        challenges_set_suspicion(&engine->challenges, &request->suspicion);
     else if (engine->role == ROLE_LEADING && request->kind == STORE_STEP_DOWN)
         engine->stepping_down = true;
     else if (engine->role == ROLE_LEADING)
@@ -144,8 +179,12 @@ void engine_on_time(struct engine *engine, int64_t now_ms)
 int64_t engine_deadline_ms(const struct engine *engine)
 {
     int64_t deadline_ms = engine->resume_ms != 0 ? engine->resume_ms : NEVER;
+    if (!engine->stalled)
+        deadline_ms = MIN(deadline_ms, silent_at_ms(engine, STALLED_AFTER_READS));
+    if (may_step(engine))
+        deadline_ms = MIN(deadline_ms, silent_at_ms(engine, 1));
     if (engine->role == ROLE_STANDBY && may_step(engine))
-        return engine->cache.due_ms;
+        return MIN(deadline_ms, MIN(engine->cache.due_ms, challenges_due_ms(engine)));
     if (engine->role != ROLE_LEADING)
         return deadline_ms;
     return MIN(deadline_ms,

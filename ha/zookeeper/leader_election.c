@@ -1,5 +1,7 @@
 #include "ha/zookeeper/leader_election.h"
 
+#include "ha/zookeeper/challenge.h"
+
 enum {
     MAX_MISSING_LEADERS = 8
 };
@@ -16,12 +18,6 @@ void election_clear(struct election *election)
     candidates_clear(&election->candidates);
 }
 
-static const struct election_node *own_node(const struct engine *engine)
-{
-    return candidates_find(&engine->election.candidates, engine->config.self->process_id,
-                           engine->attempt);
-}
-
 static char *node_path(const struct engine *engine, const struct election_node *node)
 {
     return engine_path(engine, "election/%s", node->name);
@@ -29,7 +25,7 @@ static char *node_path(const struct engine *engine, const struct election_node *
 
 static void check_own_node(const struct engine *engine, GPtrArray *ops)
 {
-    zk_ops_add(ops, OP_CHECK, node_path(engine, own_node(engine)), ANY_VERSION, NULL);
+    zk_ops_add(ops, OP_CHECK, node_path(engine, engine_own_node(engine)), ANY_VERSION, NULL);
 }
 
 void election_add_fence(const struct engine *engine, GPtrArray *ops)
@@ -103,6 +99,7 @@ static void on_joined(struct engine *engine, const struct zk_call *call,
     if (!handle_failure(engine, call, reply)) {
         engine->role = ROLE_STANDBY;
         engine->logged_join_failure = false;
+        engine->self->was_evicted = false;
         return;
     }
     engine->election.needs_folders = reply->result == RESULT_NO_NODE;
@@ -111,7 +108,7 @@ static void on_joined(struct engine *engine, const struct zk_call *call,
 
 static void join(struct engine *engine)
 {
-    g_autofree char *prefix = candidates_node_prefix(engine->config.self, engine->attempt);
+    g_autofree char *prefix = candidates_node_prefix(engine->self, engine->attempt);
     GPtrArray *ops = zk_ops_new();
     zk_ops_add(ops, OP_CREATE_EPHEMERAL_SEQUENTIAL, engine_path(engine, "election/%s", prefix),
                ANY_VERSION, NULL);
@@ -133,11 +130,11 @@ static void prune_missing_leaders(struct election *election)
 void election_report_candidates(struct engine *engine, bool master_joined)
 {
     struct election *election = &engine->election;
-    const struct election_node *own = own_node(engine);
+    const struct election_node *own = engine_own_node(engine);
     g_autoptr(GPtrArray) ahead = g_ptr_array_new();
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     FOR_EACH_VALUE (struct election_node, node, election->candidates.nodes) {
-        if (node != own && node->candidate->process_id == engine->config.self->process_id)
+        if (node != own && node->candidate->process_id == engine->self->process_id)
             continue;
         if (node == own)
             g_ptr_array_extend(ahead, all, NULL, NULL);
@@ -149,14 +146,17 @@ void election_report_candidates(struct engine *engine, bool master_joined)
                                         .candidates = all,
                                         .ahead = ahead,
                                         .master_joined = master_joined,
-                                        .old_leader_missing = election->missing_leaders->len > 0});
+                                        .old_leader_missing = election->missing_leaders->len > 0,
+                                        .evicted_master_rejoined =
+                                            election->candidates.evicted_master_rejoined});
+    election->candidates.evicted_master_rejoined = false;
 }
 
 /* A node with our address and another process id was left by a master that has died, since we could
  * not be listening on that address otherwise. */
 static void mark_predecessors_dead(struct engine *engine)
 {
-    const Fs__Candidate *self = engine->config.self;
+    const Fs__Candidate *self = engine->self;
     FOR_EACH_VALUE (struct election_node, node, engine->election.candidates.nodes) {
         if (node->candidate->process_id != self->process_id &&
             g_str_equal(node->candidate->address, self->address))
@@ -171,10 +171,12 @@ static void on_candidates_listed(struct engine *engine, const struct zk_call *ca
     if (reply->result != RESULT_NO_NODE && handle_failure(engine, call, reply))
         return;
     bool master_joined = candidates_update(&election->candidates, reply->children,
-                                           reply->n_children, engine->config.self->process_id);
+                                           reply->n_children, engine->self->process_id);
+    challenges_update(&engine->challenges, reply->children, reply->n_children);
     if (engine->role == ROLE_NONE)
         return;
-    if (!own_node(engine)) {
+    if (!engine_own_node(engine)) {
+        engine->self->was_evicted = true;
         engine->failure = "our election node has been removed";
         return;
     }
@@ -198,13 +200,13 @@ static void on_nodes_removed(struct engine *engine, const struct zk_call *call,
 static bool remove_dead_nodes(struct engine *engine)
 {
     const struct candidates *candidates = &engine->election.candidates;
-    const struct election_node *own = own_node(engine);
+    const struct election_node *own = engine_own_node(engine);
     g_autoptr(GPtrArray) ops = zk_ops_new();
     if (own)
         check_own_node(engine, ops);
     unsigned checks = ops->len;
     FOR_EACH_VALUE (struct election_node, node, candidates->nodes) {
-        bool ours = node->candidate->process_id == engine->config.self->process_id;
+        bool ours = node->candidate->process_id == engine->self->process_id;
         if (ours ? node == own : !own || !candidates_is_dead(candidates, node))
             continue;
         if (!ours)
@@ -235,7 +237,7 @@ static void read_last_epoch(struct engine *engine, GBytes *stored)
     /* A store with no epoch record is new or was restored. It gets an id that no store has had, so
      * that peers do not compare its epochs with those they have seen. */
     election->epoch =
-        *PB(Epoch, .store = last ? last->store : engine->config.self->process_id + engine->attempt);
+        *PB(Epoch, .store = last ? last->store : engine->self->process_id + engine->attempt);
     g_ptr_array_set_size(election->missing_leaders, 0);
     if (!last)
         return;
@@ -254,9 +256,9 @@ static void on_epoch_read(struct engine *engine, const struct zk_call *call,
         return;
     read_last_epoch(engine, reply->data);
     election->epoch.counter = (uint32_t)reply->version + 1;
-    g_autoptr(GBytes) record = pb_pack(RECORD(EpochRecord, .store = election->epoch.store,
-                                              .leader = (Fs__Candidate *)engine->config.self,
-                                              PB_ARRAY(strays, election->missing_leaders)));
+    g_autoptr(GBytes) record =
+        pb_pack(RECORD(EpochRecord, .store = election->epoch.store, .leader = engine->self,
+                       PB_ARRAY(strays, election->missing_leaders)));
     GPtrArray *ops = zk_ops_new();
     check_own_node(engine, ops);
     zk_ops_add(ops, OP_SET, engine_path(engine, "epoch"), reply->version, record);
@@ -281,7 +283,7 @@ bool election_step(struct engine *engine)
     } else if (engine->leaving) {
         engine->has_left = true;
     } else if (engine->role == ROLE_STANDBY &&
-               election->candidates.nodes->pdata[0] == own_node(engine)) {
+               election->candidates.nodes->pdata[0] == engine_own_node(engine)) {
         engine_read(engine, CALL_GET, engine_path(engine, "epoch"), on_epoch_read);
     } else {
         return false;

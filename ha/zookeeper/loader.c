@@ -9,7 +9,7 @@ enum {
 void loader_clear(struct loader *loader)
 {
     g_clear_pointer(&loader->records, g_ptr_array_unref);
-    loader->requested = 0;
+    *loader = (struct loader){0};
 }
 
 static void fail_load(struct engine *engine, const struct zk_call *call, enum zk_result result)
@@ -27,6 +27,10 @@ static void on_listed(struct engine *engine, const struct zk_call *call,
         engine->election.needs_folders = true;
         return;
     }
+    if (reply->result == RESULT_UNKNOWN) {
+        engine->loader.listing_lost = true;
+        return;
+    }
     if (reply->result != RESULT_OK) {
         fail_load(engine, call, reply->result);
         return;
@@ -41,14 +45,22 @@ static void request_more(struct engine *engine);
 
 static void on_read(struct engine *engine, const struct zk_call *call, const struct zk_reply *reply)
 {
+    struct loader *loader = &engine->loader;
+    if (reply->result == RESULT_UNKNOWN) {
+        loader->read_lost = true;
+        return;
+    }
     if (reply->result != RESULT_OK && reply->result != RESULT_DENIED) {
         fail_load(engine, call, reply->result);
         return;
     }
     /* A record whose ACL denies us access is passed on as empty, so it counts as unreadable. */
-    struct record *record = engine->loader.records->pdata[call->detail];
+    struct record *record = loader->records->pdata[call->detail];
     record->value = reply->result == RESULT_OK ? g_bytes_ref(reply->data) : g_bytes_new(NULL, 0);
-    request_more(engine);
+
+    /* A challenge may wait for our answer, and we can list it only when no read is in flight. */
+    if (!engine->election.needs_listing)
+        request_more(engine);
 }
 
 static void request_more(struct engine *engine)
@@ -73,6 +85,11 @@ GPtrArray *loader_take_records(struct loader *loader)
 bool loader_step(struct engine *engine)
 {
     struct loader *loader = &engine->loader;
+    if (loader->listing_lost)
+        loader_clear(loader);
+    if (loader->read_lost)
+        loader->requested = 0;
+    loader->read_lost = false;
     if (!loader->records) {
         loader->records = records_new();
         for (enum folder folder = 0; folder < FOLDER_COUNT; folder++) {

@@ -14,6 +14,11 @@ char *engine_path(const struct engine *engine, const char *format, ...)
     return g_string_free(path, FALSE);
 }
 
+const struct election_node *engine_own_node(const struct engine *engine)
+{
+    return candidates_find(&engine->election.candidates, engine->self->process_id, engine->attempt);
+}
+
 static struct zk_call *queue_call(struct engine *engine, struct zk_call call)
 {
     call.attempt = engine->attempt;

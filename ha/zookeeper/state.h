@@ -1,5 +1,6 @@
 /* state.h - the state that the engine's parts share, and how they queue calls to ZooKeeper. The
- * parts are the leader election, the cache, the loader and the committer; engine.c runs them.
+ * parts are the leader election, challenges, the cache, the loader and the committer; engine.c runs
+ * them.
  *
  * A step is one call, or several that are sent together. One step is in flight at a time. When none
  * is and we are connected, the first part that has something to do takes the next. A reply only
@@ -18,8 +19,9 @@
 struct engine_config {
     const char *dir; /* spark.deploy.zookeeper.dir */
     const Fs__Candidate *self;
-    size_t batch_size; /* a multi takes no more records once it holds this many bytes */
-    size_t cache_from; /* a standby reads ahead the folders that hold this many records */
+    size_t batch_size;         /* a multi takes no more records once it holds this many bytes */
+    size_t cache_from;         /* a standby reads ahead the folders that hold this many records */
+    int64_t leader_timeout_ms; /* 0: we take no part in challenges, and do not notice a stall */
     struct store_observer observer;
 };
 
@@ -40,6 +42,17 @@ struct election {
     Fs__Epoch epoch;
 };
 
+struct challenges {
+    GPtrArray *nodes; /* of struct challenge_node: everyone's, as last listed */
+
+    /* Our own */
+    struct suspicion suspicion;
+    bool posted;
+    bool was_answered; /* an earlier challenge for this suspicion */
+    unsigned checks;   /* that ZooKeeper has committed since we posted it or last reconnected */
+    int64_t due_ms;
+};
+
 struct cache {
     uint64_t store;                   /* the id of the store that it was read from */
     GHashTable *values[FOLDER_COUNT]; /* by id; each may be NULL */
@@ -51,6 +64,8 @@ struct cache {
 struct loader {
     GPtrArray *records; /* NULL before the folders are listed */
     unsigned requested; /* how many of them are cached, or have been asked for */
+    bool listing_lost;  /* with a connection, so the next step asks again */
+    bool read_lost;     /* likewise */
 };
 
 struct committer {
@@ -66,13 +81,16 @@ struct committer {
 
 struct engine {
     struct engine_config config;
+    Fs__Candidate *self; /* as our next election node will describe us */
     char *root;
     GQueue *calls;
 
     int64_t now_ms;
     int64_t session_timeout_ms;
-    int64_t resume_ms; /* no step is taken before this; 0 once it has passed */
+    int64_t resume_ms;   /* no step is taken before this; 0 once it has passed */
+    int64_t answered_ms; /* when ZooKeeper last replied */
     bool connected;
+    bool stalled;
     bool suspects_server;
     bool logged_join_failure; /* since we last joined the election */
     unsigned in_flight;
@@ -85,6 +103,7 @@ struct engine {
     bool has_left;
 
     struct election election;
+    struct challenges challenges;
     struct cache cache;
     struct loader loader;
     struct committer committer;
@@ -92,6 +111,9 @@ struct engine {
 
 /* Returns the path of a znode below the root. */
 char *engine_path(const struct engine *engine, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* This attempt's election node as it was last listed, or NULL. */
+const struct election_node *engine_own_node(const struct engine *engine);
 
 /* These queue a call, and take over @path and @ops. */
 struct zk_call *engine_read(struct engine *engine, enum zk_call_kind kind, char *path,

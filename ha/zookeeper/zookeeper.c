@@ -65,6 +65,7 @@ struct persistence_engine *zk_engine_open(struct loop *loop, const struct settin
         .self = self,
         .batch_size = BATCH_SIZE,
         .cache_from = CACHE_FROM,
+        .leader_timeout_ms = settings->leader_timeout_ms,
         .observer = observer,
     };
     zk_glue_init(glue, &io, zookeeper, &config);

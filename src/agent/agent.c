@@ -41,6 +41,7 @@ struct agent {
     uint64_t serial; /* of the last registration */
     bool registered;
     int64_t heartbeat_ms;
+    int64_t longest_heartbeat_ms; /* by our own spark.worker.timeout */
     struct timer heartbeat;
     struct timer registration_retry;
 
@@ -238,7 +239,8 @@ static void register_with_master(void *owner)
 static void send_heartbeat(void *owner)
 {
     struct agent *agent = owner;
-    follower_send(agent->follower, PB(Heartbeat, .worker_id = agent->self->id), 0);
+    follower_send_to_all(agent->follower, PB(Heartbeat, .worker_id = agent->self->id,
+                                             .interval_ms = (uint32_t)agent->heartbeat_ms));
     run_after(agent, agent->heartbeat_ms, &agent->heartbeat, send_heartbeat, agent);
 }
 
@@ -247,7 +249,8 @@ static void handle_registered_worker(struct agent *agent, const Fs__RegisteredWo
     g_info("registered with the leader at %s, as %s",
            follower_leader(agent->follower)->master_changed->url, agent->self->id);
     agent->registered = true;
-    agent->heartbeat_ms = CLAMP(registered->heartbeat_ms, 1, agent->heartbeat_ms);
+    int64_t asked_ms = registered->interval_ms ? registered->interval_ms : registered->heartbeat_ms;
+    agent->heartbeat_ms = CLAMP(asked_ms, 1, agent->longest_heartbeat_ms);
     send_heartbeat(agent);
 }
 
@@ -318,6 +321,8 @@ static void receive(struct agent *agent, const Fs__Message *message, GBytes *pac
     case FS__MESSAGE__BODY_DECOMMISSION_WORKER:
         decommission_self(agent);
         break;
+    case FS__MESSAGE__BODY_RECONNECT_WORKER:
+        break; /* an older master's answer to a heartbeat that came before our registration */
     default:
         g_warning("ignoring %s, which a worker does not serve", message_name(message));
     }
@@ -358,7 +363,7 @@ struct agent *agent_new(const struct settings *settings, const Fs__WorkerDescrip
         .self = self,
         .effects = effects,
         .masters = address_parse_masters(settings->master_url, NULL),
-        .heartbeat_ms = MAX(settings->worker_timeout_ms / 4, 1),
+        .longest_heartbeat_ms = CLAMP(settings->worker_timeout_ms / 4, 1, UINT32_MAX),
         .jobs_by_id = g_hash_table_new(process_id_hash, process_id_equal),
         .app_ids = string_set_new(),
     };

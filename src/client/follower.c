@@ -225,6 +225,15 @@ void follower_send(struct follower *follower, const void *body, uint64_t request
                      message_pack(body, request_id, NULL));
 }
 
+void follower_send_to_all(struct follower *follower, const void *body)
+{
+    g_autoptr(GBytes) message = message_pack(body, 0, NULL);
+    FOR_EACH_VALUE (struct master_link, master, follower->links) {
+        if (master->link != NO_LINK)
+            traffic_send(follower->traffic, master->link, g_bytes_ref(message));
+    }
+}
+
 void follower_send_packed(struct follower *follower, GBytes *message)
 {
     if (follower->leader)

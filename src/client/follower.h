@@ -44,7 +44,10 @@ const char *follower_summarize_outage(const struct follower *follower);
 /* Sends to the leader, if we have one. */
 void follower_send(struct follower *follower, const void *body, uint64_t request_id);
 
-/* The same for a Message that is packed already. @message is borrowed. */
+/* Sends to every master that we have a link to, the standbys too. */
+void follower_send_to_all(struct follower *follower, const void *body);
+
+/* Like follower_send(), for a Message that is packed already. @message is borrowed. */
 void follower_send_packed(struct follower *follower, GBytes *message);
 
 /* Describes the state of each master, for a message to the user. */

@@ -1,18 +1,28 @@
 #include "cluster/leader_watch.h"
 
 #include "base/address.h"
-#include "base/agenda.h"
 #include "base/collections.h"
 
 enum {
     FIRST_BACKOFF_MS = 1,
-    LONGEST_BACKOFF_MS = 1000
+    LONGEST_BACKOFF_MS = 1000,
+
+    /* A lengthened timeout is halved when the shorter one would have been enough for this long. */
+    SHORTEN_AFTER_MS = 60 * 1000,
 };
 
 struct leader_watch {
+    const struct settings *settings;
     struct master_effects *effects;
-    struct agenda agenda;
-    GQueue masters;
+    struct clock *clock;
+    const struct heartbeats *heartbeats;
+    GQueue masters; /* in the order of the election */
+    struct timer next_ping;
+    uint64_t suspect; /* the process id that the store was last given, or 0 */
+
+    int64_t timeout_ms;
+    struct timer shorten;
+    uint64_t live_evictions;
 };
 
 struct watched_master {
@@ -23,7 +33,97 @@ struct watched_master {
     bool has_answered; /* this address has answered with this process id */
     unsigned failed_dials;
     struct timer redial;
+
+    bool answers_challenges; /* if not, it is never pinged or suspected */
+    int64_t silence_ms;      /* the intervals of the pings since its last pong */
+    bool store_stalled;
 };
+
+/* ---- The timeout ---- */
+
+static void shorten_timeout(void *owner);
+
+static void keep_timeout(struct leader_watch *watch)
+{
+    if (watch->timeout_ms > watch->settings->leader_timeout_ms)
+        clock_after(watch->clock, SHORTEN_AFTER_MS, &watch->shorten, shorten_timeout, watch);
+}
+
+static void shorten_timeout(void *owner)
+{
+    struct leader_watch *watch = owner;
+    watch->timeout_ms = MAX(watch->timeout_ms / 2, watch->settings->leader_timeout_ms);
+    g_info("the leader timeout is back to %" G_GINT64_FORMAT " ms", watch->timeout_ms);
+    keep_timeout(watch);
+}
+
+static void lengthen_timeout(struct leader_watch *watch)
+{
+    watch->live_evictions++;
+    if (watch->timeout_ms == 0)
+        return;
+    int64_t longest_ms = MAX(watch->settings->session_timeout_ms, watch->timeout_ms);
+    watch->timeout_ms = MIN(2 * watch->timeout_ms, longest_ms);
+    g_warning("an evicted master was alive, so the leader timeout is %" G_GINT64_FORMAT
+              " ms for now; if this recurs, raise spark.firesteel.leaderTimeout",
+              watch->timeout_ms);
+    keep_timeout(watch);
+}
+
+/* ---- Suspicion ---- */
+
+static void report_suspicion(struct leader_watch *watch)
+{
+    const struct watched_master *first = g_queue_peek_head(&watch->masters);
+    struct suspicion suspicion = {0};
+    if (first && first->answers_challenges) {
+        bool silent = first->silence_ms >= watch->timeout_ms;
+        if (silent || first->store_stalled)
+            suspicion = (struct suspicion){first->process_id, !silent, watch->timeout_ms,
+                                           watch->heartbeats->workers_heard};
+        if (suspicion.process_id != 0 && suspicion.process_id != watch->suspect)
+            g_info("suspecting the master at %s:%u, which %s", first->address->host,
+                   first->address->port,
+                   silent ? "answers no ping" : "gets no answer from ZooKeeper");
+    }
+    if (suspicion.process_id != 0 || watch->suspect != 0)
+        store_request_add(&watch->effects->store,
+                          (struct store_request){.kind = STORE_SUSPECT, .suspicion = suspicion});
+    watch->suspect = suspicion.process_id;
+}
+
+static int64_t ping_interval_ms(const struct leader_watch *watch)
+{
+    return MAX(watch->settings->leader_timeout_ms / PINGS_PER_TIMEOUT, 1);
+}
+
+static void ping_all(void *owner)
+{
+    struct leader_watch *watch = owner;
+    FOR_EACH (struct watched_master, master, &watch->masters) {
+        if (!master->answers_challenges)
+            continue;
+        master->silence_ms += ping_interval_ms(watch);
+        if (master->link != NO_LINK)
+            traffic_send(
+                &watch->effects->traffic, master->link,
+                message_pack(PB(Ping, .workers_heard = watch->heartbeats->workers_heard), 0, NULL));
+        clock_after(watch->clock, ping_interval_ms(watch), &watch->next_ping, ping_all, watch);
+    }
+    report_suspicion(watch);
+}
+
+static void on_pong(struct watched_master *master, const Fs__Pong *pong)
+{
+    struct leader_watch *watch = master->watch;
+    if (master->silence_ms >= watch->timeout_ms / 2)
+        keep_timeout(watch);
+    master->silence_ms = 0;
+    master->store_stalled = pong->store_stalled;
+    report_suspicion(watch);
+}
+
+/* ---- Links ---- */
 
 static void dial(void *owner)
 {
@@ -39,6 +139,56 @@ static void close_link(struct watched_master *master)
     master->link = NO_LINK;
 }
 
+static void on_absent(struct watched_master *master, bool is_gone)
+{
+    close_link(master);
+    if (is_gone && master->has_answered) {
+        g_info("the master at %s:%u is gone", master->address->host, master->address->port);
+        store_request_add(
+            &master->watch->effects->store,
+            (struct store_request){.kind = STORE_EVICT, .process_id = master->process_id});
+        return;
+    }
+    /* A process that is dying can still accept a connection, so the first retries come at once. */
+    int64_t pause_ms = backoff_ms(master->failed_dials++, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS) - 1;
+    clock_after(master->watch->clock, pause_ms, &master->redial, dial, master);
+}
+
+static void on_hello(struct watched_master *master, const Fs__Hello *hello)
+{
+    if (hello->process_id != master->process_id) {
+        on_absent(master, true);
+        return;
+    }
+    master->has_answered = true;
+    master->failed_dials = 0;
+}
+
+static void on_message(struct watched_master *master, GBytes *bytes)
+{
+    g_autoptr(Fs__Message) message = PB_UNPACK(Message, bytes, NULL);
+    if (message && message->body_case == FS__MESSAGE__BODY_HELLO)
+        on_hello(master, message->hello);
+    else if (message && message->body_case == FS__MESSAGE__BODY_PONG)
+        on_pong(master, message->pong);
+}
+
+bool leader_watch_on_link(struct leader_watch *watch, const struct link_event *event)
+{
+    FOR_EACH (struct watched_master, master, &watch->masters) {
+        if (master->link != event->link)
+            continue;
+        if (event->kind == LINK_MESSAGE)
+            on_message(master, event->message);
+        else if (event->kind != LINK_OPENED)
+            on_absent(master, event->kind == LINK_REFUSED);
+        return true;
+    }
+    return false;
+}
+
+/* ---- The masters ahead of us ---- */
+
 static void watched_master_free(void *data)
 {
     struct watched_master *master = data;
@@ -46,21 +196,6 @@ static void watched_master_free(void *data)
     timer_cancel(&master->redial);
     address_free(master->address);
     g_free(master);
-}
-
-struct leader_watch *leader_watch_new(struct master_effects *effects)
-{
-    struct leader_watch *watch = g_new0(struct leader_watch, 1);
-    watch->effects = effects;
-    agenda_init(&watch->agenda);
-    return watch;
-}
-
-void leader_watch_free(struct leader_watch *watch)
-{
-    g_queue_clear_full(&watch->masters, watched_master_free);
-    agenda_clear(&watch->agenda);
-    g_free(watch);
 }
 
 /* Takes the entry for @candidate out of @watch. If there is none, makes one and dials. */
@@ -77,69 +212,53 @@ static struct watched_master *take_or_dial(struct leader_watch *watch,
     master->watch = watch;
     master->process_id = candidate->process_id;
     master->address = address_parse(candidate->address, 0, NULL);
-    if (master->address)
+    if (master->address) {
+        master->answers_challenges = candidate->answers_challenges && watch->timeout_ms > 0;
         dial(master);
+    }
     return master;
 }
 
-void leader_watch_update(struct leader_watch *watch, GPtrArray *ahead)
+void leader_watch_update(struct leader_watch *watch, const struct store_event *event)
 {
     GQueue kept = G_QUEUE_INIT;
-    FOR_EACH_VALUE (Fs__Candidate, candidate, ahead)
+    FOR_EACH_VALUE (Fs__Candidate, candidate, event->ahead)
         g_queue_push_tail(&kept, take_or_dial(watch, candidate));
     g_queue_clear_full(&watch->masters, watched_master_free);
     watch->masters = kept;
+
+    if (event->evicted_master_rejoined)
+        lengthen_timeout(watch);
+    if (timer_is_set(&watch->next_ping))
+        report_suspicion(watch);
+    else
+        ping_all(watch);
 }
 
-static void on_absent(struct watched_master *master, int64_t now_ms, bool is_gone)
+struct leader_watch *leader_watch_new(const struct settings *settings,
+                                      struct master_effects *effects, struct clock *clock,
+                                      const struct heartbeats *heartbeats)
 {
-    close_link(master);
-    if (is_gone && master->has_answered) {
-        g_info("the master at %s:%u is gone", master->address->host, master->address->port);
-        store_request_add(
-            &master->watch->effects->store,
-            (struct store_request){.kind = STORE_EVICT, .process_id = master->process_id});
-        return;
-    }
-    /* A process that is dying can still accept a connection, so the first retries come at once. */
-    int64_t pause_ms = backoff_ms(master->failed_dials++, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS) - 1;
-    timer_set(&master->redial, &master->watch->agenda, now_ms + pause_ms, dial, master);
+    struct leader_watch *watch = g_new(struct leader_watch, 1);
+    *watch = (struct leader_watch){settings, effects, clock, heartbeats,
+                                   .timeout_ms = settings->leader_timeout_ms};
+    return watch;
 }
 
-static void on_message(struct watched_master *master, int64_t now_ms, GBytes *bytes)
+void leader_watch_free(struct leader_watch *watch)
 {
-    g_autoptr(Fs__Message) message = PB_UNPACK(Message, bytes, NULL);
-    if (!message || message->body_case != FS__MESSAGE__BODY_HELLO)
-        return;
-    if (message->hello->process_id != master->process_id) {
-        on_absent(master, now_ms, true);
-        return;
-    }
-    master->has_answered = true;
-    master->failed_dials = 0;
+    g_queue_clear_full(&watch->masters, watched_master_free);
+    timer_cancel(&watch->next_ping);
+    timer_cancel(&watch->shorten);
+    g_free(watch);
 }
 
-bool leader_watch_on_link(struct leader_watch *watch, int64_t now_ms,
-                          const struct link_event *event)
+int64_t leader_watch_timeout_ms(const struct leader_watch *watch)
 {
-    FOR_EACH (struct watched_master, master, &watch->masters) {
-        if (master->link != event->link)
-            continue;
-        if (event->kind == LINK_MESSAGE)
-            on_message(master, now_ms, event->message);
-        else if (event->kind != LINK_OPENED)
-            on_absent(master, now_ms, event->kind == LINK_REFUSED);
-        return true;
-    }
-    return false;
+    return watch->timeout_ms;
 }
 
-void leader_watch_on_time(struct leader_watch *watch, int64_t now_ms)
+uint64_t leader_watch_live_evictions(const struct leader_watch *watch)
 {
-    agenda_run(&watch->agenda, now_ms);
-}
-
-int64_t leader_watch_deadline_ms(const struct leader_watch *watch)
-{
-    return agenda_deadline_ms(&watch->agenda);
+    return watch->live_evictions;
 }

@@ -12,13 +12,15 @@
 #include "cluster/term.h"
 
 enum {
-    MAX_STATE_SIZE = 16 * 1000 * 1000 /* just fits a frame */
+    MAX_STATE_SIZE = 16 * 1000 * 1000, /* just fits a frame */
+    LONGEST_TICK_MS = 100,
 };
 
 /* A link on which a message has arrived. We close them all when our leadership ends. */
 struct connection {
     link_id link;
     bool native; /* it said Hello, and so wants to hear who leads */
+    struct heartbeat_link heartbeats;
 };
 
 struct master {
@@ -28,8 +30,12 @@ struct master {
     GHashTable *connections; /* by link */
     GPtrArray *candidates;   /* of Fs__Candidate */
     bool store_connected;
+    bool store_stalled;
     struct throttle malformed_frames;
     uint64_t past_passes; /* of the scheduler, in earlier terms */
+    int64_t steady_ms;    /* at the start of this step */
+    struct clock clock;   /* for the next two */
+    struct heartbeats heartbeats;
     struct leader_watch *leader_watch;
     struct cluster *cluster; /* NULL unless we lead */
 
@@ -39,6 +45,13 @@ struct master {
     unsigned records_per_step;
 };
 
+static void connection_free(void *data)
+{
+    struct connection *connection = data;
+    heartbeats_on_closed(&connection->heartbeats);
+    g_free(connection);
+}
+
 struct master *master_new(const struct settings *settings, const struct master_identity *identity,
                           struct master_effects *effects, unsigned records_per_step)
 {
@@ -47,11 +60,14 @@ struct master *master_new(const struct settings *settings, const struct master_i
         .settings = settings,
         .identity = identity,
         .effects = effects,
-        .connections = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .connections = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, connection_free),
         .candidates = g_ptr_array_new_with_free_func(pb_free),
-        .leader_watch = leader_watch_new(effects),
+        .heartbeats = {.clock = &master->clock, .cluster = &master->cluster},
         .records_per_step = records_per_step,
     };
+    int64_t ping_ms = settings->leader_timeout_ms / PINGS_PER_TIMEOUT;
+    clock_init(&master->clock, ping_ms > 0 ? MIN(ping_ms, LONGEST_TICK_MS) : LONGEST_TICK_MS);
+    master->leader_watch = leader_watch_new(settings, effects, &master->clock, &master->heartbeats);
     return master;
 }
 
@@ -70,6 +86,7 @@ void master_free(struct master *master)
     leader_watch_free(master->leader_watch);
     g_ptr_array_unref(master->candidates);
     g_hash_table_unref(master->connections);
+    clock_clear(&master->clock);
     traffic_clear(&master->effects->traffic);
     g_queue_clear_full(&master->effects->store, (GDestroyNotify)store_request_free);
     g_free(master);
@@ -104,6 +121,18 @@ static void on_hello(struct master *master, struct connection *connection, const
     send_at_once(master, connection->link, PB(Hello, .process_id = master->identity->process_id));
     if (master->cluster)
         send_master_changed(master, connection->link);
+}
+
+static void on_standby_heard(struct master *master, unsigned workers_heard)
+{
+    hand_over_if_cut_off(&master->heartbeats, workers_heard,
+                         2 * leader_watch_timeout_ms(master->leader_watch));
+}
+
+static void on_ping(struct master *master, link_id link, const Fs__Ping *ping)
+{
+    send_at_once(master, link, PB(Pong, .store_stalled = master->store_stalled));
+    on_standby_heard(master, ping->workers_heard);
 }
 
 static void on_request_step_down(struct master *master, const struct request *request,
@@ -165,8 +194,11 @@ static void on_message(struct master *master, int64_t now_ms, link_id link, GByt
 
     struct connection *connection = find_or_add_connection(master, link);
     struct request request = request_on(master, link, message->request_id);
+    heartbeats_on_message(&master->heartbeats, &connection->heartbeats, link, message);
     if (message->body_case == FS__MESSAGE__BODY_HELLO)
         on_hello(master, connection, message->hello);
+    else if (message->body_case == FS__MESSAGE__BODY_PING)
+        on_ping(master, link, message->ping);
     else if (message->body_case == FS__MESSAGE__BODY_REQUEST_MASTER_STATE)
         on_request_master_state(master, &request, message->request_master_state);
     else if (message->body_case == FS__MESSAGE__BODY_REQUEST_STEP_DOWN)
@@ -191,13 +223,15 @@ static void on_loaded(struct master *master, struct instant now)
 
 static void begin_step(struct master *master, struct instant now)
 {
+    clock_advance(&master->clock, now.steady_ms - master->steady_ms);
+    master->steady_ms = now.steady_ms;
     if (master->cluster)
         term_set_time(master->cluster, now);
 }
 
 static void end_step(struct master *master, struct instant now)
 {
-    leader_watch_on_time(master->leader_watch, now.steady_ms);
+    agenda_run(&master->clock.agenda, master->clock.now_ms);
     if (master->loading && load_advance(master->load, master->records_per_step))
         on_loaded(master, now);
     if (!master->cluster)
@@ -213,7 +247,7 @@ static void end_step(struct master *master, struct instant now)
 void master_on_link(struct master *master, struct instant now, const struct link_event *event)
 {
     begin_step(master, now);
-    if (!leader_watch_on_link(master->leader_watch, now.steady_ms, event)) {
+    if (!leader_watch_on_link(master->leader_watch, event)) {
         if (event->kind == LINK_MESSAGE)
             on_message(master, now.steady_ms, event->link, event->message);
         else if (event->kind != LINK_OPENED)
@@ -251,7 +285,7 @@ static void on_candidates_changed(struct master *master, const struct store_even
     g_ptr_array_set_size(master->candidates, 0);
     FOR_EACH_VALUE (Fs__Candidate, candidate, event->candidates)
         g_ptr_array_add(master->candidates, pb_copy(candidate));
-    leader_watch_update(master->leader_watch, event->ahead);
+    leader_watch_update(master->leader_watch, event);
     if (master->cluster || master->loading)
         term_on_candidates_changed(master->cluster ? master->cluster : master->loading, event);
 }
@@ -276,6 +310,13 @@ void master_on_store(struct master *master, struct instant now, const struct sto
     case STORE_DISCONNECTED:
         master->store_connected = event->kind == STORE_CONNECTED;
         break;
+    case STORE_STALLED:
+    case STORE_RESUMED:
+        master->store_stalled = event->kind == STORE_STALLED;
+        break;
+    case STORE_CHALLENGED:
+        on_standby_heard(master, event->workers_heard);
+        break;
     }
     end_step(master, now);
 }
@@ -283,8 +324,9 @@ void master_on_store(struct master *master, struct instant now, const struct sto
 void master_on_time(struct master *master, struct instant now)
 {
     begin_step(master, now);
+    clock_on_tick(&master->clock);
     if (master->cluster)
-        term_on_tick(master->cluster);
+        clock_on_tick(&master->cluster->clock);
     end_step(master, now);
 }
 
@@ -292,7 +334,8 @@ int64_t master_deadline_ms(const struct master *master)
 {
     if (master->loading)
         return master->loading->now.steady_ms;
-    int64_t deadline = leader_watch_deadline_ms(master->leader_watch);
+    bool has_timers = agenda_deadline_ms(&master->clock.agenda) != NEVER;
+    int64_t deadline = has_timers ? master->steady_ms + clock_wait_ms(&master->clock) : NEVER;
     return master->cluster ? MIN(deadline, term_deadline_ms(master->cluster)) : deadline;
 }
 
@@ -319,6 +362,8 @@ Fs__MasterStateResponse *master_snapshot(const struct master *master,
         pb_copy(PB(MasterStateResponse, .url = (char *)master->identity->url,
                    .web_ui_url = (char *)master->identity->web_ui_url, .version = FIRESTEEL_VERSION,
                    PB_ARRAY(line, master->candidates),
+                   .leader_timeout_ms = leader_watch_timeout_ms(master->leader_watch),
+                   .live_evictions = leader_watch_live_evictions(master->leader_watch),
                    .store = PB(StoreHealth, .recovery_mode = (char *)mode,
                                .connected = master->store_connected)));
     if (master->cluster)

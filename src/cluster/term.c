@@ -48,7 +48,7 @@ struct cluster *term_begin(const struct settings *settings, const struct master_
         .drivers_by_token = new_index(),
         .closed_links = g_array_new(FALSE, FALSE, sizeof(link_id)),
     };
-    agenda_init(&cluster->agenda);
+    clock_init(&cluster->clock, MIN(settings->worker_timeout_ms / 8, LONGEST_TICK_MS));
     wait_queues_init(&cluster->waiting_apps);
     wait_queues_init(&cluster->waiting_drivers);
     log_event(cluster, EVENT_LEADER_ELECTED, identity->url,
@@ -85,49 +85,34 @@ void term_end(struct cluster *cluster)
     events_free(cluster->events);
     history_free(cluster->history);
     commit_free(cluster->commit);
-    agenda_clear(&cluster->agenda);
+    clock_clear(&cluster->clock);
     g_rand_free(cluster->random);
     g_free(cluster);
 }
 
 /* ---- The clock ---- */
 
-/* We ask for the timer this often. If it is more than a tick late, we were paused or busy. */
-static int64_t tick_ms(const struct cluster *cluster)
-{
-    return CLAMP(cluster->settings->worker_timeout_ms / 8, 1, LONGEST_TICK_MS);
-}
-
 /* While a commit hangs, no MasterChanged leaves, and without one Spark's peers cannot come back. */
 static bool store_has_stalled(const struct cluster *cluster)
 {
     return cluster->commit->in_flight &&
-           cluster->now.steady_ms - cluster->commit->began_ms >= tick_ms(cluster);
+           cluster->now.steady_ms - cluster->commit->began_ms >= cluster->clock.tick_ms;
 }
 
 void term_set_time(struct cluster *cluster, struct instant now)
 {
-    if (!store_has_stalled(cluster)) {
-        int64_t passed_ms = MIN(now.steady_ms - cluster->now.steady_ms,
-                                2 * tick_ms(cluster) - cluster->since_tick_ms);
-        cluster->clock_ms += passed_ms;
-        cluster->since_tick_ms += passed_ms;
-    }
+    if (!store_has_stalled(cluster))
+        clock_advance(&cluster->clock, now.steady_ms - cluster->now.steady_ms);
     cluster->now = now;
-}
-
-void term_on_tick(struct cluster *cluster)
-{
-    cluster->since_tick_ms = 0;
 }
 
 int64_t term_deadline_ms(const struct cluster *cluster)
 {
-    int64_t due_ms = agenda_deadline_ms(&cluster->agenda);
-    if (due_ms == NEVER && !cluster->commit->in_flight)
+    const struct clock *clock = &cluster->clock;
+    if (agenda_deadline_ms(&clock->agenda) == NEVER && !cluster->commit->in_flight)
         return NEVER;
-    int64_t wait_ms = store_has_stalled(cluster) ? NEVER : due_ms - cluster->clock_ms;
-    return cluster->now.steady_ms + CLAMP(tick_ms(cluster) - cluster->since_tick_ms, 0, wait_ms);
+    return cluster->now.steady_ms +
+           (store_has_stalled(cluster) ? clock->tick_ms : clock_wait_ms(clock));
 }
 
 /* ---- Steps ---- */
@@ -157,7 +142,7 @@ void term_on_candidates_changed(struct cluster *cluster, const struct store_even
 
 void term_end_step(struct cluster *cluster)
 {
-    agenda_run(&cluster->agenda, cluster->clock_ms);
+    agenda_run(&cluster->clock.agenda, cluster->clock.now_ms);
     if (cluster->needs_master_changed)
         resend_master_changed(cluster);
     remove_failed_applications(cluster);

@@ -1,12 +1,6 @@
 /* term.h - one term as leader: makes the cluster, runs its clock, and ends each of its steps.
  *
- * A step is term_set_time(), at most one event, and term_end_step().
- *
- * Timeouts run on the cluster's own clock, so that no peer is given up for time in which we were
- * not listening. The daemon's timer fires once in a round of its loop at most, and each round reads
- * the sockets. So the clock runs on for at most two ticks after each call of that timer, and then
- * waits for the next, however long the process is paused or busy. It also waits while a commit
- * hangs. */
+ * A step is term_set_time(), at most one event, and term_end_step(). */
 #pragma once
 
 #include "cluster/state/cluster.h"
@@ -20,9 +14,6 @@ struct cluster *term_begin(const struct settings *settings, const struct master_
 void term_end(struct cluster *cluster);
 
 void term_set_time(struct cluster *cluster, struct instant now);
-
-/* To be called after term_set_time() in each step that the daemon's timer has caused. */
-void term_on_tick(struct cluster *cluster);
 void term_on_candidates_changed(struct cluster *cluster, const struct store_event *event);
 
 /* Fires the timers that are due, acts on the marks that the step has left, and begins a commit. */

@@ -76,6 +76,7 @@ struct settings {
     char *recovery_directory;
     int64_t session_timeout_ms;
     int64_t recovery_timeout_ms;
+    int64_t leader_timeout_ms;
     int64_t recovery_grace_ms;
     int64_t retained_apps;
     int64_t retained_drivers;

@@ -207,6 +207,10 @@ const struct setting settings_table[] = {
     {DAEMON_MASTER, DURATION(session_timeout_ms, 1000, 1, DAY_MS),
      .key = "spark.firesteel.zookeeper.sessionTimeout", .preset = "6s",
      .help = "The session timeout that a master asks of ZooKeeper"},
+    {DAEMON_MASTER, DURATION(leader_timeout_ms, 1000, 0, DAY_MS),
+     .key = "spark.firesteel.leaderTimeout", .preset = "500ms",
+     .help =
+         "How long a leader may be silent before a standby replaces it; 0 waits for its session"},
     {DAEMON_MASTER, DURATION(recovery_grace_ms, 1000, 0, CENTURY_MS),
      .key = "spark.firesteel.recoveryGrace", .preset = "500ms",
      .help = "How long a new leader waits for workers and applications before it schedules"},

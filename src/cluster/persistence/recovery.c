@@ -11,7 +11,7 @@ static void complete_recovery(void *owner)
     cluster->needs_scheduling = true;
     log_event(cluster, EVENT_LEADER_ALIVE, cluster->identity->url,
               "state is now ALIVE, after %" G_GINT64_FORMAT " ms; %u peers are yet to answer",
-              cluster->clock_ms, cluster->awaited_peers);
+              cluster->clock.now_ms, cluster->awaited_peers);
 }
 
 void begin_recovery(struct cluster *cluster, struct instant now)

@@ -15,6 +15,11 @@
 #include "cluster/state/executor.h"
 #include "cluster/state/removal.h"
 
+enum {
+    HEARTBEAT_MS = 1000,
+    MAX_HEARTBEATS_PER_S = 5000,
+};
+
 /* ---- The list of processes ---- */
 
 static void drop_unlisted(struct booking *booking)
@@ -94,6 +99,7 @@ static void attach(const struct request *request, struct worker *worker, bool kn
 {
     const Fs__WorkerDescription *description = worker->description;
     if (worker->peer.link == NO_LINK) {
+        worker->silent = false;
         log_event(request->cluster, known ? EVENT_WORKER_BACK : EVENT_WORKER_REGISTERED,
                   description->id, "worker %s %s, with %d cores and %d MiB", description->id,
                   known ? "is back" : "registered", description->capacity->cores,
@@ -170,6 +176,14 @@ static struct worker *register_worker(struct cluster *cluster, struct worker *wo
     return worker;
 }
 
+/* Often enough to notice a silent worker within 3 s, unless the cluster is too large for that. */
+static uint32_t heartbeat_interval_ms(const struct cluster *cluster)
+{
+    int64_t bearable_ms = (int64_t)cluster->workers.length * 1000 / MAX_HEARTBEATS_PER_S;
+    return (uint32_t)MAX(
+        MIN(MAX(bearable_ms, HEARTBEAT_MS), cluster->settings->worker_timeout_ms / 4), 1);
+}
+
 void on_register_worker(const struct request *request, const Fs__RegisterWorker *message)
 {
     if (is_standby(request)) {
@@ -209,6 +223,7 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
     attach(request, worker, known);
     reply_after_commit(request, PB(RegisteredWorker, .duplicate = known,
                                    .heartbeat_ms = cluster->settings->worker_timeout_ms / 4,
+                                   .interval_ms = heartbeat_interval_ms(cluster),
                                    .web_ui_url = (char *)cluster->identity->web_ui_url));
 
     if (stock)

@@ -3,6 +3,7 @@
 #include "cluster/requests/handlers.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/driver.h"
+#include "cluster/state/events.h"
 #include "cluster/state/executor.h"
 #include "cluster/state/removal.h"
 
@@ -22,6 +23,21 @@ void worker_on_heard(struct worker *worker)
                       worker);
     worker->last_heard_wall_ms = cluster->now.wall_ms;
     peer_start_timeout(&worker->peer, timeout_ms);
+    if (!worker->silent)
+        return;
+    const char *id = worker->description->id;
+    log_event(cluster, EVENT_WORKER_BACK, id, "worker %s is heard again", id);
+    worker->silent = false;
+    worker_update_offer(worker);
+}
+
+void worker_on_silent(struct worker *worker)
+{
+    const char *id = worker->description->id;
+    log_event(worker->peer.cluster, EVENT_WORKER_AWAY, id,
+              "worker %s is UNKNOWN: its heartbeats have stopped", id);
+    worker->silent = true;
+    worker_update_offer(worker);
 }
 
 void on_heartbeat(const struct request *request, const Fs__Heartbeat *message)
@@ -30,7 +46,7 @@ void on_heartbeat(const struct request *request, const Fs__Heartbeat *message)
     const struct worker *named = worker_find(request->cluster, message->worker_id);
     if (worker)
         worker_on_heard(worker);
-    else if (!named || peer_is_spark(&named->peer))
+    else if (message->interval_ms == 0 && (!named || peer_is_spark(&named->peer)))
         reply_at_once(request, PB(ReconnectWorker));
 }
 

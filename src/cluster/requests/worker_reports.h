@@ -7,6 +7,9 @@
 /* Starts the worker's timeout afresh. */
 void worker_on_heard(struct worker *worker);
 
+/* Makes it UNKNOWN until it is heard again. Its timeout runs on. */
+void worker_on_silent(struct worker *worker);
+
 /* If @status is an end, frees the process's booking and acknowledges the end. */
 void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
                          const Fs__ProcessStatus *status);

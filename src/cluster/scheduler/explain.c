@@ -247,7 +247,7 @@ char *explain_app(const struct app *app)
     if (timer_is_set(&app->backoff)) {
         return g_strdup_printf(
             "its executors end soon after they start; the next try is in %" PRId64 " ms",
-            app->backoff.due_ms - cluster->clock_ms);
+            app->backoff.due_ms - cluster->clock.now_ms);
     }
     GString *text = g_string_new(NULL);
     FOR_EACH_VALUE (struct demand, demand, app->demands) {

@@ -8,7 +8,7 @@ enum {
 void cluster_after(struct cluster *cluster, int64_t delay_ms, struct timer *timer,
                    void (*fire)(void *), void *owner)
 {
-    timer_set(timer, &cluster->agenda, cluster->clock_ms + delay_ms, fire, owner);
+    clock_after(&cluster->clock, delay_ms, timer, fire, owner);
 }
 
 static void on_resend_due(void *owner)

@@ -7,8 +7,8 @@
  * more leaves a mark, here or in commit.h, and term.c acts on the marks at the end of the step. */
 #pragma once
 
-#include "base/agenda.h"
 #include "base/collections.h"
+#include "cluster/state/clock.h"
 #include "cluster/state/effects.h"
 #include "cluster/state/wait_queue.h"
 #include "proto/store.h"
@@ -24,9 +24,7 @@ struct cluster {
     int64_t elected_wall_ms;
 
     struct instant now;
-    int64_t clock_ms;      /* what timers run on; term.h says when it stands still */
-    int64_t since_tick_ms; /* how far that clock has run since term_on_tick() */
-    struct agenda agenda;
+    struct clock clock; /* what timers run on; it also stands still while a commit hangs */
 
     struct commit *commit;
     struct history *history;

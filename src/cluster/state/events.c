@@ -73,8 +73,8 @@ static void log_suppressed(void *throttle)
 void log_peer_warning(struct cluster *cluster, const char *format, ...)
 {
     struct events *events = cluster->events;
-    if (!throttle_allows(&events->warnings, cluster->clock_ms)) {
-        cluster_after(cluster, events->warnings.until_ms - cluster->clock_ms,
+    if (!throttle_allows(&events->warnings, cluster->clock.now_ms)) {
+        cluster_after(cluster, events->warnings.until_ms - cluster->clock.now_ms,
                       &events->count_warnings, log_suppressed, &events->warnings);
         return;
     }

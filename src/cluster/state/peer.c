@@ -142,7 +142,7 @@ void peer_on_dial_postponed(struct peer *peer)
     int64_t dialled_ms = peer->next_dial.due_ms;
     peer_on_closed(peer, peer->dial);
     struct timer *timeout = &peer->timeout;
-    timer_set(timeout, &peer->cluster->agenda,
+    timer_set(timeout, &peer->cluster->clock.agenda,
               timeout->due_ms + peer->next_dial.due_ms - dialled_ms, timeout->fire, peer);
 }
 

@@ -86,7 +86,7 @@ Fs__WorkerState worker_state(const struct worker *worker)
 {
     if (worker->dead)
         return FS__WORKER_STATE__WORKER_DEAD;
-    if (worker->peer.link == NO_LINK)
+    if (worker->peer.link == NO_LINK || worker->silent)
         return FS__WORKER_STATE__WORKER_UNKNOWN;
     return worker->stopping || worker->decommissioned ? FS__WORKER_STATE__WORKER_DECOMMISSIONED
                                                       : FS__WORKER_STATE__WORKER_ALIVE;

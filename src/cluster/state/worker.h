@@ -7,6 +7,7 @@ struct worker {
     struct peer peer;
     Fs__WorkerDescription *description;
     char *address; /* host:port */
+    bool silent;   /* its link is open, but its heartbeats have stopped */
     bool stopping;
     bool decommissioned;
     bool drained;

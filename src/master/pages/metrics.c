@@ -32,6 +32,12 @@ static void write_role(GString *page, const Fs__MasterStateResponse *state,
     metrics_counter(page, "firesteel_master_failovers_total",
                     "Times that this master took over from an earlier leader.",
                     (double)meters->failovers);
+    metrics_gauge(page, "firesteel_master_leader_timeout_seconds",
+                  "How long this master lets a leader be silent.",
+                  (double)state->leader_timeout_ms / 1000);
+    metrics_counter(page, "firesteel_master_live_evictions_total",
+                    "Evicted masters that this master has seen come back alive.",
+                    (double)state->live_evictions);
     metrics_histogram(page, "firesteel_master_recovery_seconds",
                       "From holding the stored records until ALIVE.", &meters->recovery);
     metrics_histogram(page, "firesteel_master_scheduling_seconds",
