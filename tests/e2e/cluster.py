@@ -13,6 +13,9 @@ from processes import TIMEOUT_S, SANITIZER_MARKS, Ports, Process, clean_environm
 
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
+# As the value of a setting: leave it out, even if the harness has a value of its own.
+PRODUCT_DEFAULT = None
+
 
 def program():
     """The program under test, which CTest names."""
@@ -39,7 +42,8 @@ def get_json(url, timeout=TIMEOUT_S):
 
 
 def conf_flags(settings):
-    return [flag for key, value in settings.items() for flag in ("--conf", f"{key}={value}")]
+    return [flag for key, value in settings.items() if value is not PRODUCT_DEFAULT
+            for flag in ("--conf", f"{key}={value}")]
 
 
 def gpu_settings(cluster, *addresses):
@@ -85,6 +89,8 @@ class Daemon(Process):
 class Cluster:
     """Owns every process that it starts. `zookeeper` is an Ensemble, or None for no recovery."""
 
+    master_defaults = {}  # conftest.py sets these for tests, so that benchmarks do not get them
+
     def __init__(self, folder, zookeeper):
         self.folder = Path(folder)
         self.zookeeper = zookeeper
@@ -110,8 +116,8 @@ class Cluster:
     def add_master(self, settings=None, env=None):
         """Returns a master that has not been started."""
         rest_port = self.ports.take()
-        flags = conf_flags(
-            {"spark.master.rest.port": rest_port, **self.recovery, **(settings or {})})
+        flags = conf_flags({"spark.master.rest.port": rest_port, **self.master_defaults,
+                            **self.recovery, **(settings or {})})
         master = Daemon("master", f"master-{len(self.masters) + 1}", self, flags, env)
         master.rest_port = rest_port
         self.masters.append(master)

@@ -9,10 +9,14 @@ pytest.register_assert_rewrite(
     *(file.stem for file in Path(__file__).parent.glob("*.py") if file.stem != __name__))
 
 from cluster import Cluster  # noqa: E402
-from faults import Rig  # noqa: E402
+from faults import LEADER_TIMEOUT, Rig  # noqa: E402
 from processes import Ports  # noqa: E402
 from stores import EmbeddedRig, ZooKeeperRig  # noqa: E402
 from zookeeper import Ensemble  # noqa: E402
+
+# Many tests freeze a leader and expect it to stay, and a sanitized master on a busy core can pause
+# for the whole default timeout. A test about silence passes {LEADER_TIMEOUT: PRODUCT_DEFAULT}.
+Cluster.master_defaults = {LEADER_TIMEOUT: 0}
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ from sleepers import wait_for_end
 RECORDED_JOB = Path(__file__).resolve().parent / "jobs" / "recorded.sh"
 
 SESSION_TIMEOUT = "spark.firesteel.zookeeper.sessionTimeout"
+LEADER_TIMEOUT = "spark.firesteel.leaderTimeout"
 GRACE = "spark.firesteel.recoveryGrace"
 RECOVERY_TIMEOUT = "spark.deploy.recoveryTimeout"
 WORKER_TIMEOUT = "spark.worker.timeout"

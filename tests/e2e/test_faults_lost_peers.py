@@ -78,8 +78,10 @@ def test_a_late_copy_of_an_order_is_not_carried_out_by_the_next_leader(rig):
 def test_a_driver_launched_on_a_worker_that_is_cut_off_runs_once(rig, launch_arrives):
     rig.start_masters(2, {WORKER_TIMEOUT: 4})
     worker = rig.start_relayed_worker()
-    worker.route.blackhole()
+    worker.route.hold_replies()  # its heartbeats still pass, since a silent worker gets no driver
     driver = rig.submit_recorded("driver")
+    wait_for(lambda: rig.worker_entry(worker)["coresused"] == 1, "the driver to be placed")
+    worker.route.blackhole()
     if launch_arrives:
         worker.route.relays[0].replies.open.set()
         rig.ledger.wait_for_runs("driver")

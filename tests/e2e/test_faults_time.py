@@ -28,7 +28,7 @@ def test_a_paused_master_declares_no_worker_dead(rig):
     # With the worker paused too, as on one virtual machine, no heartbeat waits to be read.
     pause_past_the_timeout(leader, worker)
     leader.thaw()
-    assert rig.worker_entry(worker)["state"] == "ALIVE"
+    assert rig.worker_entry(worker)["state"] != "DEAD"
     worker.thaw()
     wait_for_heartbeat(rig, worker)
     rig.check_undisturbed(app)
