@@ -10,6 +10,13 @@ void on_connected(struct cluster *cluster, link_id link)
         peer_on_dial_opened(peer);
 }
 
+static void end_probe(struct peer *peer, bool answered_as_peer, bool address_lost)
+{
+    peer_on_probe_ended(peer, answered_as_peer);
+    if (address_lost && peer->link == NO_LINK)
+        on_address_lost(peer, "it no longer listens");
+}
+
 bool on_probe_answered(struct cluster *cluster, link_id link, const Fs__Hello *hello)
 {
     struct peer *peer = peer_on_link(cluster, link);
@@ -19,7 +26,7 @@ bool on_probe_answered(struct cluster *cluster, link_id link, const Fs__Hello *h
     /* Spark's peers have no process id. Their Hello means that Spark has the endpoint there. */
     uint64_t process_id =
         peer->kind == PEER_WORKER ? ((struct worker *)peer)->description->process_id : 0;
-    peer_on_probe_ended(peer, hello->process_id == process_id);
+    end_probe(peer, hello->process_id == process_id, hello->process_id != process_id);
     return true;
 }
 
@@ -71,6 +78,6 @@ void on_disconnected(struct cluster *cluster, const struct link_event *event)
     } else if (event->local_shortage) {
         peer_on_probe_postponed(peer);
     } else {
-        peer_on_probe_ended(peer, false);
+        end_probe(peer, false, event->kind == LINK_REFUSED);
     }
 }

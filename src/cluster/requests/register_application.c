@@ -144,7 +144,7 @@ void on_master_change_acknowledged(const struct request *request,
     /* Another app answers at the address that we dialled, so the one that had it has lost it. The
      * link now belongs to the other, and must stay open. */
     if (dialled && dialled != app && dialled->peer.dial == request->link) {
-        peer_on_closed(&dialled->peer, request->link);
+        peer_on_dial_answered_by_another(&dialled->peer);
         on_address_lost(&dialled->peer, "it no longer listens");
     }
 

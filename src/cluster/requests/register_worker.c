@@ -138,8 +138,10 @@ static void remove_predecessor(struct cluster *cluster, const Fs__WorkerDescript
     if (!old || old->peer.link != NO_LINK || g_str_equal(old->description->id, description->id))
         return;
     on_address_lost(&old->peer, "another worker has taken its address");
-    if (!worker_is_stored(old))
+    if (!worker_is_stored(old)) {
+        worker_mark_dirty(old);
         worker_free(old);
+    }
 }
 
 static bool may_register(const struct request *request, const Fs__RegisterWorker *message)

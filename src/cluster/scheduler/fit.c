@@ -62,3 +62,23 @@ struct room room_when_idle(const struct worker *worker, const struct need *need)
 {
     return measure(worker, need, true);
 }
+
+static void include_offer(void *offer, void *amounts)
+{
+    const struct worker *worker = offer;
+    const Fs__Allocation *all = worker->description->capacity;
+    int64_t resources = 0;
+    for (size_t i = 0; i < all->n_resources; i++)
+        resources += count_addresses(worker, all->resources[i]->name, false);
+    struct amounts *most = amounts;
+    *most = (struct amounts){MAX(most->cores, worker->free_cores),
+                             MAX(most->memory_mb, worker->free_memory_mb),
+                             MAX(most->resources, resources)};
+}
+
+struct amounts most_free(GSequence *offers)
+{
+    struct amounts most = {0};
+    g_sequence_foreach(offers, include_offer, &most);
+    return most;
+}

@@ -21,6 +21,9 @@ struct room {
 struct room room_now(const struct worker *worker, const struct need *need);
 struct room room_when_idle(const struct worker *worker, const struct need *need);
 
+/* The most of each amount that is free on any one of these workers. */
+struct amounts most_free(GSequence *offers);
+
 static inline bool can_launch(const struct worker *worker, const struct need *need)
 {
     return room_now(worker, need).processes > 0;

@@ -3,12 +3,36 @@
 #include "cluster/scheduler/fit.h"
 #include "cluster/scheduler/launch.h"
 
-/* What found no room in this pass or the last can find it only on a worker that has changed. */
-static GSequence *offers_to_try(const struct cluster *cluster, const struct waiter *waiter)
+/* A pass through the waiting drivers, or through the waiting apps. */
+struct pass {
+    struct wait_queues *queues;
+    GSequence *offers;
+    GSequence *new_offers;    /* the only ones that can have room for what has been tried before */
+    struct amounts most_free; /* on those, or more */
+};
+
+static struct pass begin_pass(const struct cluster *cluster, struct wait_queues *queues)
 {
-    uint64_t pass = waiter->queue->no_room_in_pass;
-    bool lately = pass != 0 && pass + 1 >= cluster->scheduling_passes;
-    return lately ? cluster->new_offers : cluster->offers;
+    GSequence *new_offers = queues->missed_a_pass ? cluster->offers : cluster->new_offers;
+    return (struct pass){queues, cluster->offers, new_offers, most_free(new_offers)};
+}
+
+static void *next_waiter(const struct pass *pass, const struct waiter *after)
+{
+    return g_sequence_is_empty(pass->offers)
+               ? NULL
+               : wait_queues_next(pass->queues, after, &pass->most_free);
+}
+
+static GSequence *offers_to_try(const struct pass *pass, const struct waiter *waiter)
+{
+    return waiter->queue->tried ? pass->new_offers : pass->offers;
+}
+
+static void on_no_room(struct pass *pass, const struct waiter *waiter)
+{
+    wait_queue_mark_tried(waiter->queue);
+    pass->most_free = most_free(pass->new_offers);
 }
 
 /* ---- Drivers ---- */
@@ -60,23 +84,23 @@ bool drivers_are_at_their_limit(const struct cluster *cluster)
     return placed >= cluster->settings->max_drivers;
 }
 
-static bool may_launch_drivers(const struct cluster *cluster)
-{
-    return !drivers_are_at_their_limit(cluster) && !g_sequence_is_empty(cluster->offers);
-}
-
 /* With spark.deploy.spreadOutDrivers, drivers go round the shuffled workers. Without it, each goes
  * to the first worker, in the order of ids, that has room. */
 static void launch_waiting_drivers(struct cluster *cluster)
 {
+    if (drivers_are_at_their_limit(cluster)) {
+        cluster->waiting_drivers.missed_a_pass = true;
+        return;
+    }
     g_autoptr(GPtrArray) workers = NULL;
     unsigned position = 0;
-    struct driver *driver = wait_queues_next(&cluster->waiting_drivers, NULL);
-    for (; driver && may_launch_drivers(cluster);
-         driver = wait_queues_next(&cluster->waiting_drivers, &driver->waiter)) {
+    struct pass pass = begin_pass(cluster, &cluster->waiting_drivers);
+    struct driver *driver = next_waiter(&pass, NULL);
+    for (; driver && !drivers_are_at_their_limit(cluster);
+         driver = next_waiter(&pass, &driver->waiter)) {
         struct need need = driver_need(driver);
-        if (!any_can_launch(offers_to_try(cluster, &driver->waiter), &need)) {
-            driver->waiter.queue->no_room_in_pass = cluster->scheduling_passes;
+        if (!any_can_launch(offers_to_try(&pass, &driver->waiter), &need)) {
+            on_no_room(&pass, &driver->waiter);
             continue;
         }
         if (!workers)
@@ -87,14 +111,16 @@ static void launch_waiting_drivers(struct cluster *cluster)
             position++;
         launch_driver(workers->pdata[position++ % workers->len], driver);
     }
+    cluster->waiting_drivers.missed_a_pass = driver != NULL;
 }
 
 /* ---- Executors ---- */
 
-/* An entry of Spark's assignedCores, counted in the slots of an executor_request. */
+/* One worker's entry in Spark's assignedCores, counted in slots. A slot is one executor if
+ * spark.executor.cores is set, and otherwise one core. */
 struct assignment {
     struct worker *worker;
-    int64_t free_slots;
+    int64_t free_slots; /* before this assignment */
     int64_t slots;
 };
 
@@ -166,11 +192,10 @@ static bool allocate_worker_resource_to_executors(const struct demand *demand,
 }
 
 /* Returns false if a worker took fewer than it was assigned, so that others may take the rest. */
-static bool start_executors(const struct cluster *cluster, const struct demand *demand)
+static bool start_executors(const struct demand *demand, GSequence *offers, bool spread_out)
 {
     struct executor_request request = demand_executor_request(demand);
-    g_autoptr(GArray) assignments = schedule_executors_on_workers(
-        &request, offers_to_try(cluster, &demand->waiter), cluster->settings->spread_out_apps);
+    g_autoptr(GArray) assignments = schedule_executors_on_workers(&request, offers, spread_out);
     bool all_launched = true;
     for (unsigned i = 0; i < assignments->len; i++)
         all_launched &= allocate_worker_resource_to_executors(
@@ -180,13 +205,15 @@ static bool start_executors(const struct cluster *cluster, const struct demand *
 
 static void start_executors_on_workers(struct cluster *cluster)
 {
-    const struct demand *demand = wait_queues_next(&cluster->waiting_apps, NULL);
-    for (; demand && !g_sequence_is_empty(cluster->offers);
-         demand = wait_queues_next(&cluster->waiting_apps, &demand->waiter)) {
-        while (demand->waiter.queue && !start_executors(cluster, demand))
+    struct pass pass = begin_pass(cluster, &cluster->waiting_apps);
+    for (const struct demand *demand = next_waiter(&pass, NULL); demand;
+         demand = next_waiter(&pass, &demand->waiter)) {
+        GSequence *offers = offers_to_try(&pass, &demand->waiter);
+        while (demand->waiter.queue &&
+               !start_executors(demand, offers, cluster->settings->spread_out_apps))
             continue;
         if (demand->waiter.queue)
-            demand->waiter.queue->no_room_in_pass = cluster->scheduling_passes;
+            on_no_room(&pass, &demand->waiter);
     }
 }
 

@@ -161,7 +161,7 @@ void app_set_target(struct app *app, const Fs__Profile *profile)
     }
     demand = g_new(struct demand, 1);
     *demand = (struct demand){
-        .waiter = {.sequence = app->record->sequence, .profile_id = profile->id},
+        .waiter.age = {app->record->sequence, profile->id},
         .app = app,
         .profile = pb_copy(profile),
     };

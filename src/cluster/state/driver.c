@@ -16,8 +16,8 @@ void driver_enqueue(struct driver *driver)
 struct driver *driver_new(struct cluster *cluster, Fs__DriverRecord *record)
 {
     struct driver *driver = g_new(struct driver, 1);
-    *driver =
-        (struct driver){.waiter.sequence = record->sequence, .cluster = cluster, .record = record};
+    *driver = (struct driver){
+        .waiter.age.sequence = record->sequence, .cluster = cluster, .record = record};
     queue_append(&cluster->drivers, &driver->node, driver);
     g_hash_table_insert(cluster->drivers_by_id, record->id, driver);
     if (*record->token)

@@ -14,6 +14,8 @@ enum {
     DIALS_PER_MS = 50,
     RESEND_SOON_MS = 2000,
     PROBE_TIMEOUT_MS = 30 * 1000,
+    FIRST_PROBE_PAUSE_MS = 5000,
+    LONGEST_PROBE_PAUSE_MS = 60 * 60 * 1000,
 };
 
 struct peer *peer_on_link(const struct cluster *cluster, link_id link)
@@ -137,6 +139,11 @@ void peer_on_closed(struct peer *peer, link_id link)
     }
 }
 
+void peer_on_dial_answered_by_another(struct peer *peer)
+{
+    forget_link(peer, &peer->dial);
+}
+
 void peer_on_dial_postponed(struct peer *peer)
 {
     int64_t dialled_ms = peer->next_dial.due_ms;
@@ -162,12 +169,19 @@ static void stop_probing(struct peer *peer)
     close_link(peer, &peer->probe);
 }
 
+static void probe(void *owner);
+
 void peer_on_probe_ended(struct peer *peer, bool answered_as_peer)
 {
     stop_probing(peer);
     if (answered_as_peer)
         set_dialable(peer);
-    else if (!peer->dialable && peer->link != NO_LINK)
+    if (peer->dialable || peer->link == NO_LINK)
+        return;
+    cluster_after(peer->cluster,
+                  backoff_ms(peer->failed_probes, FIRST_PROBE_PAUSE_MS, LONGEST_PROBE_PAUSE_MS),
+                  &peer->probe_timer, probe, peer);
+    if (peer->failed_probes++ == 0)
         log_peer_warning(peer->cluster, "%s does not answer when we dial it at %s:%u, so %s",
                          peer->id, peer->endpoint->host, peer->endpoint->port,
                          peer_is_spark(peer)
@@ -186,6 +200,12 @@ static void probe(void *owner)
     open_link(peer, &peer->probe);
     traffic_send(&peer->cluster->effects->traffic, peer->probe, message_pack(PB(Hello), 0, NULL));
     cluster_after(peer->cluster, PROBE_TIMEOUT_MS, &peer->probe_timer, on_probe_timeout, peer);
+}
+
+void peer_probe(struct peer *peer)
+{
+    if (peer->endpoint->port != 0 && !timer_is_set(&peer->probe_timer))
+        probe(peer);
 }
 
 void peer_on_probe_postponed(struct peer *peer)
@@ -230,8 +250,8 @@ void peer_attach(struct peer *peer, link_id link)
         return;
     if (link == peer->dial)
         set_dialable(peer);
-    if (!peer->dialable && peer->endpoint->port != 0 && !timer_is_set(&peer->probe_timer))
-        probe(peer);
+    if (!peer->dialable)
+        peer_probe(peer);
 
     if (peer_is_spark(peer)) {
         /* Its other link stays open: Spark answers on whichever link it last heard from. */

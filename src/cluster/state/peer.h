@@ -30,6 +30,7 @@ struct peer {
     link_id dial;                 /* a link that we have opened to it */
     link_id probe;
     unsigned dials_made;
+    unsigned failed_probes;
     bool live;     /* it counts in the cluster's live_peers */
     bool dialable; /* its address has answered as this peer */
     bool awaited;  /* by recovery */
@@ -70,7 +71,14 @@ void peer_await(struct peer *peer);
 
 void peer_on_dial_opened(struct peer *peer);
 
-/* The probe has been answered, by the peer or by another process, or has closed unanswered. */
+/* Gives the link up without closing it, and dials no more: each dial would disturb the other. */
+void peer_on_dial_answered_by_another(struct peer *peer);
+
+/* Does nothing if a probe is open or planned. */
+void peer_probe(struct peer *peer);
+
+/* The probe has been answered, by the peer or by another process, or has closed unanswered. Until
+ * the peer has answered one, it is probed again at growing intervals. */
 void peer_on_probe_ended(struct peer *peer, bool answered_as_peer);
 
 /* The probe has closed because we lacked a descriptor or a port for it. It is made again. */

@@ -102,11 +102,15 @@ static void lose_processes(struct worker *worker, const char *why, bool may_come
 static void on_expiry(void *owner)
 {
     struct worker *worker = owner;
-    if (worker_is_stored(worker))
-        worker_mark_dirty(worker);
+    worker_mark_dirty(worker);
     lose_processes(worker, "it never came back", false);
-    if (!worker->drained)
+    if (!worker->drained) {
         worker_free(worker);
+    } else if (worker->peer.dialable) {
+        /* If its host has been rebooted, it refuses the probe, and that ends the drain. */
+        peer_probe(&worker->peer);
+        worker_start_expiry(worker);
+    }
 }
 
 void worker_start_expiry(struct worker *worker)

@@ -4,24 +4,17 @@
 
 void wait_queues_init(struct wait_queues *all)
 {
-    *all = (struct wait_queues){
-        .by_need = g_hash_table_new(g_str_hash, g_str_equal),
-        .heads = g_sequence_new(NULL),
-    };
+    *all = (struct wait_queues){.by_need = g_hash_table_new(g_str_hash, g_str_equal)};
 }
 
 void wait_queues_clear(struct wait_queues *all)
 {
-    g_sequence_free(all->heads);
     g_hash_table_unref(all->by_need);
 }
 
 static int compare_waiters(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    const struct waiter *left = a;
-    const struct waiter *right = b;
-    return left->sequence == right->sequence ? COMPARE(left->profile_id, right->profile_id)
-                                             : COMPARE(left->sequence, right->sequence);
+    return compare_ages(&((const struct waiter *)a)->age, &((const struct waiter *)b)->age);
 }
 
 /* Two needs that give the same text fit on the same workers. */
@@ -43,15 +36,33 @@ static char *need_as_text(const struct need *need)
     return g_string_free(text, FALSE);
 }
 
-/* To be called when a waiter has joined or left. Frees the queue if it is empty. */
-static void update_head(struct wait_queue *queue)
+static struct waiter *first_waiter(const struct wait_queue *queue)
 {
-    g_clear_pointer(&queue->head, g_sequence_remove);
-    if (!g_sequence_is_empty(queue->waiters)) {
-        struct waiter *first = g_sequence_get(g_sequence_get_begin_iter(queue->waiters));
-        queue->head = g_sequence_insert_sorted(queue->all->heads, first, compare_waiters, NULL);
-        return;
-    }
+    return g_sequence_get(g_sequence_get_begin_iter(queue->waiters));
+}
+
+static void insert_head(struct wait_queue *queue)
+{
+    queue->head.age = first_waiter(queue)->age;
+    queue->head.size = queue->tried ? queue->size : (struct amounts){0};
+    treap_insert(&queue->all->heads, &queue->head);
+}
+
+static struct wait_queue *queue_new(struct wait_queues *all, char *key, const struct need *need)
+{
+    struct wait_queue *queue = g_new(struct wait_queue, 1);
+    *queue = (struct wait_queue){.all = all,
+                                 .need = key,
+                                 .waiters = g_sequence_new(NULL),
+                                 .size = {need->cores, need->memory_mb, 0}};
+    for (size_t i = 0; i < need->n_resources; i++)
+        queue->size.resources += need->resources[i]->amount;
+    g_hash_table_insert(all->by_need, key, queue);
+    return queue;
+}
+
+static void queue_free(struct wait_queue *queue)
+{
     g_hash_table_remove(queue->all->by_need, queue->need);
     g_sequence_free(queue->waiters);
     g_free(queue->need);
@@ -62,31 +73,40 @@ void wait_queue_join(struct wait_queues *all, struct waiter *waiter, const struc
 {
     g_autofree char *key = need_as_text(need);
     struct wait_queue *queue = g_hash_table_lookup(all->by_need, key);
-    if (!queue) {
-        queue = g_new(struct wait_queue, 1);
-        *queue = (struct wait_queue){
-            .all = all, .need = g_steal_pointer(&key), .waiters = g_sequence_new(NULL)};
-        g_hash_table_insert(all->by_need, queue->need, queue);
-    }
+    if (queue)
+        treap_remove(&all->heads, &queue->head);
+    else
+        queue = queue_new(all, g_steal_pointer(&key), need);
     all->waiters++;
     waiter->queue = queue;
     waiter->entry = g_sequence_insert_sorted(queue->waiters, waiter, compare_waiters, NULL);
-    update_head(queue);
+    insert_head(queue);
 }
 
 void wait_queue_leave(struct waiter *waiter)
 {
-    if (!waiter->queue)
+    struct wait_queue *queue = g_steal_pointer(&waiter->queue);
+    if (!queue)
         return;
-    waiter->queue->all->waiters--;
+    treap_remove(&queue->all->heads, &queue->head);
+    queue->all->waiters--;
     g_clear_pointer(&waiter->entry, g_sequence_remove);
-    update_head(g_steal_pointer(&waiter->queue));
+    if (g_sequence_is_empty(queue->waiters))
+        queue_free(queue);
+    else
+        insert_head(queue);
 }
 
-void *wait_queues_next(const struct wait_queues *all, const struct waiter *after)
+void wait_queue_mark_tried(struct wait_queue *queue)
 {
-    GSequenceIter *next = after
-                              ? g_sequence_search(all->heads, (void *)after, compare_waiters, NULL)
-                              : g_sequence_get_begin_iter(all->heads);
-    return g_sequence_iter_is_end(next) ? NULL : g_sequence_get(next);
+    treap_remove(&queue->all->heads, &queue->head);
+    queue->tried = true;
+    insert_head(queue);
+}
+
+void *wait_queues_next(const struct wait_queues *all, const struct waiter *after,
+                       const struct amounts *limit)
+{
+    const struct treap *head = treap_next(all->heads, after ? &after->age : NULL, limit);
+    return head ? first_waiter((const struct wait_queue *)head) : NULL;
 }

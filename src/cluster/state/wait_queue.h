@@ -1,30 +1,32 @@
 /* wait_queue.h - what waits for room on a worker, in the order in which it is served.
  *
  * Waiters that need the same share a queue. If the head of a queue fits nowhere, neither does any
- * waiter behind it. So the scheduler looks at the heads alone, and its work grows with the number
- * of different needs, not with the number of waiters. */
+ * waiter behind it. So the scheduler looks at the heads alone, and of those that it has tried
+ * before, only at the ones that are small enough for what has become free. */
 #pragma once
 
 #include "cluster/state/need.h"
+#include "cluster/state/treap.h"
 
 struct wait_queues {
     GHashTable *by_need;
-    GSequence *heads; /* the first waiter of each queue, oldest first */
+    struct treap *heads;
     unsigned waiters;
+    bool missed_a_pass; /* so what has been tried must be tried again, on every worker */
 };
 
 struct wait_queue {
+    struct treap head; /* its first waiter's age, and its size once it has been tried */
     struct wait_queues *all;
     char *need;         /* as text; its key in by_need */
     GSequence *waiters; /* oldest first; never empty */
-    GSequenceIter *head;
-    uint64_t no_room_in_pass; /* the last pass of the scheduler that found it no room, or 0 */
+    struct amounts size;
+    bool tried; /* the scheduler has found no room for it */
 };
 
-/* The first member of whatever waits. Its owner sets the two numbers that give its order. */
+/* The first member of whatever waits. Its owner sets the age. */
 struct waiter {
-    uint64_t sequence;
-    uint32_t profile_id;
+    struct age age;
     struct wait_queue *queue; /* NULL unless it waits */
     GSequenceIter *entry;
 };
@@ -39,6 +41,9 @@ void wait_queue_join(struct wait_queues *all, struct waiter *waiter, const struc
 /* Does nothing unless it waits. */
 void wait_queue_leave(struct waiter *waiter);
 
-/* The oldest head that is younger than @after, or the oldest of all if that is NULL. Returns NULL
- * if there is none. @after need not wait any more. */
-void *wait_queues_next(const struct wait_queues *all, const struct waiter *after);
+void wait_queue_mark_tried(struct wait_queue *queue);
+
+/* The oldest head that is younger than @after, and is either untried or within @limit. Returns NULL
+ * if there is none. @after may be NULL, and need not wait any more. */
+void *wait_queues_next(const struct wait_queues *all, const struct waiter *after,
+                       const struct amounts *limit);

@@ -262,6 +262,35 @@ TEST(one_that_may_have_run_never_runs_again)
     }
 }
 
+TEST(a_probe_that_got_no_answer_is_made_again)
+{
+    g_autoptr(Rig) rig = rig_new_leader();
+    come_back(rig, 7, NULL);
+    rig_link_event(rig, rig->last_dial, LINK_CLOSED);
+    rig_forget_unread(rig);
+    rig_pass_time(rig, 5000);
+    answer_probe(rig, 7);
+    fail_over_to_refusal(rig);
+    assert_int_equal(worker_state(rig, "w"), WORKER(DEAD));
+}
+
+TEST(a_drained_worker_leaves_the_lists_once_its_rebooted_host_refuses_a_probe)
+{
+    g_autoptr(Rig) rig = rig_new_leader();
+    come_back(rig, 7, NULL);
+    answer_probe(rig, 7);
+    drain(rig, true);
+    rig_pass_time(rig, rig->settings->worker_timeout_ms + persistence_ms(rig));
+    rig_link_event(rig, rig->last_dial, LINK_CLOSED);
+    rig_pass_time(rig, persistence_ms(rig));
+    assert_true(rig_details(rig, "w")->worker->drained);
+
+    rig_link_event(rig, rig->last_dial, LINK_REFUSED);
+    assert_int_equal(g_hash_table_size(rig->stored[FOLDER_WORKERS]), 0);
+    rig_pass_time(rig, persistence_ms(rig));
+    assert_contains(rig_details(rig, "w")->message, "no worker");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -278,6 +307,8 @@ int main(void)
             a_driver_that_its_worker_never_started_runs_elsewhere_once_that_is_certain),
         cmocka_unit_test(one_that_it_did_start_runs_on_there),
         cmocka_unit_test(one_that_may_have_run_never_runs_again),
+        cmocka_unit_test(a_probe_that_got_no_answer_is_made_again),
+        cmocka_unit_test(a_drained_worker_leaves_the_lists_once_its_rebooted_host_refuses_a_probe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

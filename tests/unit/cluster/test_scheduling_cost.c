@@ -14,14 +14,25 @@ struct room counted_room_now(const struct worker *worker, const struct need *nee
     return real_room_now(worker, need);
 }
 
+enum lack {
+    CORES,
+    MEMORY,
+    GPU,
+};
+
 /* With @waiting drivers that fit nowhere: an executor ends, and a driver comes, runs and ends. */
-static unsigned count_tries(int waiting)
+static unsigned count_tries(int waiting, enum lack lack, bool all_differ)
 {
     g_autoptr(Rig) rig = rig_new_leader();
     struct rig_peer worker = rig_add_worker(rig, "w", 4, 4096, 0);
     rig_add_app(rig, ONE_EXECUTOR, 0);
-    for (int i = 0; i < waiting; i++)
-        rig_submit(rig, PB(DriverDescription, .cores = 8 + i % 2, .memory_mb = 1, .command = JVM));
+    for (int i = 1; i <= waiting; i++) {
+        int memory_mb = (lack == MEMORY ? 4096 : 0) + (all_differ ? i : 1);
+        Fs__DriverDescription *driver = PB(DriverDescription, .cores = lack == CORES ? 8 : 1,
+                                           .memory_mb = memory_mb, .command = JVM, GPUS(1));
+        driver->n_resources = lack == GPU;
+        rig_submit(rig, driver);
+    }
 
     tries = 0;
     rig_report(rig, worker.link,
@@ -36,7 +47,10 @@ static unsigned count_tries(int waiting)
 
 TEST(an_event_costs_the_same_however_many_drivers_wait)
 {
-    assert_int_equal(count_tries(10), count_tries(1000));
+    for (enum lack lack = CORES; lack <= GPU; lack++) {
+        assert_int_equal(count_tries(10, lack, false), count_tries(500, lack, false));
+        assert_int_equal(count_tries(10, lack, true), count_tries(500, lack, true));
+    }
 }
 
 int main(void)
