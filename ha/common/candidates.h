@@ -16,7 +16,8 @@ struct election_node {
     int64_t sequence;
 };
 
-/* A master that was reported dead. Its nodes up to @attempt may be evicted. */
+/* A master that was reported dead. Each time that it joined the election was a numbered attempt.
+ * Its nodes from attempts up to @attempt may be evicted, and later ones may not. */
 struct dead_master {
     uint64_t process_id;
     uint32_t attempt;

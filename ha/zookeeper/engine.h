@@ -5,8 +5,9 @@
  *   epoch      who leads; its version is the epoch's counter
  *   commit     its version counts the current leader's writes
  *
- * Each function below may call the observer, which must not call back, and may append to the
- * queue of calls. The caller makes those calls in order, and hands each back with its reply. */
+ * Each function below may pass events to the master, through config->observer, which must not
+ * re-enter the engine. It may also queue requests for ZooKeeper in @calls. The engine's owner sends
+ * those in order, and hands each back with its reply. */
 #pragma once
 
 #include "ha/zookeeper/state.h"

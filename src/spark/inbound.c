@@ -41,7 +41,7 @@ static char *app_id(struct decoder *decoder, struct named_value message)
     return decode_text_or_empty(decoder, decode_field(decoder, message, "appId"));
 }
 
-static const void *register_application(struct inbound *inbound, struct named_value message)
+static const void *decode_register_application(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     Fs__ApplicationDescription *description =
@@ -51,13 +51,15 @@ static const void *register_application(struct inbound *inbound, struct named_va
                     .driver = driver);
 }
 
-static const void *master_change_acknowledged(struct inbound *inbound, struct named_value message)
+static const void *decode_master_change_acknowledged(struct inbound *inbound,
+                                                     struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, MasterChangeAcknowledged, .app_id = app_id(decoder, message));
 }
 
-static const void *unregister_application(struct inbound *inbound, struct named_value message)
+static const void *decode_unregister_application(struct inbound *inbound,
+                                                 struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, UnregisterApplication, .app_id = app_id(decoder, message));
@@ -73,7 +75,7 @@ static const void *request_default_executors(struct decoder *decoder, struct nam
                     .profiles = arena_copy(decoder->arena, &profile, sizeof profile));
 }
 
-static const void *request_executors(struct inbound *inbound, struct named_value message)
+static const void *decode_request_executors(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     if (decoder->families == FAMILY_BIT(SPARK_3_3))
@@ -90,7 +92,7 @@ static const void *request_executors(struct inbound *inbound, struct named_value
                     .n_profiles = targets.count, .profiles = profiles);
 }
 
-static const void *kill_executors(struct inbound *inbound, struct named_value message)
+static const void *decode_kill_executors(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     struct sequence texts = decode_sequence(decoder, decode_field(decoder, message, "executorIds"));
@@ -108,7 +110,7 @@ static const void *kill_executors(struct inbound *inbound, struct named_value me
 
 /* ---- Submitters ---- */
 
-static const void *request_submit_driver(struct inbound *inbound, struct named_value message)
+static const void *decode_request_submit_driver(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     struct named_value description = decode_field(decoder, message, "driverDescription");
@@ -116,14 +118,14 @@ static const void *request_submit_driver(struct inbound *inbound, struct named_v
                     .description = decode_driver(decoder, description));
 }
 
-static const void *request_kill_driver(struct inbound *inbound, struct named_value message)
+static const void *decode_request_kill_driver(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, RequestKillDriver,
                     .driver_id = text_field(decoder, message, "driverId"));
 }
 
-static const void *request_driver_status(struct inbound *inbound, struct named_value message)
+static const void *decode_request_driver_status(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, RequestDriverStatus,
@@ -132,7 +134,7 @@ static const void *request_driver_status(struct inbound *inbound, struct named_v
 
 /* ---- Workers ---- */
 
-static const void *register_worker(struct inbound *inbound, struct named_value message)
+static const void *decode_register_worker(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     Fs__Allocation *capacity =
@@ -162,7 +164,7 @@ static void decode_sender_if_unknown(struct inbound *inbound, struct named_value
         decode_sender(inbound, decode_field(&inbound->decoder, message, field));
 }
 
-static const void *heartbeat(struct inbound *inbound, struct named_value message)
+static const void *decode_heartbeat(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     decode_sender_if_unknown(inbound, message, "worker");
@@ -170,13 +172,14 @@ static const void *heartbeat(struct inbound *inbound, struct named_value message
                     .worker_id = text_field(decoder, message, "workerId"));
 }
 
-static const void *worker_decommissioning(struct inbound *inbound, struct named_value message)
+static const void *decode_worker_decommissioning(struct inbound *inbound,
+                                                 struct named_value message)
 {
     decode_sender_if_unknown(inbound, message, "workerRef");
     return ARENA_PB(inbound->decoder.arena, WorkerDecommissioning);
 }
 
-static const void *worker_latest_state(struct inbound *inbound, struct named_value message)
+static const void *decode_worker_latest_state(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     struct processes processes =
@@ -187,8 +190,8 @@ static const void *worker_latest_state(struct inbound *inbound, struct named_val
                     .processes = processes.items);
 }
 
-static const void *worker_scheduler_state_response(struct inbound *inbound,
-                                                   struct named_value message)
+static const void *decode_worker_scheduler_state_response(struct inbound *inbound,
+                                                          struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     struct processes processes =
@@ -199,7 +202,8 @@ static const void *worker_scheduler_state_response(struct inbound *inbound,
                     .processes = processes.items);
 }
 
-static const void *executor_state_changed(struct inbound *inbound, struct named_value message)
+static const void *decode_executor_state_changed(struct inbound *inbound,
+                                                 struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, ExecutorStateChanged,
@@ -207,7 +211,7 @@ static const void *executor_state_changed(struct inbound *inbound, struct named_
                     .status = decode_executor_status(decoder, message));
 }
 
-static const void *driver_state_changed(struct inbound *inbound, struct named_value message)
+static const void *decode_driver_state_changed(struct inbound *inbound, struct named_value message)
 {
     struct decoder *decoder = &inbound->decoder;
     return ARENA_PB(decoder->arena, DriverStateChanged,
@@ -222,21 +226,21 @@ static const struct {
     enum spark_class class;
     const void *(*decode)(struct inbound *inbound, struct named_value message);
 } served[] = {
-    {CLASS_REGISTER_APPLICATION, register_application},
-    {CLASS_MASTER_CHANGE_ACKNOWLEDGED, master_change_acknowledged},
-    {CLASS_UNREGISTER_APPLICATION, unregister_application},
-    {CLASS_REQUEST_EXECUTORS, request_executors},
-    {CLASS_KILL_EXECUTORS, kill_executors},
-    {CLASS_REQUEST_SUBMIT_DRIVER, request_submit_driver},
-    {CLASS_REQUEST_KILL_DRIVER, request_kill_driver},
-    {CLASS_REQUEST_DRIVER_STATUS, request_driver_status},
-    {CLASS_REGISTER_WORKER, register_worker},
-    {CLASS_HEARTBEAT, heartbeat},
-    {CLASS_WORKER_DECOMMISSIONING, worker_decommissioning},
-    {CLASS_WORKER_LATEST_STATE, worker_latest_state},
-    {CLASS_WORKER_SCHEDULER_STATE_RESPONSE, worker_scheduler_state_response},
-    {CLASS_EXECUTOR_STATE_CHANGED, executor_state_changed},
-    {CLASS_DRIVER_STATE_CHANGED, driver_state_changed},
+    {CLASS_REGISTER_APPLICATION, decode_register_application},
+    {CLASS_MASTER_CHANGE_ACKNOWLEDGED, decode_master_change_acknowledged},
+    {CLASS_UNREGISTER_APPLICATION, decode_unregister_application},
+    {CLASS_REQUEST_EXECUTORS, decode_request_executors},
+    {CLASS_KILL_EXECUTORS, decode_kill_executors},
+    {CLASS_REQUEST_SUBMIT_DRIVER, decode_request_submit_driver},
+    {CLASS_REQUEST_KILL_DRIVER, decode_request_kill_driver},
+    {CLASS_REQUEST_DRIVER_STATUS, decode_request_driver_status},
+    {CLASS_REGISTER_WORKER, decode_register_worker},
+    {CLASS_HEARTBEAT, decode_heartbeat},
+    {CLASS_WORKER_DECOMMISSIONING, decode_worker_decommissioning},
+    {CLASS_WORKER_LATEST_STATE, decode_worker_latest_state},
+    {CLASS_WORKER_SCHEDULER_STATE_RESPONSE, decode_worker_scheduler_state_response},
+    {CLASS_EXECUTOR_STATE_CHANGED, decode_executor_state_changed},
+    {CLASS_DRIVER_STATE_CHANGED, decode_driver_state_changed},
 };
 
 const void *inbound_decode(struct inbound *inbound, const struct java_value *message)

@@ -41,7 +41,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reference, reference_free)
  * of Spark has its own, except that 3.5 kept that of 3.4. */
 char *reference_dialect(struct arena *arena, const struct reference *reference);
 
-/* An RpcAddress for @endpoint, built from the classes in @model, so that its peer can read it. */
+/* An RpcAddress for @endpoint, built from the Java classes in @model, so that the peer that sent
+ * @model can read it. */
 const struct java_value *address_of(struct arena *arena, const struct rpc_endpoint *endpoint,
                                     const struct reference *model);
 

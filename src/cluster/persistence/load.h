@@ -1,8 +1,8 @@
 /* load.h - fills a new leader's empty cluster from the stored records, a few in each step:
  * readPersistedData() and the first half of beginRecovery() in Spark.
  *
- * Every worker and app starts as UNKNOWN, and holds what the store says that it holds. A record
- * that cannot be read is logged and never written, and the processes that may belong to it are left
+ * Every worker and app starts as UNKNOWN, with the bookings that are stored. A record that cannot
+ * be read is logged, and never overwritten or removed. The processes that may belong to it are left
  * running. Until the load is complete, no message may reach the cluster and its clock must not run.
  */
 #pragma once

@@ -7,5 +7,7 @@
 /* The cluster becomes RECOVERING, and its clock starts at @now. */
 void begin_recovery(struct cluster *cluster, struct instant now);
 
-/* The cluster becomes ALIVE here, or else when spark.firesteel.recoveryGrace has passed. */
+/* Makes the cluster ALIVE if every stored worker and app has answered, and no worker's record is
+ * unreadable. Otherwise a timer does so after spark.firesteel.recoveryGrace. Unlike Spark's
+ * completeRecovery(), this removes nobody: each peer has its own timeout, which load.c starts. */
 void complete_recovery_if_all_answered(struct cluster *cluster);

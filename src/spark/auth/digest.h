@@ -1,5 +1,6 @@
 /* digest.h - SASL's DIGEST-MD5 as Spark uses it. Both sides prove that they hold the secret, but
- * the traffic that follows is not protected. Cyrus plays the server. */
+ * the traffic that follows is not protected. The server side uses Cyrus SASL, and the client side
+ * is our own. */
 #pragma once
 
 #include "auth/gate.h"

@@ -45,7 +45,8 @@ static void append_shown(GString *text, GBytes *shown)
 
 TEST(each_style_shows_a_log_that_comes_in_pieces)
 {
-    /* "|" separates the input's pieces, and the output after each piece and at the end. */
+    /* In `pieces`, "|" separates the chunks that are fed in. In `shown`, it follows the output of
+     * each chunk, and of the final flush. */
     static const struct {
         struct log_style style;
         const char *pieces, *shown;

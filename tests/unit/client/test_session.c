@@ -17,7 +17,8 @@ static Fs__Message *last_sent(struct traffic *traffic, link_id *link)
     return last;
 }
 
-/* Lets the session dial its master, which then leads in @epoch until the link closes. */
+/* Plays one term: the session dials, the master announces @epoch, and the link closes. Returns the
+ * last message that the session sent to that leader. */
 static Fs__Message *request_to_leader(struct session *session, struct traffic *traffic,
                                       uint32_t epoch)
 {

@@ -3,7 +3,8 @@
 #include "tests/unit/spark/peer.h"
 #include "tests/unit/unit.h"
 
-/* The frames of a stock master to compare with, and the ids that it gave out. */
+/* A stock master of each version was recorded, in tests/samples/spark. These are the ids and the
+ * URL that appear in its frames. */
 static const struct recording {
     const char *version;
     char *app_id, *driver_id, *web_ui_url;
