@@ -358,6 +358,19 @@ static void an_end_says_how_long_the_process_ran(void **state)
     assert_int_equal(report->executor_state_changed->status->ran_ms, 35000);
 }
 
+static void heartbeats_go_to_every_master_as_often_as_the_leader_asks(void **state)
+{
+    struct fixture *fixture = *state;
+    receive(fixture, PB(RegisteredWorker, .heartbeat_ms = 15000, .interval_ms = 1000));
+    expect(fixture, "");
+    advance_time(fixture, 1000);
+    struct link_effect *to_leader = traffic_next(&fixture->effects.traffic);
+    assert_int_equal(to_leader->link, fixture->links[0]);
+    link_effect_free(to_leader);
+    g_autoptr(Fs__Message) to_standby = take_message(fixture, fixture->links[1]);
+    assert_int_equal(to_standby->heartbeat->interval_ms, 1000);
+}
+
 int main(void)
 {
     log_nothing();
@@ -375,6 +388,7 @@ int main(void)
         AGENT_TEST(the_roster_counts_what_runs_and_keeps_the_last_ends),
         AGENT_TEST(a_link_that_others_have_opened_gets_hello_answered_and_gives_no_orders),
         AGENT_TEST(an_end_says_how_long_the_process_ran),
+        AGENT_TEST(heartbeats_go_to_every_master_as_often_as_the_leader_asks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -71,10 +71,15 @@ static void carry_out(struct rig *rig)
 {
     struct store_request *request;
     while (!rig->store_is_stuck && (request = g_queue_pop_head(&rig->effects.store))) {
-        assert_int_equal(request->kind, STORE_COMMIT);
-        store(rig, request->records);
+        assert_int_not_equal(request->kind, STORE_EVICT);
+        rig->step_downs += request->kind == STORE_STEP_DOWN;
+        if (request->kind == STORE_SUSPECT)
+            rig->suspicion = request->suspicion;
+        if (request->kind == STORE_COMMIT) {
+            store(rig, request->records);
+            master_on_store(rig->master, rig->now, &(struct store_event){.kind = STORE_COMMITTED});
+        }
         store_request_free(request);
-        master_on_store(rig->master, rig->now, &(struct store_event){.kind = STORE_COMMITTED});
     }
     struct link_effect *effect;
     while ((effect = traffic_next(&rig->effects.traffic))) {
