@@ -8,7 +8,7 @@ from pathlib import Path
 from cluster import Cluster, firesteel, program
 from native import Link, body_name, messages, model
 from processes import is_running, wait_for
-from relay import Route
+from relay import Relay, Route
 from sleepers import wait_for_end
 
 RECORDED_JOB = Path(__file__).resolve().parent / "jobs" / "recorded.sh"
@@ -22,6 +22,8 @@ WORKER_TIMEOUT = "spark.worker.timeout"
 # A timeout longer than any test, which proves that what the test sees was not caused by it.
 NEVER = "10min"
 SOON = "1500ms"
+
+EVICTED_FOR_SILENCE = "has not answered our challenge"  # in the log of the standby
 
 Run = namedtuple("Run", "name id worker pid")
 
@@ -89,6 +91,12 @@ def ids(entries):
     return [entry["id"] for entry in entries]
 
 
+def routes_to(master, routes):
+    """The relays of `routes` that end at `master`, as one Route."""
+    return Route([relay for route in routes for relay in route.relays
+                  if relay.target_port == master.port])
+
+
 class Rig(Cluster):
     """A cluster whose links can go through relays, and whose work keeps a ledger."""
 
@@ -98,7 +106,7 @@ class Rig(Cluster):
         self.routes = []
 
     def route_to(self, servers):
-        self.routes.append(Route(self.ports, servers))
+        self.routes.append(Route([Relay(self.ports, server.port) for server in servers]))
         return self.routes[-1]
 
     def add_master(self, settings=None, env=None, relayed=False):
@@ -120,11 +128,29 @@ class Rig(Cluster):
                 other.status()
         return master
 
+    def start_relayed_masters(self, count=3, settings=None):
+        """As start_masters(). Each master reaches ZooKeeper through its `route`, and the other
+        masters through its `route_to_masters`."""
+        masters = [self.add_master(settings, relayed=True) for _ in range(count)]
+        for master in masters:
+            others = [other for other in masters if other is not master]
+            master.route_to_masters = self.route_to(others)
+            # A master learns the others' addresses from the names of their election nodes.
+            for other, relay in zip(others, master.route_to_masters.relays):
+                master.route.translate(f"@{other.address},", f"@{relay.address},")
+            self.start_candidate(master)
+        return self.leader()
+
     def start_relayed_worker(self, **options):
         route = self.route_to(self.masters)
         worker = self.start_worker(url=f"spark://{route.addresses}", **options)
         worker.route = route
         return worker
+
+    def links_of(self, master):
+        """Every relay to and from one of the relayed masters, as one Route."""
+        return Route([*master.route.relays, *master.route_to_masters.relays,
+                      *routes_to(master, self.routes).relays])
 
     def start_client(self, command, *arguments, url=None):
         return self.start_process(
@@ -155,6 +181,12 @@ class Rig(Cluster):
 
     def wait_for_candidates(self, length):
         wait_for(lambda: len(self.candidates()) == length, f"{length} candidates")
+
+    def wait_for_heartbeats(self, worker, count=1):
+        """Waits until the leader has heard the worker that many more times."""
+        for _ in range(count):
+            last = self.worker_entry(worker)["lastheartbeat"]
+            wait_for(lambda: self.worker_entry(worker)["lastheartbeat"] != last, "a heartbeat")
 
     def check_undisturbed(self, app):
         """Asserts that the leader knows the app, and that its original processes still run."""

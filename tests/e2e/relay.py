@@ -72,6 +72,14 @@ class Relay:
         self.requests.open.set()
         self.replies.open.set()
 
+    def translate(self, real, seen):
+        """Has the client see the text `seen` wherever the server has `real`, of the same length."""
+        assert len(real) == len(seen)
+        real, seen = real.encode(), seen.encode()
+        edit_request, edit_reply = self.requests.edit, self.replies.edit
+        self.requests.edit = lambda chunk: edit_request(chunk).replace(seen, real)
+        self.replies.edit = lambda chunk: edit_reply(chunk).replace(real, seen)
+
     def at_request(self, text, fault):
         """Calls `fault` just before the next request that holds `text` would pass.
 
@@ -117,11 +125,11 @@ class Relay:
 
 
 class Route:
-    """A relay to each of several servers, which break and heal together."""
+    """Several relays, such as one to each master, which break and heal together."""
 
-    def __init__(self, ports, servers):
-        self.relays = [Relay(ports, server.port) for server in servers]
+    def __init__(self, relays):
+        self.relays = relays
         self.addresses = ",".join(relay.address for relay in self.relays)
 
     def __getattr__(self, action):
-        return lambda: [getattr(relay, action)() for relay in self.relays]
+        return lambda *arguments: [getattr(relay, action)(*arguments) for relay in self.relays]

@@ -86,9 +86,7 @@ def test_a_master_that_was_wrongly_evicted_is_not_evicted_again(rig):
     # The evictor reads the victim's address as that of a relay, which can refuse like a firewall.
     evictor = rig.masters[1]
     firewall = rig.route_to([victim])
-    real, seen = victim.address.encode(), firewall.addresses.encode()
-    evictor.route.relays[0].replies.edit = lambda chunk: chunk.replace(real, seen)
-    evictor.route.relays[0].requests.edit = lambda chunk: chunk.replace(seen, real)
+    evictor.route.translate(victim.address, firewall.addresses)
     greeted = threading.Event()
     firewall.relays[0].replies.edit = lambda chunk: greeted.set() or chunk
 

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from faults import SESSION_TIMEOUT, WORKER_TIMEOUT, epoch_of
-from processes import clean_environment, wait_for
+from processes import clean_environment
 
 TIMEOUT_S = 2
 DAY_S = 24 * 60 * 60
@@ -16,11 +16,6 @@ def pause_past_the_timeout(*processes):
     time.sleep(TIMEOUT_S + 0.5)  # the fault itself
 
 
-def wait_for_heartbeat(rig, worker):
-    last = rig.worker_entry(worker)["lastheartbeat"]
-    wait_for(lambda: rig.worker_entry(worker)["lastheartbeat"] != last, "a heartbeat")
-
-
 def test_a_paused_master_declares_no_worker_dead(rig):
     leader = rig.start_masters(1, {WORKER_TIMEOUT: TIMEOUT_S})
     worker = rig.start_worker()
@@ -30,7 +25,7 @@ def test_a_paused_master_declares_no_worker_dead(rig):
     leader.thaw()
     assert rig.worker_entry(worker)["state"] != "DEAD"
     worker.thaw()
-    wait_for_heartbeat(rig, worker)
+    rig.wait_for_heartbeats(worker)
     rig.check_undisturbed(app)
     assert "DEAD" not in leader.log()
 
@@ -66,8 +61,7 @@ def test_wall_clock_jumps_change_nothing(rig):
     queued = []
     for days in (400, -400, 1, 0):
         set_clock(days)
-        wait_for_heartbeat(rig, worker)
-        wait_for_heartbeat(rig, worker)
+        rig.wait_for_heartbeats(worker, 2)
         heard_s = rig.worker_entry(worker)["lastheartbeat"] / 1000
         assert round((heard_s - time.time()) / DAY_S) == days
         queued.append(rig.submit("--cores", 9, "--", "true"))
