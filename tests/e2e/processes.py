@@ -126,6 +126,16 @@ class Process:
         """Empty until it has been started."""
         return self.log_path.read_text(errors="replace") if self.child else ""
 
+    def follow_log(self):
+        """Returns a function that gives what has been logged since this call."""
+        start = self.log_path.stat().st_size
+
+        def read():
+            with open(self.log_path, errors="replace") as log:
+                log.seek(start)
+                return log.read()
+        return read
+
     def wait_for_log(self, text, count=1):
         wait_for(lambda: self.log().count(text) >= count, f"{self.name} to log {text!r}")
 

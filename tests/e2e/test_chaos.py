@@ -1,7 +1,8 @@
 """Random faults under a steady load, checked against what the clients were promised.
 
-    FIRESTEEL_CHAOS_SEED    chooses the faults and their order; their timing still varies
-    FIRESTEEL_CHAOS_KILLS   runs until this many leaders were killed, instead of for 20 s
+    FIRESTEEL_CHAOS_SEED       chooses the faults and their order; their timing still varies
+    FIRESTEEL_CHAOS_KILLS      runs until this many leaders were killed, instead of for 20 s
+    FIRESTEEL_CHAOS_SILENCES   only silences leaders, until this many were evicted for it
 """
 
 import collections
@@ -11,7 +12,8 @@ import random
 import re
 import time
 
-from faults import NEVER, SESSION_TIMEOUT, WORKER_TIMEOUT, ids
+from cluster import PRODUCT_DEFAULT
+from faults import EVICTED_FOR_SILENCE, LEADER_TIMEOUT, NEVER, SESSION_TIMEOUT, WORKER_TIMEOUT, ids
 from processes import FULL, wait_for
 
 DEFAULT_SEED = 963  # its first faults are of many kinds
@@ -22,6 +24,8 @@ RESIDENTS = 3
 MOST_CLIENTS = 6
 MOST_PARKED = 50
 HISTORY = 500
+# Each silent leader that wakes up doubles the leader timeout, and so slows the next two losses.
+SHARE_THAT_WAKES = 0.1
 
 
 class Load:
@@ -96,6 +100,7 @@ class Chaos:
         self.load = load
         *self.steady, self.fragile = rig.workers
         self.counts = collections.Counter()
+        self.killed_workers = set()
 
     def kill_leader(self):
         return self.kill(self.rig.leader())
@@ -139,6 +144,7 @@ class Chaos:
         return self.rig.zookeeper.start
 
     def kill_worker(self):
+        self.killed_workers.add(self.fragile)
         self.fragile.kill()
         return self.fragile.start
 
@@ -190,8 +196,37 @@ class Chaos:
             undo()
         self.run_load(self.rng.uniform(0, 0.1))
 
+    def silence_leader(self):
+        """Freezes the leader or blackholes all its links, until another leads. Then restarts it,
+        or sometimes lets it wake up as a deposed leader."""
+        leader = self.rig.leader()
+        links = self.rig.links_of(leader)
+        standbys = [master for master in self.rig.masters if master is not leader]
+        logs = [standby.follow_log() for standby in standbys]
+        fault = self.rng.choice((leader.freeze, links.blackhole))
+        kind = "frozen" if fault == leader.freeze else "blackholed"
+        wakes = self.rng.random() < SHARE_THAT_WAKES
+        print(time.strftime("%T", time.gmtime()), leader.name, kind, "and woken" * wakes)
 
-def check_promises(rig, load, fragile):
+        def is_replaced():
+            self.load.add()
+            return any(standby.status() == "ALIVE" for standby in standbys)
+        fault()
+        wait_for(is_replaced, f"a successor to {leader.name}")
+        if any(EVICTED_FOR_SILENCE in log() for log in logs):
+            self.counts.update(["silent leaders evicted", kind] + ["woken"] * wakes)
+        self.run_load(self.rng.uniform(0, 0.1))
+
+        if wakes:
+            leader.thaw()
+        else:
+            leader.kill()
+            leader.start()
+        links.heal()  # which also delivers what a dead leader had sent
+        leader.wait_for_status("STANDBY")
+
+
+def check_promises(rig, load, killed_workers):
     """Asserts that no job ran twice, and that none was cut short unless its worker was killed."""
     runs = collections.defaultdict(list)
     ended = set()
@@ -205,7 +240,7 @@ def check_promises(rig, load, fragile):
     assert len(set(started)) == len(started) and len(set(promised)) == len(promised)
 
     def is_fragile(worker_id):
-        return worker_id.endswith(f"-{fragile.port}")
+        return any(worker_id.endswith(f"-{worker.port}") for worker in killed_workers)
 
     for name, id in load.promised["driver"].items():
         outcome = load.outcomes[id]
@@ -242,25 +277,40 @@ def check_one_leader_per_epoch(rig):
 def test_promises_hold_under_random_faults(rig_with_own_zookeeper):
     seed = int(os.environ.get("FIRESTEEL_CHAOS_SEED") or DEFAULT_SEED)
     kills = int(os.environ.get("FIRESTEEL_CHAOS_KILLS") or 0)
+    silences = int(os.environ.get("FIRESTEEL_CHAOS_SILENCES") or 0)
     print(f"FIRESTEEL_CHAOS_SEED={seed}")
 
     rig = rig_with_own_zookeeper(3)
-    for _ in range(3):
-        rig.start_master({SESSION_TIMEOUT: f"{SESSION_S * 1000:.0f}ms", WORKER_TIMEOUT: NEVER,
-                          "spark.deploy.retainedDrivers": HISTORY}, relayed=True)
+    settings = {LEADER_TIMEOUT: PRODUCT_DEFAULT, WORKER_TIMEOUT: NEVER,
+                "spark.deploy.retainedDrivers": HISTORY}
+    if silences:
+        rig.start_relayed_masters(3, {**settings, SESSION_TIMEOUT: NEVER})
+    else:
+        # These dial each other directly, since a relay would hide that a dead master refuses.
+        for _ in range(3):
+            rig.start_master({**settings, SESSION_TIMEOUT: f"{SESSION_S * 1000:.0f}ms"},
+                             relayed=True)
     steady = [rig.start_relayed_worker(cores=CORES) for _ in range(2)]
     load = Load(rig, random.Random(seed))
-    fragile = rig.start_worker(cores=CORES)
+    (rig.start_relayed_worker if silences else rig.start_worker)(cores=CORES)
     chaos = Chaos(rig, random.Random(seed), load)
-
     end = time.monotonic() + ROUND_S
-    while chaos.counts["leaders killed"] < kills if kills else time.monotonic() < end:
-        chaos.inject_fault(others_per_kill=0.25 if kills else 1)
+
+    def is_done():
+        if silences:
+            return chaos.counts["silent leaders evicted"] >= silences
+        return chaos.counts["leaders killed"] >= kills if kills else time.monotonic() >= end
+
+    while not is_done():
+        if silences:
+            chaos.silence_leader()
+        else:
+            chaos.inject_fault(others_per_kill=0.25 if kills else 1)
         load.audit()
         assert all(daemon.running() for daemon in rig.masters + rig.workers)
     load.settle()
 
-    check_promises(rig, load, fragile)
+    check_promises(rig, load, chaos.killed_workers)
     check_never_overbooked(rig, steady)
     parked = ids(rig.state()["activedrivers"])
     assert parked == sorted(parked, key=lambda id: int(id.rpartition("-")[2]))
