@@ -3,12 +3,14 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from cluster import program
-from faults import GRACE, NEVER, SESSION_TIMEOUT, finish, ids
+from cluster import PRODUCT_DEFAULT, program
+from faults import (GRACE, LEADER_TIMEOUT, NEVER, SESSION_TIMEOUT, WORKER_TIMEOUT, epoch_of, finish,
+                    ids)
 from native import Link
 from operators import gated
 from processes import FULL, TIMEOUT_S, clean_environment, is_running, wait_for
@@ -17,6 +19,7 @@ from secured import daemon_settings, use_token, write_properties, zookeeper_as_m
 from stores import snapshot
 
 TODAYS_LIBRARIES = Path(os.environ["FIRESTEEL_BUILD"]) / "lib"
+SILENCE_S = 3  # several times the default leader timeout
 
 each_release = pytest.mark.parametrize("release", releases(), ids=str)
 
@@ -53,7 +56,7 @@ def test_its_store_opens_whole(store, release):
 
 
 def add_master(rig, path, settings):
-    master = use_token(rig.add_master(settings))
+    master = use_token(rig.add_master({LEADER_TIMEOUT: PRODUCT_DEFAULT, **(settings or {})}))
     master.argv[0] = str(path)
     return master
 
@@ -211,3 +214,59 @@ class TestItsPrograms:
         for driver, run in zip(drivers, runs):
             finish(run)
             store.wait_for_state(driver, "FINISHED")
+
+    def test_its_silent_leader_is_not_suspected(self, rig, release):
+        """It could answer neither a ping nor a challenge."""
+        old, new = (add_master(rig, path, {WORKER_TIMEOUT: NEVER})
+                    for path in (release.program, program()))
+        start_master(old)
+        term = epoch_of(old)
+        rig.start_candidate(new)
+        worker = start_worker(rig, program())
+        app = start_resident(rig, program(), "app")
+
+        old.freeze()
+        time.sleep(SILENCE_S)  # the fault itself
+        old.thaw()
+        rig.check_serves()
+        rig.check_undisturbed(app)
+        assert epoch_of(old) == term and "suspecting" not in new.log()
+        assert worker.log().count("registered with the leader") == 1
+        assert " WARN " not in old.log() + worker.log()
+
+    def test_its_standby_takes_over_from_a_silent_leader_that_todays_evicts(self, rig, release):
+        """It also has to ignore the challenge among the election's nodes, and the heartbeats that
+        today's worker sends to a standby."""
+        frozen, old, new = (add_master(rig, path, {WORKER_TIMEOUT: NEVER})
+                            for path in (program(), release.program, program()))
+        start_master(frozen)
+        rig.leader()
+        for count, master in enumerate([old, new], 2):
+            start_master(master)
+            rig.wait_for_candidates(count)
+        apps = []
+        for number, path in enumerate([release.program, program()]):
+            start_worker(rig, path)
+            apps.append(start_resident(rig, path, f"app-{number}"))
+
+        frozen.freeze()
+        assert rig.leader() is old
+        frozen.thaw()
+        frozen.wait_for_status("STANDBY")
+        for app in apps:
+            rig.check_undisturbed(app)
+        rig.check_serves()
+        assert rig.leader() is old
+
+    def test_its_worker_stays_alive_between_its_rare_heartbeats(self, rig, release):
+        leader = start_master(add_master(rig, program(), {WORKER_TIMEOUT: NEVER}))
+        old, new = (start_worker(rig, path) for path in (release.program, program()))
+        old.freeze()
+        # Today's worker is the clock: the old one has been silent for longer.
+        rig.wait_for_heartbeats(new)
+        new.freeze()
+        rig.wait_for_worker(new, "UNKNOWN")
+        assert rig.worker_entry(old)["state"] == "ALIVE"
+        old.thaw()
+        rig.check_serves()
+        assert leader.log().count("its heartbeats have stopped") == 1
