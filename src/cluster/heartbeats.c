@@ -28,7 +28,8 @@ void heartbeats_on_message(struct heartbeats *all, struct heartbeat_link *record
     if (record->interval_ms == 0)
         return;
     all->workers_heard++;
-    clock_after(all->clock, record->interval_ms * 5 / 2, &record->overdue, on_overdue, record);
+    timeout_clock_after(all->clock, record->interval_ms * 5 / 2, &record->overdue, on_overdue,
+                        record);
 }
 
 void heartbeats_on_closed(struct heartbeat_link *record)

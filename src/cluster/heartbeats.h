@@ -8,7 +8,7 @@
 #include "cluster/state/cluster.h"
 
 struct heartbeats {
-    struct clock *clock;
+    struct timeout_clock *clock;
     struct cluster *const *cluster; /* the master's, which is NULL unless it leads */
     unsigned workers_heard;
 

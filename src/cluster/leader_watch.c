@@ -14,7 +14,7 @@ enum {
 struct leader_watch {
     const struct settings *settings;
     struct master_effects *effects;
-    struct clock *clock;
+    struct timeout_clock *clock;
     const struct heartbeats *heartbeats;
     GQueue masters; /* in the order of the election */
     struct timer next_ping;
@@ -46,7 +46,8 @@ static void shorten_timeout(void *owner);
 static void keep_timeout(struct leader_watch *watch)
 {
     if (watch->timeout_ms > watch->settings->leader_timeout_ms)
-        clock_after(watch->clock, SHORTEN_AFTER_MS, &watch->shorten, shorten_timeout, watch);
+        timeout_clock_after(watch->clock, SHORTEN_AFTER_MS, &watch->shorten, shorten_timeout,
+                            watch);
 }
 
 static void shorten_timeout(void *owner)
@@ -108,7 +109,8 @@ static void ping_all(void *owner)
             traffic_send(
                 &watch->effects->traffic, master->link,
                 message_pack(PB(Ping, .workers_heard = watch->heartbeats->workers_heard), 0, NULL));
-        clock_after(watch->clock, ping_interval_ms(watch), &watch->next_ping, ping_all, watch);
+        timeout_clock_after(watch->clock, ping_interval_ms(watch), &watch->next_ping, ping_all,
+                            watch);
     }
     report_suspicion(watch);
 }
@@ -151,7 +153,7 @@ static void on_absent(struct watched_master *master, bool is_gone)
     }
     /* A process that is dying can still accept a connection, so the first retries come at once. */
     int64_t pause_ms = backoff_ms(master->failed_dials++, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS) - 1;
-    clock_after(master->watch->clock, pause_ms, &master->redial, dial, master);
+    timeout_clock_after(master->watch->clock, pause_ms, &master->redial, dial, master);
 }
 
 static void on_hello(struct watched_master *master, const Fs__Hello *hello)
@@ -236,7 +238,7 @@ void leader_watch_update(struct leader_watch *watch, const struct store_event *e
 }
 
 struct leader_watch *leader_watch_new(const struct settings *settings,
-                                      struct master_effects *effects, struct clock *clock,
+                                      struct master_effects *effects, struct timeout_clock *clock,
                                       const struct heartbeats *heartbeats)
 {
     struct leader_watch *watch = g_new(struct leader_watch, 1);

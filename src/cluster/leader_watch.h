@@ -24,7 +24,7 @@ struct leader_watch;
 
 /* Borrows all its arguments. */
 struct leader_watch *leader_watch_new(const struct settings *settings,
-                                      struct master_effects *effects, struct clock *clock,
+                                      struct master_effects *effects, struct timeout_clock *clock,
                                       const struct heartbeats *heartbeats);
 void leader_watch_free(struct leader_watch *watch);
 

@@ -32,9 +32,9 @@ struct master {
     bool store_connected;
     bool store_stalled;
     struct throttle malformed_frames;
-    uint64_t past_passes; /* of the scheduler, in earlier terms */
-    int64_t steady_ms;    /* at the start of this step */
-    struct clock clock;   /* for the next two */
+    uint64_t past_passes;       /* of the scheduler, in earlier terms */
+    int64_t steady_ms;          /* at the start of this step */
+    struct timeout_clock clock; /* for the next two */
     struct heartbeats heartbeats;
     struct leader_watch *leader_watch;
     struct cluster *cluster; /* NULL unless we lead */
@@ -66,7 +66,8 @@ struct master *master_new(const struct settings *settings, const struct master_i
         .records_per_step = records_per_step,
     };
     int64_t ping_ms = settings->leader_timeout_ms / PINGS_PER_TIMEOUT;
-    clock_init(&master->clock, ping_ms > 0 ? MIN(ping_ms, LONGEST_TICK_MS) : LONGEST_TICK_MS);
+    timeout_clock_init(&master->clock,
+                       ping_ms > 0 ? MIN(ping_ms, LONGEST_TICK_MS) : LONGEST_TICK_MS);
     master->leader_watch = leader_watch_new(settings, effects, &master->clock, &master->heartbeats);
     return master;
 }
@@ -86,7 +87,7 @@ void master_free(struct master *master)
     leader_watch_free(master->leader_watch);
     g_ptr_array_unref(master->candidates);
     g_hash_table_unref(master->connections);
-    clock_clear(&master->clock);
+    timeout_clock_clear(&master->clock);
     traffic_clear(&master->effects->traffic);
     g_queue_clear_full(&master->effects->store, (GDestroyNotify)store_request_free);
     g_free(master);
@@ -223,7 +224,7 @@ static void on_loaded(struct master *master, struct instant now)
 
 static void begin_step(struct master *master, struct instant now)
 {
-    clock_advance(&master->clock, now.steady_ms - master->steady_ms);
+    timeout_clock_advance(&master->clock, now.steady_ms - master->steady_ms);
     master->steady_ms = now.steady_ms;
     if (master->cluster)
         term_set_time(master->cluster, now);
@@ -324,9 +325,9 @@ void master_on_store(struct master *master, struct instant now, const struct sto
 void master_on_time(struct master *master, struct instant now)
 {
     begin_step(master, now);
-    clock_on_tick(&master->clock);
+    timeout_clock_on_tick(&master->clock);
     if (master->cluster)
-        clock_on_tick(&master->cluster->clock);
+        timeout_clock_on_tick(&master->cluster->clock);
     end_step(master, now);
 }
 
@@ -335,7 +336,8 @@ int64_t master_deadline_ms(const struct master *master)
     if (master->loading)
         return master->loading->now.steady_ms;
     bool has_timers = agenda_deadline_ms(&master->clock.agenda) != NEVER;
-    int64_t deadline = has_timers ? master->steady_ms + clock_wait_ms(&master->clock) : NEVER;
+    int64_t deadline =
+        has_timers ? master->steady_ms + timeout_clock_wait_ms(&master->clock) : NEVER;
     return master->cluster ? MIN(deadline, term_deadline_ms(master->cluster)) : deadline;
 }
 

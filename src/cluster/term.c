@@ -48,7 +48,7 @@ struct cluster *term_begin(const struct settings *settings, const struct master_
         .drivers_by_token = new_index(),
         .closed_links = g_array_new(FALSE, FALSE, sizeof(link_id)),
     };
-    clock_init(&cluster->clock, MIN(settings->worker_timeout_ms / 8, LONGEST_TICK_MS));
+    timeout_clock_init(&cluster->clock, MIN(settings->worker_timeout_ms / 8, LONGEST_TICK_MS));
     wait_queues_init(&cluster->waiting_apps);
     wait_queues_init(&cluster->waiting_drivers);
     log_event(cluster, EVENT_LEADER_ELECTED, identity->url,
@@ -85,7 +85,7 @@ void term_end(struct cluster *cluster)
     events_free(cluster->events);
     history_free(cluster->history);
     commit_free(cluster->commit);
-    clock_clear(&cluster->clock);
+    timeout_clock_clear(&cluster->clock);
     g_rand_free(cluster->random);
     g_free(cluster);
 }
@@ -102,17 +102,17 @@ static bool store_has_stalled(const struct cluster *cluster)
 void term_set_time(struct cluster *cluster, struct instant now)
 {
     if (!store_has_stalled(cluster))
-        clock_advance(&cluster->clock, now.steady_ms - cluster->now.steady_ms);
+        timeout_clock_advance(&cluster->clock, now.steady_ms - cluster->now.steady_ms);
     cluster->now = now;
 }
 
 int64_t term_deadline_ms(const struct cluster *cluster)
 {
-    const struct clock *clock = &cluster->clock;
+    const struct timeout_clock *clock = &cluster->clock;
     if (agenda_deadline_ms(&clock->agenda) == NEVER && !cluster->commit->in_flight)
         return NEVER;
     return cluster->now.steady_ms +
-           (store_has_stalled(cluster) ? clock->tick_ms : clock_wait_ms(clock));
+           (store_has_stalled(cluster) ? clock->tick_ms : timeout_clock_wait_ms(clock));
 }
 
 /* ---- Steps ---- */

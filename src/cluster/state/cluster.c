@@ -8,7 +8,7 @@ enum {
 void cluster_after(struct cluster *cluster, int64_t delay_ms, struct timer *timer,
                    void (*fire)(void *), void *owner)
 {
-    clock_after(&cluster->clock, delay_ms, timer, fire, owner);
+    timeout_clock_after(&cluster->clock, delay_ms, timer, fire, owner);
 }
 
 static void on_resend_due(void *owner)

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "base/collections.h"
-#include "cluster/state/clock.h"
 #include "cluster/state/effects.h"
+#include "cluster/state/timeout_clock.h"
 #include "cluster/state/wait_queue.h"
 #include "proto/store.h"
 #include "settings/settings.h"
@@ -24,7 +24,7 @@ struct cluster {
     int64_t elected_wall_ms;
 
     struct instant now;
-    struct clock clock; /* what timers run on; it also stands still while a commit hangs */
+    struct timeout_clock clock; /* what timers run on; it also stands still while a commit hangs */
 
     struct commit *commit;
     struct history *history;
