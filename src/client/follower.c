@@ -87,11 +87,25 @@ static bool beats_leader(const struct follower *follower, const Fs__Epoch *epoch
                             : epoch->counter >= follower->highest.counter;
 }
 
+static void redial_later(struct master_link *master, int64_t now_ms, const char *status,
+                         const char *rejection)
+{
+    master->link = NO_LINK;
+    master->status = status;
+    g_free(master->rejection);
+    master->rejection = g_strdup(rejection);
+    int64_t longest_ms = rejection ? LONGEST_PAUSE_IF_REJECTED_MS : LONGEST_PAUSE_MS;
+    g_clear_pointer(&master->announcement, pb_free);
+    timer_set(&master->redial, &master->follower->agenda,
+              now_ms + backoff_ms(master->failed_dials++, FIRST_PAUSE_MS, longest_ms), dial,
+              master);
+}
+
 /* Follows the best of the masters that have announced themselves. If that changes the leader,
  * returns a copy of its MasterChanged. */
-static Fs__Message *choose_leader(struct follower *follower)
+static Fs__Message *choose_leader(struct follower *follower, int64_t now_ms)
 {
-    const struct master_link *before = follower->leader;
+    struct master_link *before = follower->leader;
     FOR_EACH_VALUE (struct master_link, master, follower->links) {
         if (master->announcement && beats_leader(follower, master->announcement->epoch)) {
             const Fs__Epoch *epoch = master->announcement->epoch;
@@ -99,25 +113,25 @@ static Fs__Message *choose_leader(struct follower *follower)
             follower->highest = *PB(Epoch, .store = epoch->store, .counter = epoch->counter);
         }
     }
-    return follower->leader != before ? pb_copy(follower->leader->announcement) : NULL;
+    if (follower->leader == before)
+        return NULL;
+    /* A leader was replaced without closing our link, so its host may have vanished. If it came
+     * back and led again, we would not hear of that until TCP gave up on this link. */
+    if (before) {
+        traffic_close(follower->traffic, before->link);
+        redial_later(before, now_ms, "does not answer", NULL);
+    }
+    return pb_copy(follower->leader->announcement);
 }
 
 static Fs__Message *on_link_lost(struct master_link *master, int64_t now_ms, const char *status,
                                  const char *rejection)
 {
     struct follower *follower = master->follower;
-    master->link = NO_LINK;
-    master->status = status;
-    g_free(master->rejection);
-    master->rejection = g_strdup(rejection);
-    int64_t longest_ms = rejection ? LONGEST_PAUSE_IF_REJECTED_MS : LONGEST_PAUSE_MS;
-    g_clear_pointer(&master->announcement, pb_free);
-    timer_set(&master->redial, &follower->agenda,
-              now_ms + backoff_ms(master->failed_dials++, FIRST_PAUSE_MS, longest_ms), dial,
-              master);
+    redial_later(master, now_ms, status, rejection);
     if (follower->leader == master)
         follower->leader = NULL;
-    return choose_leader(follower);
+    return choose_leader(follower, now_ms);
 }
 
 bool message_is_refusal(const Fs__Message *message)
@@ -156,7 +170,7 @@ static Fs__Message *on_message(struct master_link *master, int64_t now_ms, GByte
             master->status = "leads in an older epoch than we have seen: was the store restored?";
             g_warning("the master at %s %s", master->name, master->status);
         }
-        return choose_leader(follower);
+        return choose_leader(follower, now_ms);
     }
     bool obeyed = master == follower->leader && message->epoch->store == follower->highest.store &&
                   message->epoch->counter == follower->highest.counter &&

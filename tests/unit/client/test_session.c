@@ -60,10 +60,48 @@ TEST(every_copy_of_an_order_has_the_same_token)
     }
 }
 
+/* Takes all effects out of @traffic, and returns the link of the last one of that @kind. */
+static link_id last_link(struct traffic *traffic, enum link_effect_kind kind)
+{
+    link_id link = NO_LINK;
+    for (struct link_effect *effect; (effect = traffic_next(traffic)); link_effect_free(effect))
+        link = effect->kind == kind ? effect->link : link;
+    return link;
+}
+
+static void announce(struct session *session, link_id link, uint32_t epoch)
+{
+    g_autoptr(GBytes) announcement =
+        message_pack(PB(MasterChanged), 0, PB(Epoch, .store = 1, .counter = epoch));
+    session_on_link(session, 0, &(struct link_event){LINK_MESSAGE, link, .message = announcement});
+}
+
+TEST(a_leader_that_was_replaced_in_silence_is_dialled_again)
+{
+    g_autoptr(GPtrArray) masters = address_parse_masters("spark://a:7077,b:7077", NULL);
+    struct traffic traffic = {0};
+    struct session *session = session_new(masters, &traffic);
+    link_id a = ((struct link_effect *)g_queue_peek_head(&traffic.effects))->link;
+    link_id b = last_link(&traffic, LINK_DIAL);
+    announce(session, a, 1);
+    announce(session, b, 2);
+    assert_int_equal(last_link(&traffic, LINK_CLOSE), a);
+
+    session_on_time(session, session_deadline_ms(session));
+    link_id a_again = last_link(&traffic, LINK_DIAL);
+    session_ask(session, PB(RequestMasterState), "t");
+    assert_int_equal(last_link(&traffic, LINK_SEND), b);
+    announce(session, a_again, 3);
+    assert_int_equal(last_link(&traffic, LINK_SEND), a_again);
+    session_free(session);
+    traffic_clear(&traffic);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_copy_of_an_order_has_the_same_token),
+        cmocka_unit_test(a_leader_that_was_replaced_in_silence_is_dialled_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
