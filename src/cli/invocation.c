@@ -60,13 +60,15 @@ static char *describe_outage(struct firesteel *client)
     return g_strconcat(summary, ": ", answers, NULL);
 }
 
-static void warn_of_outage(struct invocation *invocation)
+/* Says nothing if the wait for @done ends while we poll the masters. */
+static void warn_of_outage(struct invocation *invocation, client_condition *done, void *context)
 {
     if (invocation->warned)
         return;
-    invocation->warned = true;
     g_autofree char *outage = describe_outage(invocation->client);
-    print_note("%s; waiting", outage);
+    invocation->warned = !done(invocation->client, context);
+    if (invocation->warned)
+        print_note("%s; waiting", outage);
 }
 
 bool invocation_wait(struct invocation *invocation, client_condition *done, void *context,
@@ -84,7 +86,7 @@ bool invocation_wait(struct invocation *invocation, client_condition *done, void
                          strstr(masters, "secret") ? " (see --secret-file)" : "", masters);
     }
     if (invocation->timeout_ms > SILENT_WAIT_MS && isatty(STDERR_FILENO))
-        warn_of_outage(invocation);
+        warn_of_outage(invocation, done, context);
     if (client_run_until(client, done, context, (int)MAX(deadline_ms - clock_now().steady_ms, 0)))
         return true;
 
@@ -136,7 +138,7 @@ Fs__Message *invocation_ask_without_timeout(struct invocation *invocation, const
     bool had_leader = true;
     while (!client_run_until(client, client_has_message, &request, SILENT_WAIT_MS)) {
         if (!had_leader && !client_leader(client))
-            warn_of_outage(invocation);
+            warn_of_outage(invocation, client_has_message, &request);
         had_leader = client_leader(client) != NULL;
     }
     invocation->warned = false;

@@ -4,7 +4,8 @@
 #include "base/collections.h"
 
 enum {
-    ANSWER_TIMEOUT_MS = 1000
+    ANSWER_TIMEOUT_MS = 1000,
+    LATE_ANSWER_MS = 250, /* for the rest, once those that matter have answered */
 };
 
 struct master_poll {
@@ -76,6 +77,35 @@ static bool all_have_answered(struct firesteel *client G_GNUC_UNUSED, void *mast
     return true;
 }
 
+static bool leads(const struct polled_master *master)
+{
+    return master->state && master->state->state != FS__MASTER_STATE__MASTER_STANDBY;
+}
+
+/* Whether the leader and its standbys have answered, so that a silent master is one that has left
+ * the election. It is also true if a master has been elected since it answered, which makes the
+ * whole poll out of date. */
+static bool enough_have_answered(struct firesteel *client, void *masters)
+{
+    const Fs__Message *announcement = client_leader(client);
+    const struct polled_master *leader = NULL;
+    size_t candidates = 0;
+    FOR_EACH_VALUE (const struct polled_master, master, (GPtrArray *)masters) {
+        candidates += !master->problem;
+        if (master->state && announcement &&
+            g_str_equal(master->state->url, announcement->master_changed->url))
+            leader = master;
+    }
+    return all_have_answered(client, masters) ||
+           (leader && (!leads(leader) || candidates >= leader->state->n_line));
+}
+
+static void await_answers(struct firesteel *client, GPtrArray *masters)
+{
+    if (client_run_until(client, enough_have_answered, masters, ANSWER_TIMEOUT_MS))
+        client_run_until(client, all_have_answered, masters, LATE_ANSWER_MS);
+}
+
 /* The user's URL may name a master differently than the master names itself, such as localhost for
  * 127.0.0.1. So this also compares the URL in each answer. */
 static bool has_asked(const struct master_poll *poll, const char *address)
@@ -105,7 +135,7 @@ GPtrArray *master_poll_run(struct firesteel *client)
         client, (struct switchboard_owner){.on_event = on_link, .context = &poll});
     FOR_EACH_VALUE (const struct address, address, client->masters)
         ask_master(&poll, address, true);
-    client_run_until(client, all_have_answered, poll.masters, ANSWER_TIMEOUT_MS);
+    await_answers(client, poll.masters);
 
     FOR_EACH_VALUE (struct polled_master, master, poll.masters) {
         if (master->state)
@@ -113,14 +143,9 @@ GPtrArray *master_poll_run(struct firesteel *client)
         else if (master->listed)
             master->link = NO_LINK;
     }
-    client_run_until(client, all_have_answered, poll.masters, ANSWER_TIMEOUT_MS);
+    await_answers(client, poll.masters);
     switchboard_free(poll.switchboard);
     return poll.masters;
-}
-
-static bool leads(const struct polled_master *master)
-{
-    return master->state && master->state->state != FS__MASTER_STATE__MASTER_STANDBY;
 }
 
 const struct polled_master *master_poll_leader(GPtrArray *poll)

@@ -12,7 +12,8 @@ struct polled_master {
     link_id link;                   /* while it may yet answer */
 };
 
-/* Returns an array of struct polled_master. A master that does not answer delays it by a second. */
+/* Returns an array of struct polled_master. A silent master delays it by a second, or by a quarter
+ * of one if the leader does not count it as a candidate. */
 GPtrArray *master_poll_run(struct firesteel *client);
 
 /* The one that leads in the latest epoch, or NULL. */
