@@ -27,6 +27,9 @@ struct log_tailer {
     struct output_queue *output;
     struct log_style style;
     GHashTable *processes; /* by name and web URL */
+    /* Why we gave up on a worker, by its web URL. Its other finished processes are not tried,
+     * since each would wait as long again. */
+    GHashTable *unreachable;
     unsigned open_logs;
     bool failed;
     /* For each stream, the log that is in the middle of a long line there, or NULL. */
@@ -106,6 +109,9 @@ static void on_failure(struct log *log, const char *problem, bool may_be_early)
                           process->name, process->web_url, problem);
     }
     if (is_lasting && log->final) {
+        if (!may_be_early)
+            g_hash_table_insert(process->tailer->unreachable, g_strdup(process->web_url),
+                                g_strdup(problem));
         process->tailer->failed = true;
         close_log(log);
     } else {
@@ -143,6 +149,7 @@ static void on_log_page(struct log *log, struct log_page *page)
                           "%" PRId64 " bytes of the %s of %s have been rolled away",
                           page->from - log->offset, log->stream->name, process->name);
     show(log, log_formatter_add(log->formatter, page->bytes, page->size));
+    g_hash_table_remove(process->tailer->unreachable, process->web_url);
     log->offset = page->to;
     log->since_ms = NEVER;
     bool is_empty = page->to <= page->from;
@@ -187,6 +194,12 @@ static void fetch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, vo
     }
     log->final = process->finished;
     log->since_ms = MIN(log->since_ms, clock_now().steady_ms);
+    const char *problem = g_hash_table_lookup(process->tailer->unreachable, process->web_url);
+    if (problem && log->final) {
+        log->since_ms -= RETRY_FOR_MS;
+        on_failure(log, problem, false);
+        return;
+    }
     g_autofree char *path = log_page_path(process->id, log->stream->name, log->offset);
     web_client_get(process->tailer->web, process->web_url, path, on_page, log);
 }
@@ -266,6 +279,7 @@ void log_tailer_follow(struct log_tailer *tailer, const Fs__ProcessId *id, const
 {
     struct tailed_process *process = tailed_process_of(tailer, id, web_url);
     process->followed_lately = true;
+    g_hash_table_remove(tailer->unreachable, web_url);
     set_finished(process, false);
 }
 
@@ -316,6 +330,7 @@ struct log_tailer *log_tailer_new(const struct firesteel *client, struct output_
         .output = output,
         .style = style,
         .processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tailed_process_free),
+        .unreachable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     return tailer;
 }
@@ -323,6 +338,7 @@ struct log_tailer *log_tailer_new(const struct firesteel *client, struct output_
 void log_tailer_free(struct log_tailer *tailer)
 {
     web_client_free(tailer->web);
+    g_hash_table_unref(tailer->unreachable);
     g_hash_table_unref(tailer->processes);
     g_free(tailer);
 }

@@ -16,6 +16,8 @@ enum {
     MAX_PAGE_SIZE = 8 << 20,
 };
 
+#define NO_ANSWER "it does not answer"
+
 struct web_client {
     struct loop *loop;
     char *authorization; /* NULL if there is no secret */
@@ -35,8 +37,8 @@ struct call {
     char *web_url;
     GUri *uri; /* the same, parsed */
     char *path;
-    struct lookup *lookup; /* while the host name is being resolved */
-    const struct server *server;
+    struct lookup *lookup;       /* while the host name is being resolved */
+    const struct server *server; /* NULL until it is sent, and after a timeout */
     page_fn *done;
     void *context;
 };
@@ -138,11 +140,11 @@ static char *describe_failure(const struct server *server, int status)
         return g_strdup("it wants a secret that we do not have");
     if (status)
         return g_strdup_printf("it answers with the status %d", status);
-    if (server->certificate_error != X509_V_OK)
+    if (server && server->certificate_error != X509_V_OK)
         return g_strdup_printf(
             "its certificate is not trusted: %s (SSL_CERT_FILE names the authorities)",
             X509_verify_cert_error_string(server->certificate_error));
-    return g_strdup("it does not answer");
+    return g_strdup(NO_ANSWER);
 }
 
 static void on_answer(struct evhttp_request *request, void *data)
@@ -158,10 +160,28 @@ static void on_answer(struct evhttp_request *request, void *data)
     finish(call, NULL, 0, problem);
 }
 
+/* Requests wait in line on one connection, so each would otherwise wait out a timeout of its own
+ * for a frozen worker. libevent calls on_answer() for @data after this. */
+static void fail_queued_on_timeout(enum evhttp_request_error error, void *data)
+{
+    struct call *call = data;
+    if (error != EVREQ_HTTP_TIMEOUT)
+        return;
+    g_autoptr(GList) calls = g_hash_table_get_keys(call->web->calls);
+    for (GList *at = calls; at; at = at->next) {
+        struct call *other = at->data;
+        if (other != call && other->server == call->server)
+            finish(other, NULL, 0, NO_ANSWER);
+    }
+    call->server = NULL;
+    g_hash_table_remove(call->web->servers, call->web_url);
+}
+
 static void send_request(struct call *call, const struct server *server)
 {
     call->server = server;
     struct evhttp_request *request = evhttp_request_new(on_answer, call);
+    evhttp_request_set_error_cb(request, fail_queued_on_timeout);
     struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
     evhttp_add_header(headers, "Host", server->address);
     if (call->web->authorization)
