@@ -79,6 +79,7 @@ type Master = {
         queued_drivers: number;
     };
     version: string;
+    leader_timeout_ms: number;
 };
 
 // What /api/ answers.
@@ -91,6 +92,7 @@ type Summary = {
     title: string | null;
     history_server_url: string | null;
     kill_enabled: boolean;
+    configured_leader_timeout_ms: number;
 };
 type Rows<Row> = { rows: Row[]; total: number };
 type Listing<Row> = Rows<Row> & { phases: Record<string, number> };

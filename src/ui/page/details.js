@@ -132,6 +132,9 @@ function workerDetails(worker, { rows, total }, route, summary) {
         ({ process, worker_id: id, worker_web_ui_url: web_ui_url }));
     return [
         headline(WORKERS, address(worker), workerBadge(worker), workerActions(worker, summary)),
+        worker.state === "UNKNOWN" && h("p", { class: "callout warning" },
+            h("strong", {}, "The leader does not hear this worker"),
+            "It gets nothing new. Its work is replaced after spark.worker.timeout."),
         h("div", { class: "card tiles" },
             Object.keys(AMOUNTS).map((title) => useTile(title, ...workerUse(title, worker)))),
         h("section", { class: "card" }, facts({

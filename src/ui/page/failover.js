@@ -4,10 +4,16 @@
 
 import { get, probe } from "./api.js";
 import { knownMasters } from "./masters.js";
+import { hasOrderInFlight, reportUnansweredOrder } from "./orders.js";
 import { amendRoute, currentRoute, fragmentParameters, href } from "./route.js";
 import { packSamples, unpackSamples } from "./samples.js";
 import { chooseTheme, chosenTheme } from "./theme.js";
 import { urlWithToken } from "./token.js";
+
+const MOVE_TIMEOUT_MS = 10000;
+
+/** The master whose page is loading. To navigate there again would restart the load. */
+let movingTo = "";
 
 /** Restores the state that the URL carries. Returns whether there was any. */
 export function restoreCarriedState() {
@@ -17,6 +23,7 @@ export function restoreCarriedState() {
     unpackSamples(carried.get("samples") || "");
     chooseTheme(carried.get("theme") || chosenTheme());
     carried.getAll("master").forEach((address) => knownMasters.set(address, ""));
+    if (carried.has("unanswered")) reportUnansweredOrder();
     amendRoute({});
     return true;
 }
@@ -24,18 +31,24 @@ export function restoreCarriedState() {
 function packCarriedState() {
     const carried = new URLSearchParams({ samples: packSamples(), theme: chosenTheme() });
     knownMasters.forEach((_url, address) => carried.append("master", address));
+    if (hasOrderInFlight()) carried.set("unanswered", "");
     return carried.toString();
 }
 
-/** Navigates to another master if one leads, and returns whether it did. */
-export async function moveToLeader() {
-    const others = [...knownMasters.values()].filter((url) => url && url !== location.origin);
+/**
+ * Navigates to one of these masters, if it leads.
+ * @param {string[]} addresses
+ */
+export async function moveToLeader(addresses) {
+    const others = addresses.map((address) => knownMasters.get(address) || "")
+        .filter((url) => url && url !== location.origin);
     const probes = others.map((url) => probe(url).then(() => url));
     const leader = await Promise.any(probes).catch(() => "");
-    if (!leader) return false;
+    if (!leader || leader === movingTo) return;
+    movingTo = leader;
+    setTimeout(() => { movingTo = ""; }, MOVE_TIMEOUT_MS);
     const there = `${leader}/${href({ ...currentRoute(), luggage: packCarriedState() })}`;
     location.replace(urlWithToken(there));
-    return true;
 }
 
 /**

@@ -29,8 +29,9 @@ const NAV_ITEMS = [
         icon: "M1.5 8h3l2-5 3 10 2-5h3" },
 ];
 
-/** @param {Master} master */
-function warnings({ state, store }) {
+/** @param {Summary} summary */
+function warnings({ master, configured_leader_timeout_ms }) {
+    const { state, store, leader_timeout_ms } = master;
     const unreadable = plural(store.unreadable_records, "record");
     return [
         state === "RECOVERING" &&
@@ -40,6 +41,9 @@ function warnings({ state, store }) {
             `A write has waited ${duration(store.commit_waiting_ms)} for the store.`,
         store.unreadable_records > 0 &&
             `${unreadable} in the store could not be read. See the log.`,
+        leader_timeout_ms > configured_leader_timeout_ms &&
+            "A master was evicted for its silence, but was alive. " +
+            `The leader timeout is ${count(leader_timeout_ms)} ms for now.`,
     ];
 }
 
@@ -70,7 +74,8 @@ function navLink({ view, title, total, icon }, route, master) {
  * @param {Route} route
  * @param {Summary} summary
  */
-export function showFrame(route, { master, title }) {
+export function showFrame(route, summary) {
+    const { master, title } = summary;
     const name = title || "Firesteel";
     const here = NAV_ITEMS.find((item) => item.view === route.view);
     const leads = master.state !== "STANDBY";
@@ -78,7 +83,7 @@ export function showFrame(route, { master, title }) {
     render(byId("navigation"),
         h("p", { class: "brand" }, h("img", { src: "ui/icon.svg", alt: "" }), h("span", {}, name)),
         leads && NAV_ITEMS.map((item) => navLink(item, route, master)));
-    showHealth(warnings(master), true);
+    showHealth(warnings(summary), true);
 }
 
 /** @param {string} why */

@@ -8,7 +8,7 @@ import { moveToLeader, restoreCarriedState, returnToWorker } from "./failover.js
 import { showFrame, showOffline } from "./frame.js";
 import { showHelp } from "./keyboard.js";
 import { APPS, DRIVERS, WORKERS, listView } from "./lists.js";
-import { noteMasters, standbyView } from "./masters.js";
+import { knownMasters, noteMasters, otherCandidates, standbyView } from "./masters.js";
 import { listenForOrders } from "./orders.js";
 import { overview } from "./overview.js";
 import { currentRoute } from "./route.js";
@@ -18,6 +18,7 @@ import { addTokenToDaemonLinks } from "./token.js";
 
 const PERIOD_MS = 1000;
 const IDLE_PERIOD_MS = 10000;
+const PROBE_PERIOD_MS = 250;
 
 const VIEWS = new Map([
     ["apps", listView(APPS)],
@@ -94,10 +95,15 @@ async function refresh() {
     page.round += 1;
     const { round } = page;
     const isLatest = () => round === page.round;
+    // A silent master fails no request until its timeout, so we ask its standbys while we wait.
+    const prober = setInterval(
+        () => isLatest() && page.follows && moveToLeader(otherCandidates), PROBE_PERIOD_MS);
     const wrongMaster = await update(isLatest).catch((error) => isLatest() && noteFailure(error));
-    const moving = wrongMaster && await moveToLeader();
+    clearInterval(prober);
+    // This is not awaited, because one of those masters may be silent.
+    if (wrongMaster) moveToLeader([...knownMasters.keys()]);
     if (!isLatest()) return;
-    page.timer = setTimeout(refresh, document.hidden || moving ? IDLE_PERIOD_MS : PERIOD_MS);
+    page.timer = setTimeout(refresh, document.hidden ? IDLE_PERIOD_MS : PERIOD_MS);
 }
 
 byId("theme").addEventListener("click", switchTheme);

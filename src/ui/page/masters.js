@@ -11,13 +11,18 @@ import { badge, card, facts, messageView, muted } from "./widgets.js";
  */
 export const knownMasters = /** @type {Map<string, string>} */ (new Map());
 
+/** The addresses of the other masters that were in the election when ours last answered. */
+export let otherCandidates = /** @type {string[]} */ ([]);
+
 /** @param {Master} master */
 function ownAddress(master) {
     return master.url.replace("spark://", "");
 }
 
 /** @param {Master} master */
-export function noteMasters({ line }) {
+export function noteMasters(master) {
+    const { line } = master;
+    otherCandidates = line.map((one) => one.address).filter((one) => one !== ownAddress(master));
     for (const { address, web_ui_url } of line) {
         knownMasters.set(address, /^https?:\/\//.test(web_ui_url) ? web_ui_url : "");
     }

@@ -47,6 +47,7 @@ const ORDERS = {
 };
 
 let toastTimer = 0;
+let ordersInFlight = 0;
 
 /**
  * @param {string} text
@@ -58,6 +59,15 @@ function toast(text, tone) {
     element.className = tone;
     clearTimeout(toastTimer);
     toastTimer = setTimeout(() => element.replaceChildren(), TOAST_MS * (tone === "bad" ? 3 : 1));
+}
+
+export function hasOrderInFlight() {
+    return ordersInFlight > 0;
+}
+
+/** The order is not sent again, because we know of it from a URL that anyone could have written. */
+export function reportUnansweredOrder() {
+    toast("The last leader did not answer your order, so it may not have taken effect.", "bad");
 }
 
 /**
@@ -100,9 +110,11 @@ export function listenForOrders(refresh) {
         const order = ORDERS[target.dataset.order];
         const { id = "", name = "" } = target.dataset;
         if (!await ask(order, id, name)) return;
+        ordersInFlight += 1;
         await order.send(id).then(
             () => toast(`${order.done} ${id}`, "good"),
             (error) => toast(`${id}: ${error.message}`, "bad"));
+        ordersInFlight -= 1;
         refresh();
     });
 }

@@ -1,0 +1,75 @@
+"""The web page in a real browser, when a master or a worker goes silent."""
+
+from cluster import PRODUCT_DEFAULT
+from faults import LEADER_TIMEOUT, WORKER_TIMEOUT
+from secured import derive, start_masters
+
+SETTINGS = {LEADER_TIMEOUT: PRODUCT_DEFAULT, WORKER_TIMEOUT: 600}
+
+
+def remove_timeouts(browser):
+    """Makes the open page wait for ever for each request."""
+    browser.run("AbortController.prototype.abort = () => {}")
+
+
+def test_the_page_follows_two_silent_leaders_with_its_token(rig, browser):
+    leader = start_masters(rig, 3, SETTINGS)
+    browser.open(leader, f"/#workers&token={derive('http')}")
+    for _ in range(2):
+        browser.wait_for_text("h1", "Workers")
+        remove_timeouts(browser)
+        leader.freeze()
+        leader = rig.leader()
+        browser.wait_for_url(f"{leader.web_url}/#workers")
+    browser.wait_for_text("#pulse", "Live")
+    assert browser.texts("#toast") == [""]
+
+
+def test_the_page_says_that_an_order_was_not_answered_and_that_the_leader_was_alive(rig, browser):
+    old = rig.start_masters(2, SETTINGS)
+    driver = rig.submit("--", "true")
+    browser.open(old, f"/#/{driver}")
+    remove_timeouts(browser)
+
+    # The other master is held back, or the page might move before the click.
+    [new] = set(rig.masters) - {old}
+    browser.click("[data-order]")
+    new.freeze()
+    old.freeze()
+    browser.click("#question .danger")
+    browser.wait_for_texts("dialog[open]", [])
+    new.thaw()
+    browser.wait_for_url(f"{new.web_url}/#/{driver}")
+    browser.wait_for_text("#toast.bad", "did not answer your order")
+    browser.click("[data-order]")
+    browser.click("#question .danger")
+    rig.wait_for_state(driver, "KILLED")
+
+    old.thaw()
+    browser.wait_for_text("#notices", "but was alive. The leader timeout is")
+
+
+def test_a_page_does_not_wait_for_a_silent_standby_after_a_step_down(rig, browser):
+    first = rig.start_masters(3)
+    _, second, third = rig.masters
+    browser.open(first)
+    remove_timeouts(browser)
+    third.freeze()
+
+    # With the second master held back, the page's first search for a leader finds none.
+    second.freeze()
+    step_down = rig.start_client("step-down")
+    browser.wait_for_text(".message-view", "This master is a standby")
+    second.thaw()
+    assert step_down.wait() == 0
+    browser.wait_for_url(f"{second.web_url}/#")
+
+
+def test_the_page_says_what_becomes_of_a_silent_worker(lone_cluster, browser):
+    master = lone_cluster.start_masters(1, SETTINGS)
+    worker = lone_cluster.start_worker()
+    browser.open(master, f"/#/{worker.json()['id']}")
+    worker.freeze()
+    browser.wait_for_text(".callout", "The leader does not hear this worker")
+    worker.thaw()
+    browser.wait_for_texts(".callout", [])
