@@ -211,7 +211,9 @@ json_t *status_document(const Fs__MasterStateResponse *leader, json_t *masters)
         {"memory_used_mb", json_integer(totals->memory_used_mb)},
         {"apps", json_integer(totals->apps)}, {"apps_waiting", json_integer(totals->waiting_apps)},
         {"drivers", json_integer(totals->drivers)},
-        {"drivers_waiting", json_integer(totals->queued_drivers)});
+        {"drivers_waiting", json_integer(totals->queued_drivers)},
+        {"leader_timeout_ms", json_integer(leader->leader_timeout_ms)},
+        {"live_evictions", json_integer((json_int_t)leader->live_evictions)});
 }
 
 json_t *line_document(const Fs__ProcessId *id, const char *stream, const char *line, size_t length)

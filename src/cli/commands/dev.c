@@ -236,7 +236,8 @@ const struct command command_dev = {
     .name = "dev",
     .summary = "Run three masters and a worker here, to try things out",
     .details = "They run until Ctrl-C, and nothing is kept afterwards. They read none of your\n"
-               "settings. Spark jobs need SPARK_HOME.",
+               "settings. Spark jobs need SPARK_HOME. Their embedded store replaces a leader\n"
+               "that is killed, but not one that is frozen.",
     .example = "firesteel dev",
     .main = run_dev,
 };

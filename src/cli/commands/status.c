@@ -1,4 +1,6 @@
 /* firesteel status */
+#include <inttypes.h>
+
 #include "base/collections.h"
 #include "cli/commands/commands.h"
 #include "cli/documents.h"
@@ -21,6 +23,7 @@ static const struct column cluster_fields[] = {
     {"Elected", CELL_AGE, "elected_ms", NULL},
     {"Epoch", CELL_NUMBER, "epoch", NULL},
     {"Store", CELL_TEXT, "store", NULL},
+    {"Leader timeout", CELL_TEXT, "leader_timeout", NULL},
     {"Workers", CELL_TEXT, "workers", NULL},
     {"Cores", CELL_BAR, "cores_used", "cores"},
     {"Memory", CELL_MEMORY_BAR, "memory_used_mb", "memory_mb"},
@@ -44,6 +47,19 @@ static json_t *describe_store(const Fs__StoreHealth *store)
     return json_string(text->str);
 }
 
+/* Only ZooKeeper can take the lead from a silent master, so with other stores this is null. */
+static json_t *describe_leader_timeout(const Fs__MasterStateResponse *leader)
+{
+    if (!g_str_equal(leader->store->recovery_mode, "ZOOKEEPER"))
+        return json_null();
+    if (leader->leader_timeout_ms == 0)
+        return json_string("off");
+    if (leader->live_evictions == 0)
+        return json_sprintf("%" PRId64 " ms", leader->leader_timeout_ms);
+    return json_sprintf("%" PRId64 " ms, evicted masters that were alive: %" PRIu64,
+                        leader->leader_timeout_ms, leader->live_evictions);
+}
+
 /* "3 running, 1 waiting" */
 static json_t *describe_count(unsigned all, const char *usual, unsigned others, const char *other)
 {
@@ -57,6 +73,7 @@ static char *cluster_text(json_t *status, const Fs__MasterStateResponse *leader,
 {
     const Fs__Totals *totals = leader->totals;
     json_object_set_new(status, "store", describe_store(leader->store));
+    json_object_set_new(status, "leader_timeout", describe_leader_timeout(leader));
     json_object_set_new(
         status, "workers",
         describe_count(totals->workers, "alive", totals->workers - totals->alive_workers, "not"));

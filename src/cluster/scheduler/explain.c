@@ -18,8 +18,9 @@ struct obstacle {
 
 struct findings {
     GArray *obstacles;
-    unsigned unavailable;
-    bool could_fit; /* on some worker, if that ran nothing and took work */
+    unsigned unknown;     /* workers that we do not hear */
+    unsigned unavailable; /* others that take no work */
+    bool could_fit;       /* on some worker, if that ran nothing and took work */
     int64_t cores;
     int64_t drivers_cores;
 };
@@ -63,7 +64,10 @@ static void examine(struct findings *findings, const struct worker *worker, cons
     bool permanent = room.processes == 0;
     findings->could_fit |= !permanent;
     if (!worker_takes_work(worker)) {
-        findings->unavailable++;
+        if (worker_state(worker) == FS__WORKER_STATE__WORKER_UNKNOWN)
+            findings->unknown++;
+        else
+            findings->unavailable++;
         return;
     }
     const Fs__Allocation *all = worker->description->capacity;
@@ -169,11 +173,16 @@ static void append_reasons(GString *text, const struct cluster *cluster, const s
     }
     if (findings.unavailable > 0) {
         append_workers(text, findings.unavailable, obstacles->len == 0);
-        g_string_append_printf(text, "%s drained, decommissioned or not answering",
+        g_string_append_printf(text, "%s drained, decommissioned or not ready",
                                plural(findings.unavailable, "is", "are"));
     }
+    if (findings.unknown > 0) {
+        append_workers(text, findings.unknown, obstacles->len + findings.unavailable == 0);
+        g_string_append_printf(text, "%s UNKNOWN (not answering)",
+                               plural(findings.unknown, "is", "are"));
+    }
 
-    if (obstacles->len == 0 && findings.unavailable == 0)
+    if (obstacles->len + findings.unavailable + findings.unknown == 0)
         g_string_append(text, "; no worker is registered");
     else if (!findings.could_fit)
         g_string_append(text, "; it can never fit on these workers");
