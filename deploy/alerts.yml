@@ -25,6 +25,15 @@ groups:
         annotations:
           summary: The leader keeps changing. Look at ZooKeeper and the network.
 
+      # Every master counts each one, hence the max. One may be a paused VM, but not three.
+      - alert: FiresteelEvictsLiveMasters
+        expr: max(increase(firesteel_master_live_evictions_total[1h])) > 2.5
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Masters that were only slow keep being evicted. Find what pauses them, or raise
+            spark.firesteel.leaderTimeout.
+
       - alert: FiresteelStoreIsOutOfReach
         expr: firesteel_store_connected == 0
         for: 1m
@@ -64,6 +73,7 @@ groups:
         annotations:
           summary: No worker is ALIVE.
 
+      # A worker is UNKNOWN after 2.5 s of silence, so a single sample means little.
       - alert: FiresteelHasLostWorkers
         expr: sum(firesteel_cluster_workers_lost) > 0
         for: 5m

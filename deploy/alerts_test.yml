@@ -25,6 +25,18 @@ tests:
         eval_time: 40m
         exp_samples: []
 
+  - name: a leader is paused once, and workers are UNKNOWN for a short while
+    interval: 1m
+    input_series:
+      - {series: 'firesteel_master_role{instance="b",state="ALIVE"}', values: 1x40}
+      - {series: 'firesteel_master_live_evictions_total{instance="a"}', values: 0x20 1x20}
+      - {series: 'firesteel_master_live_evictions_total{instance="b"}', values: 0x20 1x20}
+      - {series: 'firesteel_master_live_evictions_total{instance="c"}', values: 0x20 1x20}
+      - {series: 'firesteel_cluster_workers{state="ALIVE"}', values: 3x9 0 3x9 2x3 3x15}
+      - {series: firesteel_cluster_workers_lost, values: 0x9 3 0x9 1x3 0x15}
+    promql_expr_test:
+      - {expr: *fired, eval_time: 40m, exp_samples: []}
+
   - name: a lone master that has no recovery mode needs no standby
     interval: 1m
     input_series:
@@ -60,6 +72,7 @@ tests:
       - {series: 'firesteel_master_info{instance="a",recovery_mode="ZOOKEEPER"}', values: 1x40}
       - {series: 'firesteel_master_candidates{instance="a"}', values: 1x40}
       - {series: 'firesteel_master_failovers_total{instance="a"}', values: 0+1x40}
+      - {series: 'firesteel_master_live_evictions_total{instance="a"}', values: 0x9 1x9 2x9 3x10}
       - {series: 'firesteel_master_links{instance="a"}', values: 80x40}
       - {series: 'firesteel_master_links_limit{instance="a"}', values: 100x40}
       - {series: 'firesteel_store_unreadable_records{instance="a"}', values: 2x40}
@@ -76,6 +89,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="FiresteelHasNoStandby"}', value: 1}
           - {labels: '{alertname="FiresteelFailsOverOften"}', value: 1}
+          - {labels: '{alertname="FiresteelEvictsLiveMasters"}', value: 1}
           - {labels: '{alertname="FiresteelCommitsAreSlow"}', value: 1}
           - {labels: '{alertname="FiresteelRecordsAreUnreadable"}', value: 1}
           - {labels: '{alertname="FiresteelLinksAreNearlyFull"}', value: 1}
