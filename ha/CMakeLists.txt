@@ -10,6 +10,6 @@ firesteel_module(fs_ha_protocol
 
 firesteel_module(fs_ha
   SOURCES black_hole.c ha.c embedded/database.c embedded/embedded.c embedded/lock_election.c
-          zookeeper/acl.c zookeeper/reader.c zookeeper/request.c zookeeper/session.c
-          zookeeper/zookeeper.c
+          zookeeper/acl.c zookeeper/reader.c zookeeper/request.c zookeeper/server_watch.c
+          zookeeper/session.c zookeeper/zookeeper.c
   USES fs_auth fs_ha_protocol fs_loop fs_settings ${ZOOKEEPER_LIBRARY} PkgConfig::sqlite)

@@ -31,12 +31,17 @@ static void on_session_event(void *context, enum session_event event,
                              int64_t timeout_ms G_GNUC_UNUSED)
 {
     struct reader *reader = context;
-    reader->connected |= event == SESSION_CONNECTED;
+    reader->connected = event == SESSION_CONNECTED;
 }
 
 static void on_reply(void *context, struct zk_call *call, const struct zk_reply *reply)
 {
     struct reader *reader = context;
+    if (reply->result == RESULT_UNKNOWN) {
+        /* The session may be moving to another server. If it finds none, the timeout ends this. */
+        g_queue_push_tail(&reader->calls, call);
+        return;
+    }
     reader->unanswered--;
     alarm_in(reader->timeout, TIMEOUT_MS);
     const char *id = strrchr(call->path, '/') + 1;
@@ -84,8 +89,12 @@ GPtrArray *zk_read_records(struct loop *loop, const struct settings *settings, G
     struct zk_session *session = zk_session_new(
         loop, settings, (struct zk_session_observer){on_session_event, on_reply, &reader});
     while (reader.unanswered > 0 && !reader.error && !zk_session_refusal(session)) {
-        if (reader.connected)
-            zk_session_call(session, &reader.calls);
+        if (reader.connected) {
+            /* A call can fail at once, and must then wait in the queue for the next turn. */
+            GQueue calls = reader.calls;
+            g_queue_init(&reader.calls);
+            zk_session_call(session, &calls);
+        }
         event_base_loop(loop_base(loop), EVLOOP_ONCE);
     }
     if (zk_session_refusal(session)) {

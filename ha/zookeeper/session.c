@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <zookeeper/zookeeper.h>
 
 #include "auth/secret.h"
 #include "base/address.h"
 #include "base/collections.h"
+#include "base/log.h"
 #include "ha/zookeeper/acl.h"
 #include "ha/zookeeper/request.h"
+#include "ha/zookeeper/server_watch.h"
 
 enum {
     DEFAULT_PORT = 2181,
@@ -17,9 +20,15 @@ enum {
     /* After this many failed connections in a row, we pause between them and log no more. */
     BACK_OFF_AFTER = 3,
     MIN_PAUSE_MS = 50,
-    MAX_PAUSE_MS = 1000,
+    /* These two are short, because a leader that is slow to come back after an outage is evicted.
+     */
+    MAX_PAUSE_MS = 250,
+    MAX_PAUSE_BETWEEN_PASSES_MS = 100,
     /* A connection counts as healthy once it has carried a write, or answers at this age. */
     HEALTHY_AFTER_MS = 1000,
+    /* Leaving a silent server takes three intervals. */
+    INTERVALS_PER_LEADER_TIMEOUT = 5,
+    MIN_INTERVAL_MS = 20,
 };
 
 /* Why we have no session, as far as we can tell. */
@@ -62,6 +71,9 @@ struct zk_session {
     bool acl_checked;      /* on this connection */
     struct event *ready;   /* what the client waits for */
     struct event *renewal; /* starts a new session; set while we are not connected */
+    unsigned in_flight;
+    struct server_watch *server_watch;
+    struct throttle silence_log;
 
     int64_t connected_ms;
     int64_t resume_ms; /* we do not connect before this */
@@ -146,6 +158,7 @@ static void check_state(struct zk_session *session)
 static void on_reply(void *context, struct zk_call *call, const struct zk_reply *reply)
 {
     struct zk_session *session = context;
+    session->in_flight--;
     if (reply->authentication_required)
         session->cause = CAUSE_AUTHENTICATION_REQUIRED;
     bool answered = session->connected && reply->result != RESULT_UNKNOWN;
@@ -165,6 +178,16 @@ static void on_reply(void *context, struct zk_call *call, const struct zk_reply 
 
 static void on_ready(evutil_socket_t fd, short what, void *data);
 
+/* The client takes this for a broken connection, and dials the next server. */
+static void leave_silent_server(void *context)
+{
+    struct zk_session *session = context;
+    if (throttle_allows(&session->silence_log, clock_now().steady_ms))
+        g_warning("ZooKeeper at %s is silent while another server answers; trying the next one",
+                  zoo_get_current_server(session->handle));
+    shutdown(event_get_fd(session->ready), SHUT_RDWR);
+}
+
 /* The event is assigned afresh each time: a new connection often gets the old descriptor's number,
  * which epoll has forgotten by then. */
 static void wait_for_client(struct zk_session *session)
@@ -179,6 +202,11 @@ static void wait_for_client(struct zk_session *session)
         fd = -1;
         pause_ms = MAX(pause_ms, RETRY_MS);
         timeout = (struct timeval){pause_ms / 1000, pause_ms % 1000 * 1000};
+    } else if (fd < 0) {
+        /* The client has tried every server, and asks for a pause of 1/60 of the session timeout.
+         */
+        timeout = (struct timeval){
+            .tv_usec = MIN(session->timeout_ms / 60, MAX_PAUSE_BETWEEN_PASSES_MS) * 1000};
     }
     short events = 0;
     if (fd >= 0) {
@@ -190,6 +218,10 @@ static void wait_for_client(struct zk_session *session)
     loop_favour(session->ready);
     event_add(session->ready, &timeout);
     check_state(session);
+    if (fd >= 0 && (!session->connected || session->in_flight > 0))
+        server_watch_start(session->server_watch, zoo_get_current_server(session->handle));
+    else
+        server_watch_stop(session->server_watch);
 }
 
 /* We check for input ourselves. If the client is told to read when there is none, it allocates a
@@ -204,6 +236,8 @@ static void on_ready(evutil_socket_t fd, short what, void *data)
 {
     struct zk_session *session = data;
     int events = (what & EV_READ ? ZOOKEEPER_READ : 0) | (what & EV_WRITE ? ZOOKEEPER_WRITE : 0);
+    if (events != 0)
+        server_watch_stop(session->server_watch);
     for (int turn = 0; turn < REPLIES_PER_TURN && events != 0; turn++) {
         bool in_handshake = zoo_state(session->handle) == ZOO_ASSOCIATING_STATE;
         int code = zookeeper_process(session->handle, events);
@@ -238,6 +272,7 @@ static void open_handle(struct zk_session *session)
     if (resolved->len % 2 == 0)
         g_ptr_array_add(resolved, g_strdup(resolved->pdata[0]));
     g_ptr_array_add(resolved, NULL);
+    server_watch_set_servers(session->server_watch, (char **)resolved->pdata);
     g_autofree char *hosts = g_strjoinv(",", (char **)resolved->pdata);
     session->handle =
         zookeeper_init2(hosts, on_watch, (int)session->timeout_ms, NULL, session, 0, drop_log_line);
@@ -282,8 +317,13 @@ static void begin_session(struct zk_session *session)
     }
 }
 
+/* zookeeper_close() would block for up to 3 s to send what is queued, and for 1.5 s to get a reply.
+ * A socket that is shut down ends both waits. At worst, the session then has to expire. */
 static void close_handle(struct zk_session *session)
 {
+    if (session->connected)
+        shutdown(event_get_fd(session->ready), session->in_flight > 0 ? SHUT_RDWR : SHUT_RD);
+    server_watch_stop(session->server_watch);
     event_del(session->ready);
     session->connected = false;
     g_clear_pointer(&session->handle, zookeeper_close);
@@ -318,6 +358,10 @@ struct zk_session *zk_session_new(struct loop *loop, const struct settings *sett
 {
     g_autofree char *password =
         settings->secret ? secret_zookeeper_password(settings->secret) : NULL;
+    int64_t interval_ms =
+        settings->leader_timeout_ms > 0
+            ? MAX(settings->leader_timeout_ms / INTERVALS_PER_LEADER_TIMEOUT, MIN_INTERVAL_MS)
+            : 0;
     struct zk_session *session = g_new(struct zk_session, 1);
     *session = (struct zk_session){
         .loop = loop,
@@ -330,6 +374,7 @@ struct zk_session *zk_session_new(struct loop *loop, const struct settings *sett
         .lookups = g_ptr_array_new_with_free_func(g_free),
         .ready = evtimer_new(loop_base(loop), on_ready, session),
         .renewal = evtimer_new(loop_base(loop), renew, session),
+        .server_watch = server_watch_new(loop, interval_ms, leave_silent_server, session),
     };
     begin_session(session);
     return session;
@@ -339,6 +384,7 @@ void zk_session_free(struct zk_session *session)
 {
     stop_resolving(session);
     close_handle(session);
+    server_watch_free(session->server_watch);
     event_free(session->renewal);
     event_free(session->ready);
     g_ptr_array_unref(session->lookups);
@@ -371,6 +417,7 @@ void zk_session_call(struct zk_session *session, GQueue *calls)
         return;
     struct zk_call *call;
     while ((call = g_queue_pop_head(calls))) {
+        session->in_flight++;
         zk_request_send(session->handle,
                         session->credentials ? &ZOO_CREATOR_ALL_ACL : &ZOO_OPEN_ACL_UNSAFE, call,
                         on_reply, session);

@@ -2,8 +2,9 @@
  * engine's calls on it. It works around that client's defects, and decides nothing else.
  *
  * A session that expires, or has no connection for a whole timeout, is replaced by a new one. If
- * the server keeps refusing or dropping us, we back off to one try a second, and log the cause
- * once. With a secret, each znode that we create gets an ACL that admits only its holders. */
+ * the server keeps refusing or dropping us, we back off to four tries a second, and log the cause
+ * once. If the server goes silent, the session moves to the next one (see server_watch.h).
+ * With a secret, each znode that we create gets an ACL that admits only its holders. */
 #pragma once
 
 #include "ha/zookeeper/call.h"
@@ -22,7 +23,7 @@ struct zk_session_observer {
 struct zk_session *zk_session_new(struct loop *loop, const struct settings *settings,
                                   struct zk_session_observer observer);
 
-/* Calls in flight get their replies first. This may block for as long as 1.5 s. */
+/* Calls in flight get their replies first. */
 void zk_session_free(struct zk_session *session);
 
 /* Why the server has just refused our credentials, or NULL if it has not. */
