@@ -41,6 +41,13 @@ static void on_event(void *context, const struct store_event *event)
     } else if (event->kind == STORE_CANDIDATES_CHANGED) {
         observer->candidates = event->candidates->len;
         observer->old_leader_missing = event->old_leader_missing;
+        observer->rejoins += event->evicted_master_rejoined;
+    } else if (event->kind == STORE_STALLED || event->kind == STORE_RESUMED) {
+        assert_int_equal(observer->stalled, event->kind == STORE_RESUMED);
+        observer->stalled = !observer->stalled;
+    } else if (event->kind == STORE_CHALLENGED) {
+        observer->challenges++;
+        observer->workers_heard = event->workers_heard;
     }
 }
 

@@ -12,6 +12,10 @@ struct observer {
     Fs__Epoch epoch;
     unsigned candidates;
     bool old_leader_missing;
+    unsigned rejoins; /* of evicted masters */
+    bool stalled;
+    unsigned challenges;
+    unsigned workers_heard; /* by the last challenger */
 };
 
 struct store_observer observe(struct observer *observer);

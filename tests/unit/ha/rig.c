@@ -12,6 +12,7 @@ int rig_set_up(void **state)
 {
     struct rig *rig = *state = g_new0(struct rig, 1);
     rig->now_ms = 1;
+    rig->leader_timeout_ms = LEADER_TIMEOUT_MS;
     znodes_init(&rig->znodes);
     g_log_set_default_handler(count_warning, rig);
     return 0;
@@ -38,6 +39,7 @@ struct master *add_master(struct rig *rig, const char *address)
         .self = PB(Candidate, .process_id = master->process_id, .address = (char *)address),
         .batch_size = BATCH_SIZE,
         .cache_from = 1,
+        .leader_timeout_ms = rig->leader_timeout_ms,
         .observer = observe(&master->seen),
     };
     master->engine = engine_new(&config, &master->calls);
@@ -128,8 +130,7 @@ void run_until_call(struct master *master, const char *path)
         answer(master, true, true);
 }
 
-/* Returns whether there was anything to deliver. */
-static bool deliver(struct master *master)
+bool deliver(struct master *master)
 {
     const struct znode *election = znodes_find(&master->rig->znodes, ROOT "/election");
     if (master->watching && election->child_changes != master->changes_seen) {
@@ -194,6 +195,11 @@ void change_znode(struct rig *rig, enum zk_op_kind kind, const char *path)
     g_autoptr(GPtrArray) ops = zk_ops_new();
     zk_ops_add(ops, kind, g_strdup(path), ANY_VERSION, NULL);
     assert_int_equal(znodes_multi(&rig->znodes, ops, NULL).result, RESULT_OK);
+}
+
+unsigned election_nodes(const struct rig *rig)
+{
+    return znodes_find(&rig->znodes, ROOT "/election")->children->len;
 }
 
 int32_t version_of(const struct rig *rig, const char *path)

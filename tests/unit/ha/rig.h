@@ -10,6 +10,7 @@
 
 enum {
     TIMEOUT_MS = 6000,
+    LEADER_TIMEOUT_MS = 500,
     BATCH_SIZE = 200, /* two small records */
 };
 
@@ -30,7 +31,8 @@ struct rig {
     struct master masters[4];
     unsigned count;
     int64_t now_ms;
-    const char *denied; /* an ACL denies every call on a path that starts with this */
+    int64_t leader_timeout_ms; /* of the masters added from now on */
+    const char *denied;        /* an ACL denies every call on a path that starts with this */
     unsigned warnings;
 };
 
@@ -55,6 +57,9 @@ void pass_time(struct rig *rig, int64_t ms);
 /* Answers the master's calls until the next one reads or writes a path that starts with @path. */
 void run_until_call(struct master *master, const char *path);
 
+/* Fires the master's watch, or else answers its next call. Returns false if there is neither. */
+bool deliver(struct master *master);
+
 /* These fail the master's next call with RESULT_UNKNOWN. Only the second applies it first. */
 void lose_request(struct master *master);
 void lose_reply(struct master *master);
@@ -69,6 +74,9 @@ void expire(struct master *master);
 
 /* Changes a znode as an operator would. */
 void change_znode(struct rig *rig, enum zk_op_kind kind, const char *path);
+
+/* The children of `election`, which include the challenges. */
+unsigned election_nodes(const struct rig *rig);
 
 /* Returns -1 if there is no such znode. */
 int32_t version_of(const struct rig *rig, const char *path);

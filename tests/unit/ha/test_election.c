@@ -1,11 +1,6 @@
 /* The leader election on ZooKeeper. */
 #include "rig.h"
 
-static unsigned election_nodes(const struct rig *rig)
-{
-    return znodes_find(&rig->znodes, ROOT "/election")->children->len;
-}
-
 static void evict(struct master *master, const struct master *dead)
 {
     request(master, (struct store_request){.kind = STORE_EVICT, .process_id = dead->process_id});
@@ -68,6 +63,49 @@ static void a_master_is_evicted_only_once(void **state)
     run(rig);
     evict(second, first);
     assert_events(first, "");
+}
+
+static void every_master_learns_once_that_an_evicted_one_has_rejoined(void **state)
+{
+    struct rig *rig = *state;
+    struct master *first = start_leader(rig);
+    struct master *second = start_standby(rig);
+    evict(second, first);
+    struct master *newcomer = start_standby(rig);
+    request(second, (struct store_request){.kind = STORE_STEP_DOWN});
+    run(rig);
+    request(first, (struct store_request){.kind = STORE_STEP_DOWN});
+    run(rig);
+    assert_int_equal(first->seen.rejoins, 1);
+    assert_int_equal(second->seen.rejoins, 1);
+    assert_int_equal(newcomer->seen.rejoins, 0);
+}
+
+static void a_leader_can_learn_of_its_eviction_from_a_write(void **state)
+{
+    struct rig *rig = *state;
+    struct master *first = start_leader(rig);
+    struct master *second = start_standby(rig);
+    first->watching = false;
+    evict(second, first);
+    commit(first, "apps/a=1");
+    run(rig);
+    assert_events(first, "deposed");
+    assert_int_equal(second->seen.rejoins, 1);
+}
+
+static void a_master_whose_session_has_expired_does_not_rejoin_as_evicted(void **state)
+{
+    struct rig *rig = *state;
+    struct master *first = start_leader(rig);
+    struct master *second = start_standby(rig);
+    expire(first);
+    tell_session(first, SESSION_ENDED);
+    first->cut_off = false;
+    tell_session(first, SESSION_CONNECTED);
+    run(rig);
+    assert_int_equal(second->seen.candidates, 2);
+    assert_int_equal(second->seen.rejoins, 0);
 }
 
 static void a_restarted_master_evicts_the_node_that_it_left_behind(void **state)
@@ -156,6 +194,9 @@ int main(void)
         RIG_TEST(a_leader_that_steps_down_becomes_the_last_candidate),
         RIG_TEST(a_leader_that_leaves_finishes_its_write_and_removes_its_node),
         RIG_TEST(a_master_is_evicted_only_once),
+        RIG_TEST(every_master_learns_once_that_an_evicted_one_has_rejoined),
+        RIG_TEST(a_leader_can_learn_of_its_eviction_from_a_write),
+        RIG_TEST(a_master_whose_session_has_expired_does_not_rejoin_as_evicted),
         RIG_TEST(a_restarted_master_evicts_the_node_that_it_left_behind),
         RIG_TEST(an_expired_leader_counts_as_missing_until_it_joins_again),
         RIG_TEST(a_master_whose_join_was_not_answered_does_not_wait_behind_its_own_node),

@@ -49,6 +49,52 @@ static void a_master_does_not_lead_with_a_part_of_the_store(void **state)
     assert_string_equal(master->seen.loaded, "apps/a=1 workers/w=2");
 }
 
+/* Fails every call in flight, and connects again in the same session. */
+static void lose_connection(struct master *master)
+{
+    while (master->calls.length > 0)
+        lose_request(master);
+    tell_session(master, SESSION_DISCONNECTED);
+    tell_session(master, SESSION_CONNECTED);
+}
+
+static void a_load_goes_on_in_the_same_epoch_after_a_lost_connection(void **state)
+{
+    struct rig *rig = *state;
+    expire(start_leader_with(rig, "apps/a=1 apps/b=2 workers/w=3"));
+    struct master *master = add_master(rig, "m2:7077");
+    run_until_call(master, ROOT "/workers"); /* `apps` has been listed */
+    lose_connection(master);
+    master->cut_off = true;
+    pass_time(rig, 10);
+    run_until_call(master, ROOT "/workers/w"); /* and now its records have been read */
+    lose_connection(master);
+    master->cut_off = false;
+    pass_time(rig, 10);
+    assert_events(master, "elected");
+    assert_string_equal(master->seen.loaded, "apps/a=1 apps/b=2 workers/w=3");
+    assert_int_equal(master->seen.epoch.counter, 2);
+    assert_int_equal(master->record_reads, 3);
+}
+
+static void a_load_does_not_go_on_if_the_master_was_evicted_meanwhile(void **state)
+{
+    struct rig *rig = *state;
+    expire(start_leader_with(rig, "apps/a=1 workers/w=1"));
+    struct master *master = add_master(rig, "m2:7077");
+    run_until_call(master, ROOT "/workers/w");
+    lose_connection(master);
+    expire(master);
+    struct master *successor = start_leader_with(rig, "apps/a apps/b=2");
+    master->cut_off = false;
+    pass_time(rig, 10);
+    assert_events(master, "");
+    expire(successor);
+    run(rig);
+    assert_events(master, "elected");
+    assert_string_equal(master->seen.loaded, "apps/b=2 workers/w=1");
+}
+
 static void a_denied_record_is_loaded_as_empty_but_a_denied_folder_stops_the_load(void **state)
 {
     struct rig *rig = *state;
@@ -110,6 +156,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_large_store_is_read_a_part_at_a_time),
         RIG_TEST(a_master_does_not_lead_with_a_part_of_the_store),
+        RIG_TEST(a_load_goes_on_in_the_same_epoch_after_a_lost_connection),
+        RIG_TEST(a_load_does_not_go_on_if_the_master_was_evicted_meanwhile),
         RIG_TEST(a_denied_record_is_loaded_as_empty_but_a_denied_folder_stops_the_load),
         RIG_TEST(a_missing_folder_is_created_without_another_election),
         RIG_TEST(a_cached_record_is_not_read_again),
