@@ -76,7 +76,8 @@ struct zk_session {
     struct throttle silence_log;
 
     int64_t connected_ms;
-    int64_t resume_ms; /* we do not connect before this */
+    int64_t resume_ms;     /* we do not connect before this */
+    int64_t pass_began_ms; /* through the list of servers */
     enum cause cause;
     /* Since a connection was last healthy: */
     unsigned failures;
@@ -188,6 +189,16 @@ static void leave_silent_server(void *context)
     shutdown(event_get_fd(session->ready), SHUT_RDWR);
 }
 
+/* At the end of its list, the client asks for a pause of 1/60 of the session timeout, even if it
+ * has tried only one server. We count that pause from the start of the pass, and limit it. */
+static int64_t pause_after_pass_ms(struct zk_session *session)
+{
+    int64_t now_ms = clock_now().steady_ms;
+    int64_t pause_ms = MIN(session->timeout_ms / 60, MAX_PAUSE_BETWEEN_PASSES_MS);
+    session->pass_began_ms = CLAMP(session->pass_began_ms + pause_ms, now_ms, now_ms + pause_ms);
+    return session->pass_began_ms - now_ms;
+}
+
 /* The event is assigned afresh each time: a new connection often gets the old descriptor's number,
  * which epoll has forgotten by then. */
 static void wait_for_client(struct zk_session *session)
@@ -203,10 +214,7 @@ static void wait_for_client(struct zk_session *session)
         pause_ms = MAX(pause_ms, RETRY_MS);
         timeout = (struct timeval){pause_ms / 1000, pause_ms % 1000 * 1000};
     } else if (fd < 0) {
-        /* The client has tried every server, and asks for a pause of 1/60 of the session timeout.
-         */
-        timeout = (struct timeval){
-            .tv_usec = MIN(session->timeout_ms / 60, MAX_PAUSE_BETWEEN_PASSES_MS) * 1000};
+        timeout = (struct timeval){.tv_usec = pause_after_pass_ms(session) * 1000};
     }
     short events = 0;
     if (fd >= 0) {

@@ -66,8 +66,8 @@ def test_a_server_with_too_many_connections_from_this_host(rig_with_own_zookeepe
         master = rig.add_master({SESSION_TIMEOUT: SOON}, relayed=True).start()
         master.wait_for_log("maxClientCnxns")
         log = master.log()
-        # The client library pauses for 1/60 of the session timeout after each round of the servers.
-        assert time_connections(master, 21) > 0.4
+        # Each pass through the servers lasts at least 1/60 of the session timeout.
+        assert time_connections(master, 22) > 0.4
         assert master.log() == log
     assert rig.leader() is master
 

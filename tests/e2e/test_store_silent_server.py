@@ -1,6 +1,7 @@
 """A ZooKeeper server goes silent, and the session moves. Sessions here outlast the tests, so no
 timeout of the C client can explain a move. The servers run with the sample zoo.cfg's ticks."""
 
+import socket
 import time
 from pathlib import Path
 
@@ -35,6 +36,9 @@ def ensemble(tmp_path_factory):
 @pytest.fixture
 def rig(tmp_path, ensemble):
     rig = Rig(tmp_path, ensemble.start())
+    # A server that the last test froze may not know yet that it no longer leads.
+    wait_for(lambda: [server.mode() for server in ensemble.servers].count("follower") == 2,
+             "ZooKeeper to settle")
     yield rig
     for server in ensemble.servers:
         server.thaw()
@@ -55,6 +59,16 @@ def start_on(rig, server):
             relay.cut()
     rig.start_candidate(master).route.heal()
     return master
+
+
+def check_starts_despite_silence(rig, addresses):
+    """The client dials in a random order, so this repeats until it has met a silent server."""
+    master = rig.add_master({**WATCHFUL, URL: ",".join(addresses)})
+    for _ in range(100):
+        if SILENT in rig.start_candidate(master).log():
+            break
+        master.kill()
+    assert rig.leader() is master
 
 
 def pause(servers):
@@ -95,14 +109,17 @@ def test_an_idle_session_leaves_a_frozen_server(rig, mode):
 @pytest.mark.parametrize("count", [2, 3, 4])
 def test_a_new_session_finds_the_one_server_that_answers(rig, count):
     relays = rig.route_to((rig.zookeeper.servers * 2)[:count]).relays
-    settings = {**WATCHFUL, URL: ",".join(relay.address for relay in relays)}
     for relay in relays[:-1]:
         relay.blackhole()
-    # The client dials in a random order, so we repeat until it has begun with a silent server.
-    master = rig.add_master(settings)
-    while SILENT not in rig.start_candidate(master).log():
-        master.kill()
-    assert rig.leader() is master
+    check_starts_despite_silence(rig, [relay.address for relay in relays])
+
+
+def test_a_new_session_leaves_an_address_that_does_not_even_accept(rig):
+    # The kernel drops each SYN once a listener's backlog is full.
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as full:
+        with socket.create_connection(full.getsockname()):
+            check_starts_despite_silence(
+                rig, ["127.0.0.1:%d" % full.getsockname()[1], *rig.zookeeper.url.split(",")[:2]])
 
 
 def test_a_dump_leaves_a_server_that_is_silent_or_goes_silent(rig):
