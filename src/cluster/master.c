@@ -367,7 +367,7 @@ Fs__MasterStateResponse *master_snapshot(const struct master *master,
                    .leader_timeout_ms = leader_watch_timeout_ms(master->leader_watch),
                    .live_evictions = leader_watch_live_evictions(master->leader_watch),
                    .store = PB(StoreHealth, .recovery_mode = (char *)mode,
-                               .connected = master->store_connected)));
+                               .connected = master->store_connected && !master->store_stalled)));
     if (master->cluster)
         snapshot_fill(snapshot, master->cluster, request);
     return snapshot;

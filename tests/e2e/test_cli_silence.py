@@ -127,6 +127,19 @@ def test_pages_name_the_next_leader_and_a_worker_stops_with_it(rig):
     assert rig.leader() is standby
 
 
+def test_a_leader_that_has_lost_zookeeper_does_not_pass_for_a_healthy_one(rig):
+    old, new = rig.start_master(SETTINGS, relayed=True), rig.start_master(SETTINGS)
+    old.wait_for_status("ALIVE")
+    old.route.blackhole()
+    new.wait_for_status("ALIVE")
+    assert get(old.web_port, "/readyz").status == 503
+    assert get(old.rest_port, "/v1/submissions/readyz").status == 503
+    status = cli_json(rig, "status")
+    assert (status["leader"], status["masters"][0]["problem"]) == (
+        f"spark://{new.address}", "cannot reach its store")
+    assert start(rig, "submit", "--", "true").wait() == 0
+
+
 def test_status_shows_that_the_leader_timeout_has_been_lengthened(rig):
     rig.start_masters(2, SETTINGS)
     frozen = freeze_leader(rig)

@@ -49,6 +49,13 @@ def test_the_page_says_that_an_order_was_not_answered_and_that_the_leader_was_al
     browser.wait_for_text("#notices", "but was alive. The leader timeout is")
 
 
+def test_the_page_leaves_a_leader_that_does_not_know_that_it_was_replaced(rig, browser):
+    old, new = rig.start_master(SETTINGS, relayed=True), rig.start_master(SETTINGS)
+    browser.open(old)
+    old.route.blackhole()
+    browser.wait_for_url(f"{new.web_url}/#")
+
+
 def test_a_page_does_not_wait_for_a_silent_standby_after_a_step_down(rig, browser):
     first = rig.start_masters(3)
     _, second, third = rig.masters

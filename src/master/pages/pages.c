@@ -47,7 +47,8 @@ static void serve_healthz(void *site G_GNUC_UNUSED, struct evhttp_request *reque
 static char *describe_role(const Fs__MasterStateResponse *state)
 {
     if (state->state != FS__MASTER_STATE__MASTER_STANDBY)
-        return g_strdup(PB_STATE_NAME(master_state, state->state));
+        return g_strconcat(PB_STATE_NAME(master_state, state->state),
+                           state->store->connected ? "" : ", but the store is out of reach", NULL);
     if (!state->store->connected)
         return g_strdup("STANDBY: no leader is known, because the store is out of reach");
     g_autofree char *first =
@@ -62,7 +63,8 @@ static void serve_readyz(void *site, struct evhttp_request *request, const char 
 {
     g_autoptr(Fs__MasterStateResponse) state = site_brief(site);
     g_autofree char *role = describe_role(state);
-    bool ready = state->state == FS__MASTER_STATE__MASTER_ALIVE;
+    /* A leader that has lost its store may have been replaced, and would not know. */
+    bool ready = state->state == FS__MASTER_STATE__MASTER_ALIVE && state->store->connected;
     /* The web page of a master that has died fetches this, cross-origin, to find the new leader. */
     http_add_header(request, "Access-Control-Allow-Origin", "*");
     http_reply_text(request, ready ? HTTP_OK : HTTP_SERVUNAVAIL, role);

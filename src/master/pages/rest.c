@@ -195,7 +195,7 @@ static void serve_readyz(const struct master_site *site, struct evhttp_request *
                          char *id G_GNUC_UNUSED)
 {
     g_autoptr(Fs__MasterStateResponse) state = site_brief(site);
-    if (state->state == FS__MASTER_STATE__MASTER_STANDBY)
+    if (state->state == FS__MASTER_STATE__MASTER_STANDBY || !state->store->connected)
         reply_error(request, HTTP_SERVUNAVAIL, "Master is not ready.");
     else
         reply(request, HTTP_OK, "ReadyzResponse",

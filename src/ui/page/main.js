@@ -72,7 +72,8 @@ async function update(isLatest) {
     page.drawn = `${route.view} ${route.skip}`;
     page.failures = 0;
     if (summary.master.state !== "STANDBY") page.follows = true;
-    return page.follows && summary.master.state === "STANDBY";
+    // A leader that has lost its store may have been replaced, and would not know.
+    return page.follows && (summary.master.state === "STANDBY" || !summary.master.store.connected);
 }
 
 /**
