@@ -4,10 +4,13 @@ Each test covers several faults, because a JVM is slow to start.
 """
 
 import concurrent.futures
+import os
 import re
+import signal
 
 import pytest
 
+from faults import LEADER_TIMEOUT, NEVER, RECOVERY_TIMEOUT, WORKER_TIMEOUT
 from processes import FULL, wait_for
 from spark import JVM_TIMEOUT_S, Stage, sparks
 
@@ -89,3 +92,21 @@ def test_a_driver_finds_the_true_leader(rig, story):
     job.stop()
     rig.wait_for_state(job.id, "FINISHED")
     assert "unregistered it" in successor.log()
+
+
+def test_a_job_gets_a_new_executor_while_its_old_leader_is_frozen(rig):
+    """The driver's link to the old leader stays open, and no timeout but the leader's runs out."""
+    spark = sparks()[-1]
+    # The default is too short for a sanitized master that shares its cores with starting JVMs.
+    frozen = rig.start_masters(
+        2, {LEADER_TIMEOUT: "2s", WORKER_TIMEOUT: NEVER, RECOVERY_TIMEOUT: NEVER})
+    spark.start_worker(rig)
+    job = spark.submit(rig)
+    first = wait_for(job.executors, "the executor to start")[0]
+
+    frozen.freeze()
+    os.kill(first, signal.SIGKILL)
+    assert Stage(job, tasks=1).finish() == {1}
+    job.stop()
+    rig.wait_for_state(job.id, "FINISHED")
+    assert "unregistered it" in rig.leader().log()
