@@ -2,11 +2,13 @@
 
 import os
 import signal
+import socket
 import struct
 
 from faults import GRACE, NEVER, SESSION_TIMEOUT, WORKER_TIMEOUT
 from native import Link, body_name, messages, model, records
-from processes import SAMPLES, is_running, wait_for
+from processes import SAMPLES, TIMEOUT_S, is_running, wait_for
+from scripted_leader import Term
 from sleepers import SLEEPER, sleeper_pid, wait_for_end
 
 SPARK_HEADER = struct.Struct(">8xBq")  # after its size: the kind of a frame, and its request id
@@ -230,8 +232,14 @@ def test_a_lost_worker_is_cleaned_up_and_its_executor_moves(cluster):
 def test_a_driver_that_no_longer_listens_is_cleaned_up_without_a_timeout(cluster):
     leader = cluster.start_masters(1, {WORKER_TIMEOUT: NEVER})
     cluster.start_worker()
-    with Driver(leader, port=cluster.ports.take()) as driver:
+    port = cluster.ports.take()
+    with Driver(leader, port=port) as driver, socket.create_server(("127.0.0.1", port)) as listener:
         driver.register(executors=1)
+        # A refusal proves nothing unless the address has once answered the leader's probe.
+        listener.settimeout(TIMEOUT_S)
+        with Term(listener.accept()[0], counter=0) as probe:
+            probe.send(messages().Hello())
+            probe.wait_for_close()
         pid = sleeper_pid(cluster, driver.id, 0)
     cluster.wait_for_state(driver.id, "FINISHED")
     wait_for_end(pid)
