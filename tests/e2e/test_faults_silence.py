@@ -135,7 +135,7 @@ def test_masters_that_were_paused_suspect_nobody(rig, paused):
     leader, app = start_cluster(rig)
     term = epoch_of(leader)
     pause(*rig.masters[1:], *[leader] * (paused == "all masters"))
-    rig.wait_for_heartbeats(rig.workers[0], 2)
+    rig.wait_for_heartbeats(rig.workers[0])
     check_work_goes_on(rig, app)
     assert epoch_of(leader) == term and logged(rig, "answers no ping") == 0
 
