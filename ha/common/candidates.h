@@ -41,8 +41,8 @@ bool candidates_update(struct candidates *candidates, char **names, size_t count
 const struct election_node *candidates_find(const struct candidates *candidates,
                                             uint64_t process_id, uint32_t attempt);
 
-/* Marks the nodes that this master has now. If it later joins again, it was wrongly reported dead,
- * and the same mistake could evict it over and over. So a second report is ignored. */
+/* Marks the master's present nodes as dead. If it later joins again, the report was wrong, and the
+ * same mistake could evict it over and over. So a second report about one process is ignored. */
 void candidates_mark_dead(struct candidates *candidates, uint64_t process_id);
 bool candidates_is_dead(const struct candidates *candidates, const struct election_node *node);
 

@@ -49,7 +49,8 @@ static void add_record(struct engine *engine, const struct record *record)
                record->value);
 }
 
-/* Returns whether the batch completes the current commit. An idle leader's holds no records. */
+/* Builds the next batch, and returns whether it completes the current commit. An idle leader's
+ * batch holds no records. */
 static bool make_batch(struct engine *engine)
 {
     struct committer *committer = &engine->committer;

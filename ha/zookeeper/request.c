@@ -96,8 +96,9 @@ static void translate_op(const struct zk_op *op, const struct ACL_vector *acl, z
     }
 }
 
-/* zoo_amulti() corrupts the heap if it refuses any op but the last. It refuses an invalid path,
- * which the checks on settings and ids rule out, and an expired handle, which send_call() does. */
+/* zoo_amulti() corrupts the heap if it refuses any op but the last, so it must never refuse one. It
+ * would refuse an invalid path, but settings and ids are checked beforehand. It would also refuse
+ * an expired handle, but send_call() does not pass one. */
 static int send_multi(zhandle_t *handle, struct request *request)
 {
     GPtrArray *ops = request->call->ops;

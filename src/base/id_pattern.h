@@ -10,7 +10,8 @@
 /* Fails unless @id is safe as the name of a znode or a folder. */
 bool id_check(const char *id, GError **error);
 
-/* @words ends with NULL. Returns NULL unless the pattern uses each of them, then the number. */
+/* Formats an id from @words, which ends with NULL, and @number. Returns NULL unless @pattern has a
+ * %s for each word, followed by a %d for the number. */
 char *id_pattern_format(const char *pattern, const char *const *words, uint64_t number);
 
 /* These check a pattern from the settings, and return a copy of it. The first is for apps and

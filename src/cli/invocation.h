@@ -32,8 +32,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Invocation, invocation_clear)
 bool invocation_wait(struct invocation *invocation, client_condition *done, void *context,
                      GError **error);
 
-/* The same for the answer to a request of the library. The client owns it. One that is not ok is
- * an error. */
+/* The same, but waits for the answer to a libfiresteel request. The client owns the returned event.
+ * An answer that is not ok is an error. */
 const struct firesteel_event *invocation_await(struct invocation *invocation,
                                                firesteel_request request, GError **error);
 

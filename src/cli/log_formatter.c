@@ -10,9 +10,11 @@ struct log_formatter {
     const struct log_style *style;
     const Fs__ProcessId *id;
     const char *stream;
-    int32_t last_lines; /* of the next piece; ALL_LINES once one has come */
-    GString *held;      /* the start of a line whose end has not come */
-    bool mid_line;      /* part of the current line has been released */
+    /* How many lines to show from the end of the next piece. It is ALL_LINES once a piece has been
+     * added. */
+    int32_t last_lines;
+    GString *held; /* the start of a line whose end has not come */
+    bool mid_line; /* part of the current line has been released */
 };
 
 struct log_formatter *log_formatter_new(const struct log_style *style, const Fs__ProcessId *id,

@@ -10,8 +10,8 @@ enum {
 
 struct log_page {
     int64_t from, to, total;
-    /* Borrowed from the body. Spark replaces what is not UTF-8, so there may be more than
-     * to - from. */
+    /* Borrowed from the body. Spark replaces bytes that are not UTF-8 with longer ones, so the size
+     * may exceed `to - from`. */
     const char *bytes;
     size_t size;
 };

@@ -24,8 +24,8 @@ void log_tailer_follow(struct log_tailer *tailer, const Fs__ProcessId *id, const
 void log_tailer_finish(struct log_tailer *tailer, const Fs__ProcessId *id, const char *web_url,
                        const char *end_note);
 
-/* Finishes each process for which log_tailer_follow() has not been called since the last call of
- * this, such as a driver's run on a worker that it has left. */
+/* Finishes every process that has not been passed to log_tailer_follow() since this function was
+ * last called. An example is a driver's run on a worker that the driver has left. */
 void log_tailer_finish_unfollowed(struct log_tailer *tailer);
 
 void log_tailer_finish_all(struct log_tailer *tailer);

@@ -44,8 +44,8 @@ static void on_link(void *context, const struct link_event *event)
     int64_t now_ms = clock_now().steady_ms;
     session_on_link(client->session, now_ms, event);
     for (Fs__Message *message; (message = session_take(client->session));) {
-        /* Drops updates about an app that has unregistered. After a failover, the new leader
-         * would report it as removed, and the caller would see an event for the failover. */
+        /* Once the app has unregistered, updates about it are dropped. Otherwise a new leader would
+         * report the app as removed, and a failover would show up as an event. */
         if (message->request_id == 0 && client->unregistered)
             pb_free(message);
         else if ((message = operations_on_message(client->operations, now_ms, message)))

@@ -137,8 +137,8 @@ static Fs__Message *on_message(struct master_link *master, int64_t now_ms, GByte
     if (message_is_refusal(message)) {
         g_warning("the master at %s turns us away: %s", master->name, message->answer->message);
         traffic_close(follower->traffic, master->link);
-        /* A full leader greets a worker before it refuses it. The greeting has reset the backoff.
-         */
+        /* A leader that is full greets a worker before it refuses it, and the greeting resets our
+         * back-off. So we restore the longest pause, or we would redial in a tight loop. */
         if (master->announcement)
             master->failed_dials = DIALS_TO_LONGEST_PAUSE;
         return on_link_lost(master, now_ms, "does not answer", message->answer->message);

@@ -7,8 +7,8 @@ struct pending_request {
     GBytes *message; /* packed once, so that every copy has the same token */
 };
 
-/* The furthest that we have reported an executor to be. A new leader repeats earlier updates, and
- * those that go no further than this are dropped. */
+/* The last stage of an executor's life that we have reported. A new leader repeats earlier updates,
+ * so an update is dropped unless it is for a later stage. */
 enum progress {
     NOT_REPORTED,
     ADDED,

@@ -4,7 +4,7 @@
 
 enum {
     CHECK_MS = 100,
-    /* In one such interval */
+    /* This many steps within CHECK_MS count as a burst. */
     BURST_STEPS = 50,
 };
 

@@ -8,9 +8,9 @@
 struct protocols {
     struct tls_keys *keys;
 
-    /* These tell a peer why it is turned away. A program that listens with keys or with a limit
-     * needs them. The first makes a message. The second makes the frame that fails a Spark peer's
-     * @frame, or NULL if that is no request. */
+    /* These tell a peer why it is turned away. A program needs them if it listens with keys or with
+     * a limit on links. native_refusal() returns a message. spark_refusal() returns an RPC failure
+     * in reply to @frame, or NULL if @frame is not a request. */
     GBytes *(*native_refusal)(const char *reason);
     GBytes *(*spark_refusal)(GBytes *frame, const char *reason);
 

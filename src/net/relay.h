@@ -12,8 +12,9 @@
 
 struct relay;
 
-/* Sets @listener to the one that the server must take over. At @limit connections, those whose
- * clients have stopped reading are closed, and if there are none a new one gets @refusal. */
+/* Sets @listener to the listener that the server must take over. When @limit connections are open,
+ * the relay closes those whose clients have stopped reading. If there are none, a new connection
+ * gets @refusal. */
 struct relay *relay_new(struct loop *loop, unsigned limit, const char *refusal,
                         struct evconnlistener **listener, GError **error);
 void relay_free(struct relay *relay);

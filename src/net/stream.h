@@ -28,8 +28,8 @@ void stream_attach(struct stream *stream, int fd);
 /* Returns the socket, which the caller then owns. After this the stream may only be freed. */
 int stream_detach(struct stream *stream);
 
-/* Takes over @gate, and puts all input that has not been taken through it. Until it opens, what is
- * written is held back. */
+/* Takes over @gate, and passes any unread input through it. Output is held back until the gate
+ * opens. */
 bool stream_set_gate(struct stream *stream, struct gate *gate, GError **error);
 
 /* Whether it has a gate that has not opened. */

@@ -28,7 +28,8 @@ void switchboard_free(struct switchboard *switchboard);
 void switchboard_listen(struct switchboard *switchboard, struct evconnlistener *listener,
                         const struct settings *settings);
 
-/* From now on, peers that speak HTTP go to @relay, which is borrowed, and are no links. */
+/* From now on, a connection that speaks HTTP is handed to @relay, and does not become a link.
+ * @relay is borrowed. */
 void switchboard_divert_http(struct switchboard *switchboard, struct relay *relay);
 
 struct link_counts switchboard_count(const struct switchboard *switchboard);

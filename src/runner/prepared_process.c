@@ -65,7 +65,8 @@ static bool make_builder(struct prepared_process *prepared, const struct launch_
     return prepared->builder != NULL;
 }
 
-/* A full disk may still take folders and empty files, so creating those would not reveal it. */
+/* Asks the file system for its free space. Creating folders and empty files is no test, because
+ * that can succeed on a full disk. */
 static bool check_free_space(const char *folder, GError **error)
 {
     struct statvfs disk;

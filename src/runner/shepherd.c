@@ -203,8 +203,8 @@ int shepherd_main(char **argv)
         return EXIT_FAILURE;
     }
     bool ran = run(request);
-    /* A killed worker cannot delete its scratch folders. They are unlocked once its last shepherd
-     * gets here, so that one deletes them. */
+    /* A worker that was killed cannot delete its scratch folders, so its shepherds try. The folders
+     * stay locked until the last shepherd gets here, and that one succeeds. */
     if (worker_has_died())
         cleanup_scratch_dirs(request->settings);
     return ran ? EXIT_SUCCESS : EXIT_FAILURE;

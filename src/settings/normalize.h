@@ -10,7 +10,7 @@ char *normalize_host(const char *text, GError **error);
 /* The same, but refuses 0.0.0.0 and ::, which nobody can dial. */
 char *normalize_own_host(const char *text, GError **error);
 
-/* These make a path absolute, or each of several that are separated by commas. */
+/* The first makes a path absolute. The second does so for each path in a comma-separated list. */
 char *normalize_path(const char *text, GError **error);
 char *normalize_folders(const char *text, GError **error);
 

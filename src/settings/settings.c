@@ -58,7 +58,8 @@ static bool apply_input(const struct setting *row, const struct input *input,
 {
     g_autofree char *member = row->type == SETTING_FAMILY ? family_member(row, input->name) : NULL;
     bool passed_on = member && !row->normalize;
-    /* Keys such as spark.hadoop.* are only passed on, and most of them are meant for jobs. */
+    /* Keys such as spark.hadoop.* are only passed on, and most of them are meant for jobs. So one
+     * that cannot be decoded gets a warning, and does not stop the daemon. */
     if (passed_on && input->problem) {
         g_warning("%s: %s is ignored: %s", input->source, input->name, input->problem);
         return true;

@@ -11,7 +11,8 @@
 static Fs__Endpoint *decode_sender(struct inbound *inbound, struct named_value reference)
 {
     struct decoder *decoder = &inbound->decoder;
-    /* Only Spark 3.3's references have this field. Its workers' other classes are those of 3.4. */
+    /* A Spark 3.3 worker's class ids are the same as 3.4's, so they do not tell the two apart. This
+     * field does, because only Spark 3.3's references have it. */
     bool has_retries = decode_field_or_null(decoder, reference, "maxRetries").value != &java_null;
     if (decoder->error)
         return NULL;

@@ -134,7 +134,7 @@ static unsigned hierarchy_depth(const struct java_class *class)
     return class ? 1 + hierarchy_depth(class->parent) : 0;
 }
 
-/* Fails if the class and its superclasses are more than @max_depth. */
+/* Reads a class and its superclasses. Fails if that chain has more than @max_depth classes. */
 static const struct java_class *read_class(struct reader *reader, uint8_t tag, unsigned max_depth)
 {
     const struct java_class *earlier = tag == TC_REFERENCE ? read_handle(reader).class : NULL;

@@ -1,8 +1,8 @@
 #include "spark/java_stream.h"
 
-/* The writer keeps its own stack, and does not recurse. Through back-references, a stream that
- * nests little can hold a chain of objects of any length, and writing out one part of that stream
- * may nest as deep as the chain is long. */
+/* The writer keeps its own stack, because recursion could overflow the C stack. The reader limits
+ * nesting, but back-references let a shallow stream hold a chain of objects of any length. If we
+ * write only a part of that stream, the output may nest as deep as the chain is long. */
 struct writer {
     GString *out;
     unsigned next_handle;

@@ -2,7 +2,8 @@
 
 #define OPEN(package) "--add-opens=" package "=ALL-UNNAMED"
 
-/* Those of Spark 3.5, which 3.3 and 3.4 have most of. The first lets Java 8 skip the rest. */
+/* These are Spark 3.5's flags, and 3.3 and 3.4 use most of them. The first makes Java 8 ignore the
+ * rest. */
 static const char *const common_flags[] = {
     "-XX:+IgnoreUnrecognizedVMOptions",
     OPEN("java.base/java.lang"),
@@ -24,7 +25,7 @@ static const char *const common_flags[] = {
     NULL,
 };
 
-/* Those of Spark 4.1, which change nothing that 4.0 does. They need Java 17, as Spark 4 does. */
+/* These are Spark 4.1's flags, and are harmless to 4.0. They need Java 17, as Spark 4 does. */
 static const char *const spark_4_flags[] = {
     "--add-modules=jdk.incubator.vector",
     "--enable-native-access=ALL-UNNAMED",

@@ -231,8 +231,9 @@ static const struct java_value *kill_driver_response(const struct encoder *encod
                                 {"message", java_string(encoder->arena, response->message)}));
 }
 
-/* Of a driver's status, spark-submit prints no text but the exception, and then exits with 255. So
- * a refusal or a failed driver is reported as an exception. Returns NULL otherwise. */
+/* When spark-submit polls a driver's status, the only text that it prints is the exception, after
+ * which it exits with 255. So a refusal or a failed driver is reported as an exception. Returns
+ * NULL for any other status. */
 static const struct java_value *status_exception(struct arena *arena,
                                                  const Fs__DriverStatusResponse *response)
 {

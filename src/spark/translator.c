@@ -6,7 +6,8 @@
 #include "spark/inbound.h"
 #include "spark/outbound.h"
 
-/* Some requests are never answered. To bound their memory, each is forgotten after so many more. */
+/* Some requests are never answered. To bound their memory, a request is forgotten once this many
+ * later ones have arrived. */
 enum {
     MAX_OPEN_REQUESTS = 1 << 16
 };

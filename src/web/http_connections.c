@@ -53,9 +53,9 @@ struct connection {
     bool untrusted;
 };
 
-/* Links may use 7/8 of the process's file descriptors, which leaves 1/7 of their number for HTTP.
- * That is split into seven shares. A master's three HTTP servers get one each. Its relay gets four,
- * because it allows twice as many connections, and each uses two descriptors. */
+/* Links may use 7/8 of the process's file descriptors. HTTP uses the last eighth, which is split
+ * into seven shares, and this returns one share. A master's three HTTP servers get one each. Its
+ * relay gets four, because it allows twice as many connections, and each uses two descriptors. */
 unsigned http_connections_limit(void)
 {
     int64_t share = descriptors_for_links() / 7 / 7;

@@ -6,7 +6,8 @@
 #include "cli/table.h"
 
 enum {
-    REASONS = 100 /* for how many that wait the leader is to say why */
+    /* The leader is asked to explain the wait of at most this many apps or drivers. */
+    REASONS = 100
 };
 
 static const struct column worker_columns[] = {

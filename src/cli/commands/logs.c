@@ -16,7 +16,7 @@ struct reader {
     struct log_tailer *tailer;
     int64_t executor;
     bool follows;
-    bool has_found; /* a process that has logs */
+    bool has_found; /* whether a process that has logs has been found */
 };
 
 static void await_tailer(const struct reader *reader)

@@ -12,6 +12,7 @@
 void persist_application(const struct app *app);
 void persist_driver(const struct driver *driver);
 
-/* Does nothing if a commit is in flight, or if no record and no message waits for one. */
+/* Sends the dirty records to the store as one commit. Does nothing if a commit is already in
+ * flight, or if no record is dirty and no message is waiting for a commit. */
 void commit_begin(struct cluster *cluster);
 void commit_on_success(struct cluster *cluster);

@@ -8,7 +8,9 @@
 enum {
     MAX_DESCRIPTION_SIZE = MAX_RECORD_SIZE - 10 * 1000,
     MAX_WORKER_DESCRIPTION_SIZE = 64 * 1000,
-    MAX_LABELS_SIZE = 200 * 1000, /* its record in the history must hold its executors too */
+    /* This limits an app's name, user and URL, so that its record in the history has room for its
+     * executors too. */
+    MAX_LABELS_SIZE = 200 * 1000,
     MAX_URL_SIZE = 1000,
     MAX_PROFILE_SIZE = 1000,
     MAX_PROFILES = 256,

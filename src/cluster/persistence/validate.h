@@ -26,7 +26,7 @@ bool validate_queue(const char *kind, const GQueue *queue, int64_t most, GError 
  * operators, other masters and dials. */
 bool validate_room_for_peer(const struct cluster *cluster, GError **error);
 
-/* A link serves one peer. Fails if @holder, the peer that has the link now, is another than
- * @sender, the peer that has registered on it. @holder is NULL if the link is free, and @sender is
- * NULL if it is new. */
+/* A link may serve only one peer, so this fails if the link already belongs to a peer other than
+ * @sender. @holder is the peer that has the link, or NULL if it is free. @sender is the peer that
+ * is registering on it, or NULL if that peer is new. */
 bool validate_link(const struct peer *holder, const struct peer *sender, GError **error);

@@ -23,7 +23,8 @@ bool on_probe_answered(struct cluster *cluster, link_id link, const Fs__Hello *h
     if (!peer || link != peer->probe)
         return false;
 
-    /* Spark's peers have no process id. Their Hello means that Spark has the endpoint there. */
+    /* A Spark peer has no process id, so both ids are 0. Its Hello means only that Spark has an
+     * endpoint of the expected name at that address. */
     uint64_t process_id =
         peer->kind == PEER_WORKER ? ((struct worker *)peer)->description->process_id : 0;
     end_probe(peer, hello->process_id == process_id, hello->process_id != process_id);
@@ -49,7 +50,8 @@ static void on_app_away(struct app *app)
 
 static void on_link_lost(struct peer *peer)
 {
-    /* A worker's timeout runs already, from its last heartbeat. An app sends none. */
+    /* A worker's timeout is already running, from its last heartbeat. An app sends no heartbeats,
+     * so its timeout starts here. */
     if (!timer_is_set(&peer->timeout))
         peer_start_timeout(peer, peer->cluster->settings->worker_timeout_ms);
     peer_on_closed(peer, peer->link);

@@ -33,7 +33,8 @@ static void attach(struct app *app, link_id link)
     app_update_waiting(app);
 }
 
-/* An app that we know has spoken on the link of @request. */
+/* Makes the link of @request the link of @app, which is already registered. If the link is new, the
+ * app is sent the executor updates that it may have missed. */
 static void reattach(const struct request *request, struct app *app, bool send_id)
 {
     if (peer_close_stale_link(&app->peer, request->link))
@@ -133,16 +134,16 @@ void on_master_change_acknowledged(const struct request *request,
     struct app *app = app_find(cluster, message->app_id);
     struct app *dialled = app_on_link(cluster, request->link);
 
-    /* A Spark driver that has no id yet need not be the one that we dialled: a new driver may have
-     * its address. It will repeat its registration, and that tells us which it is. */
+    /* A Spark driver that has no app id yet may not be the one that we dialled, because a new
+     * driver may have taken the address. It will repeat its registration, which identifies it. */
     if (!*message->app_id) {
         if (dialled)
             peer_resend_master_changed_soon(&dialled->peer);
         return;
     }
 
-    /* Another app answers at the address that we dialled, so the one that had it has lost it. The
-     * link now belongs to the other, and must stay open. */
+    /* We dialled one app and another answered, so the first no longer has that address. The link
+     * now belongs to the app that answered, and must stay open. */
     if (dialled && dialled != app && dialled->peer.dial == request->link) {
         peer_on_dial_answered_by_another(&dialled->peer);
         on_address_lost(&dialled->peer, "it no longer listens");

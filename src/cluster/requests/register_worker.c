@@ -131,7 +131,8 @@ static struct worker *worker_at(const struct cluster *cluster, const Fs__Endpoin
     return g_hash_table_lookup(cluster->workers_by_address, address);
 }
 
-/* Another worker may have had this one's address, and have no link now. */
+/* If a worker with another id has this address and no link, the new worker has taken its address.
+ * on_address_lost() decides whether that proves the old worker dead. */
 static void remove_predecessor(struct cluster *cluster, const Fs__WorkerDescription *description)
 {
     struct worker *old = worker_at(cluster, description->endpoint);
@@ -158,7 +159,8 @@ static bool may_register(const struct request *request, const Fs__RegisterWorker
     return false;
 }
 
-/* Adds a worker, or brings @worker up to date, and back from the dead, if that is not NULL. */
+/* If @worker is NULL, adds a new worker. Otherwise updates its description, and revives it if it
+ * was DEAD. */
 static struct worker *register_worker(struct cluster *cluster, struct worker *worker,
                                       const Fs__WorkerDescription *description)
 {

@@ -5,9 +5,9 @@
 #include "cluster/state/commit.h"
 #include "cluster/state/history.h"
 
-/* To say why one app or driver waits, we look at every worker and app. A snapshot gives fewer such
- * reasons than it is asked for if they would take more looks than this, which is a few
- * milliseconds. */
+/* Explaining why one app or driver waits means visiting every worker and app. A snapshot makes at
+ * most this many visits, which take a few milliseconds, so it may give fewer explanations than were
+ * asked for. */
 enum {
     MAX_LOOKS = 30 * 1000
 };

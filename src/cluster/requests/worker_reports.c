@@ -17,7 +17,8 @@ void worker_on_heard(struct worker *worker)
 {
     struct cluster *cluster = worker->peer.cluster;
     int64_t timeout_ms = cluster->settings->worker_timeout_ms;
-    if (peer_is_spark(&worker->peer)) /* it beats four times in a timeout, so this is 1.5 beats */
+    /* A stock worker sends four heartbeats per timeout, so 3/8 of it is 1.5 heartbeat intervals. */
+    if (peer_is_spark(&worker->peer))
         cluster_after(cluster, timeout_ms * 3 / 8, &worker->heartbeat_overdue, on_heartbeat_overdue,
                       worker);
     worker->last_heard_wall_ms = cluster->now.wall_ms;

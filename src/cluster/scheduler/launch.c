@@ -25,8 +25,9 @@ static struct booking *book(struct worker *worker, Fs__ProcessId *id, uint32_t p
                           .launched_ms = worker->peer.cluster->now.wall_ms));
 }
 
-/* The worker's record will hold the executor, and so show that its id is used, which saves a write
- * of the app's record. That does not work if the worker's record is one that we never write. */
+/* The app's record is not normally written for a new id, because the worker's record will hold the
+ * executor and so show that the id is used. But an unreadable worker record is never written, so in
+ * that case the app's record must be. */
 static uint32_t new_executor_id(struct app *app, const struct worker *worker)
 {
     if (record_is_unreadable(app->peer.cluster, FOLDER_WORKERS, worker->description->id))

@@ -7,8 +7,9 @@
 struct pass {
     struct wait_queues *queues;
     GSequence *offers;
-    GSequence *new_offers;    /* the only ones that can have room for what has been tried before */
-    struct amounts most_free; /* on those, or more */
+    GSequence *new_offers; /* the only ones that can have room for what has been tried before */
+    /* An upper bound on what is free on any one worker in new_offers. */
+    struct amounts most_free;
 };
 
 static struct pass begin_pass(const struct cluster *cluster, struct wait_queues *queues)

@@ -73,7 +73,7 @@ void app_set_target(struct app *app, const Fs__Profile *profile);
 
 struct executor_request demand_executor_request(const struct demand *demand);
 
-/* Puts its demands into the wait queues or takes them out. To be called when the app's link,
+/* Puts the app's demands into the wait queues, or takes them out. Call it after the app's link,
  * targets, executors or back-off have changed. */
 void app_update_waiting(struct app *app);
 

@@ -68,8 +68,10 @@ void booking_send_launch(struct booking *booking, const void *launch)
 void booking_on_report(struct booking *booking)
 {
     struct worker *worker = booking->worker;
+    /* Above this limit the scheduler holds back launches to the worker. This report may free some
+     * room, so the worker is offered again for the next pass. */
     if (worker->unanswered_launches_size > MAX_UNANSWERED_LAUNCHES_SIZE)
-        worker_update_offer(worker); /* the scheduler has held launches back, and may now go on */
+        worker_update_offer(worker);
     worker->unanswered_launches_size -= booking->launch_size;
     booking->launch_size = 0;
 }

@@ -7,8 +7,8 @@
 #include "cluster/state/worker.h"
 
 enum {
-    /* These two keep a worker's record within the size of a znode. The second leaves room for the
-     * worker's description, and for one more booking that is as large as that. */
+    /* These two keep a worker's record within the size of a znode. MAX_BOOKINGS_SIZE leaves room
+     * for the worker's description, and for one more booking of the description's size. */
     MAX_BOOKINGS_PER_WORKER = 4096,
     MAX_BOOKINGS_SIZE = MAX_RECORD_SIZE - 200 * 1000,
 
@@ -25,7 +25,8 @@ struct booking {
     size_t size;        /* of its process in bytes, when it was booked */
     size_t launch_size; /* of the launch message, until the worker has answered that */
 
-    /* A stock worker's list can include it only if we asked for that list after the launch. */
+    /* How many process lists we had requested before the launch. A stock worker's list can include
+     * this process only if it answers a later request. */
     uint64_t lists_requested_before;
     uint64_t last_listed_in; /* the serial number of the last list that included it */
 

@@ -74,6 +74,6 @@ void cluster_after(struct cluster *cluster, int64_t delay_ms, struct timer *time
                    void (*fire)(void *), void *owner);
 
 /* Spark's peers follow the last MasterChanged that they get, and one from an old leader may still
- * be in flight. Has ours sent again to all of them after a minute, when that one must have arrived.
- */
+ * be in flight. So this sends ours to all of them again after a minute, by which time the old one
+ * must have arrived. */
 void resend_master_changed_later(struct cluster *cluster);

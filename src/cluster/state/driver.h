@@ -41,8 +41,8 @@ void driver_set_booking(struct driver *driver, struct booking *booking);
 /* Its worker has reported on it, so the launch did arrive. */
 void driver_on_report(struct driver *driver);
 
-/* Whether it stays booked, as UNKNOWN, when its worker times out. It must not run twice, and only
- * that worker can say whether it has started. */
+/* Whether the driver keeps its booking, as UNKNOWN, when its worker times out. The driver must not
+ * run twice, and only that worker can say whether it has started. */
 bool driver_awaits_its_worker(const struct driver *driver);
 
 /* Has its worker kill it. If it has no live worker it ends at once, which frees it. */
@@ -55,7 +55,8 @@ void driver_on_worker_lost(struct driver *driver, const Fs__ProcessStatus *statu
 void driver_on_never_started(struct driver *driver);
 void driver_on_outcome_unknown(struct driver *driver); /* it may have run, so must not run again */
 
-/* A worker that we had given up has come back, and reports how its copy of the driver @id ended. If
- * that succeeded and the driver still waits to be launched again, it is FINISHED. */
+/* A worker that we had declared DEAD has come back, and reports how its run of the driver @id
+ * ended. If that run succeeded and the driver still waits to be relaunched, the driver becomes
+ * FINISHED. */
 void driver_on_end_of_old_copy(struct cluster *cluster, const char *id,
                                const Fs__ProcessStatus *status);

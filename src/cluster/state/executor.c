@@ -24,8 +24,9 @@ static void set_counted(struct booking *booking, bool counted)
     app_update_waiting(app);
 }
 
-/* It stops counting, so that its replacement can start while it winds down. But an executor that
- * runs to completion counts on, because a replacement would do its work a second time. */
+/* A decommissioned executor no longer counts towards its app's target, so that a replacement can
+ * start while it winds down. One that runs to completion still counts, because a replacement would
+ * do its work a second time. */
 static void set_decommissioned(struct booking *booking)
 {
     booking->process->status->state = FS__PROCESS_STATE__PROCESS_DECOMMISSIONED;
@@ -130,8 +131,8 @@ void executor_on_end_acknowledged(struct app *app, uint32_t id)
         g_ptr_array_remove_index(app->unacknowledged, index);
 }
 
-/* Each end carries the number of completed executors as it was at that end. With the total
- * instead, an app that exits when it reaches its target would not read the ends that follow. */
+/* Each end is sent with the count of completed executors as it was at that end. If each carried the
+ * present total, an app that exits on reaching its target would miss the later ends. */
 static void resend_ends(const struct app *app)
 {
     uint32_t to_follow = 0;
@@ -168,8 +169,8 @@ static void end_backoff(void *app)
     app_update_waiting(app);
 }
 
-/* If an app's executors end while they are young, it waits longer and longer for new ones. When
- * spark.deploy.maxExecutorRetries of them have failed in a row and none is left, it has failed. */
+/* An app whose executors end soon after their launch waits longer and longer for new ones. The app
+ * fails when spark.deploy.maxExecutorRetries of them have failed in a row and none is left. */
 static void count_end(const struct booking *booking, const Fs__ProcessStatus *status)
 {
     struct app *app = booking->app;

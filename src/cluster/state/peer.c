@@ -276,8 +276,9 @@ void peer_release(struct peer *peer)
     stop_probing(peer);
     timer_cancel(&peer->resend);
 
-    /* Another Spark peer may listen at this address by now. If it reads the MasterChanged on the
-     * link that we are about to close, it will turn to that link, and must be won back. */
+    /* Another Spark peer may be listening at this address by now. If it reads our MasterChanged on
+     * the dial that we are about to close, it will switch to that dead link. So we send
+     * MasterChanged to all Spark peers again later. */
     if (peer->master_changed_unanswered && peer->dial != NO_LINK)
         resend_master_changed_later(peer->cluster);
     forget_link(peer, &peer->link);

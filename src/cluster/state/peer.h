@@ -71,7 +71,8 @@ void peer_await(struct peer *peer);
 
 void peer_on_dial_opened(struct peer *peer);
 
-/* Gives the link up without closing it, and dials no more: each dial would disturb the other. */
+/* Another peer has answered our dial to @peer. We leave the link open for that other peer, and stop
+ * dialling @peer, because each further dial would disturb the other. */
 void peer_on_dial_answered_by_another(struct peer *peer);
 
 /* Does nothing if a probe is open or planned. */

@@ -20,7 +20,8 @@ static void move_to_history(struct app *app, Fs__AppState state, const char *why
     summary.message = (char *)why;
     summary.ended_ms = cluster->now.wall_ms;
 
-    /* They are killed after the summary has taken their cores, and before it lists their ends. */
+    /* The order matters. The summary is made before the executors are killed, so that it counts
+     * their cores. Its list of executors is made afterwards, so that it includes them. */
     FOR_EACH (struct booking, booking, &app->executors)
         kill_executor(booking, PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_KILLED,
                                   .message = "its app ended"));
@@ -82,7 +83,8 @@ static void send_worker_removed(struct worker *worker, const char *why)
     g_hash_table_remove_all(worker->apps);
 }
 
-/* @may_come_back keeps the drivers that the worker may never have started. */
+/* Reports the worker's processes as LOST, and frees their bookings. With @may_come_back, a driver
+ * whose launch the worker has not confirmed keeps its booking. */
 static void lose_processes(struct worker *worker, const char *why, bool may_come_back)
 {
     g_autofree char *message = g_strconcat("worker lost: ", why, NULL);
@@ -107,7 +109,8 @@ static void on_expiry(void *owner)
     if (!worker->drained) {
         worker_free(worker);
     } else if (worker->peer.dialable) {
-        /* If its host has been rebooted, it refuses the probe, and that ends the drain. */
+        /* A drained worker is kept for its return, so we probe it. If its host has been rebooted,
+         * the probe is refused, and that ends the drain. */
         peer_probe(&worker->peer);
         worker_start_expiry(worker);
     }

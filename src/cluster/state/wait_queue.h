@@ -12,7 +12,9 @@ struct wait_queues {
     GHashTable *by_need;
     struct treap *heads;
     unsigned waiters;
-    bool missed_a_pass; /* so what has been tried must be tried again, on every worker */
+    /* The scheduler's last pass skipped some of these waiters, so they have not seen its new
+     * offers. The next pass must try them on every worker. */
+    bool missed_a_pass;
 };
 
 struct wait_queue {
@@ -43,7 +45,7 @@ void wait_queue_leave(struct waiter *waiter);
 
 void wait_queue_mark_tried(struct wait_queue *queue);
 
-/* The oldest head that is younger than @after, and is either untried or within @limit. Returns NULL
- * if there is none. @after may be NULL, and need not wait any more. */
+/* Returns the oldest waiter that heads a queue, is younger than @after, and is either untried or
+ * within @limit. Returns NULL if there is none. @after may be NULL, or may have left its queue. */
 void *wait_queues_next(const struct wait_queues *all, const struct waiter *after,
                        const struct amounts *limit);

@@ -57,9 +57,9 @@ Fs__Message *receive_sample(const char *version, const char *name);
 
 const struct java_value *response_body(struct arena *arena, GBytes *response);
 
-/* Checks that every field of @ours is as in @stock, which Spark sent. It skips collections, whose
- * form may differ. We may leave out fields only of singletons and of classes that are not
- * Spark's. */
+/* Checks that every field of @ours has the same value as in @stock, which Spark sent. It skips
+ * collections, whose form may differ. An object of a Spark class must also have as many fields as
+ * in @stock, unless it is a singleton. */
 void assert_matches_stock(const struct java_value *ours, const struct java_value *stock);
 
 /* The same for the one-way message that @link writes for @body, against a recorded @sample. */
