@@ -41,8 +41,9 @@ void driver_set_booking(struct driver *driver, struct booking *booking);
 /* Its worker has reported on it, so the launch did arrive. */
 void driver_on_report(struct driver *driver);
 
-/* Whether the driver keeps its booking, as UNKNOWN, when its worker times out. The driver must not
- * run twice, and only that worker can say whether it has started. */
+/* Whether the driver keeps its booking, as UNKNOWN, when its worker times out. It does if it is
+ * unsupervised, is not being killed, and its launch is unconfirmed. Such a driver must not run
+ * twice, and only that worker can say whether it has started. */
 bool driver_awaits_its_worker(const struct driver *driver);
 
 /* Has its worker kill it. If it has no live worker it ends at once, which frees it. */

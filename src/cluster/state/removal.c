@@ -84,7 +84,7 @@ static void send_worker_removed(struct worker *worker, const char *why)
 }
 
 /* Reports the worker's processes as LOST, and frees their bookings. With @may_come_back, a driver
- * whose launch the worker has not confirmed keeps its booking. */
+ * keeps its booking if driver_awaits_its_worker() says so. */
 static void lose_processes(struct worker *worker, const char *why, bool may_come_back)
 {
     g_autofree char *message = g_strconcat("worker lost: ", why, NULL);

@@ -14,9 +14,9 @@ void remove_failed_applications(struct cluster *cluster);
  * worker timeout.
  *
  * A worker that has only timed out may come back, so two things are kept for it, in the store too.
- * Its drain is kept until it is undone. Each driver whose launch it has not confirmed is kept until
- * the worker leaves the lists. If it returns, its list of processes shows whether such a driver may
- * be launched elsewhere. */
+ * Its drain is kept until it is undone. The drivers that await it (see driver_awaits_its_worker())
+ * are kept until it leaves the lists. If it returns, its list of processes shows whether such a
+ * driver may be launched elsewhere. */
 void remove_worker(struct worker *worker, const char *why);
 
 /* Starts the time after which a DEAD worker leaves the lists. */
