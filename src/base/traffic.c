@@ -17,8 +17,14 @@ link_id traffic_dial(struct traffic *traffic, const char *host, uint16_t port,
                      GBytes *spark_reference)
 {
     link_id link = DIALLED | ++traffic->dials;
-    append(traffic, (struct link_effect){LINK_DIAL, link, spark_reference, g_strdup(host), port});
+    append(traffic,
+           (struct link_effect){LINK_DIAL, link, spark_reference, g_strdup(host), .port = port});
     return link;
+}
+
+void traffic_let_dial_wait(struct traffic *traffic)
+{
+    ((struct link_effect *)g_queue_peek_tail(&traffic->effects))->can_wait = true;
 }
 
 void traffic_send(struct traffic *traffic, link_id link, GBytes *message)

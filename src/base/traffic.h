@@ -44,6 +44,7 @@ struct link_effect {
     GBytes *bytes; /* LINK_SEND: the message. LINK_DIAL: a Spark peer's reference, or NULL. */
     char *host;
     uint16_t port;
+    bool can_wait; /* LINK_DIAL: no other link is closed to make room for it */
 };
 
 /* A daemon's links, for its metrics. */
@@ -67,6 +68,9 @@ bool link_was_dialled(link_id link);
 link_id traffic_dial(struct traffic *traffic, const char *host, uint16_t port,
                      GBytes *spark_reference);
 void traffic_send(struct traffic *traffic, link_id link, GBytes *message);
+
+/* Sets can_wait on the dial that has just been added. */
+void traffic_let_dial_wait(struct traffic *traffic);
 
 /* Does nothing for NO_LINK. */
 void traffic_close(struct traffic *traffic, link_id link);

@@ -435,7 +435,8 @@ static void on_dialled(void *context, int fd, enum dial_result result)
 void link_dial(struct link_table *table, const struct link_effect *effect)
 {
     struct link *link = link_new(table, effect->link, address_format(effect->host, effect->port));
-    if (!make_room(table, SLOT_DIALLING)) {
+    if (effect->can_wait ? !slots_have_room(&table->slots, SLOT_DIALLING)
+                         : !make_room(table, SLOT_DIALLING)) {
         log_shortage(link, "cannot dial", NO_ROOM);
         drop(link);
         return;

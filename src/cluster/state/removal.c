@@ -101,19 +101,25 @@ static void lose_processes(struct worker *worker, const char *why, bool may_come
     }
 }
 
+/* A drained worker's host refuses the probe once it has been rebooted, and that ends the drain. */
+static void keep_probing(void *owner)
+{
+    struct worker *worker = owner;
+    struct cluster *cluster = worker->peer.cluster;
+    peer_probe(&worker->peer);
+    cluster_after(cluster, cluster->settings->worker_timeout_ms, &worker->expiry, keep_probing,
+                  worker);
+}
+
 static void on_expiry(void *owner)
 {
     struct worker *worker = owner;
     worker_mark_dirty(worker);
     lose_processes(worker, "it never came back", false);
-    if (!worker->drained) {
+    if (!worker->drained)
         worker_free(worker);
-    } else if (worker->peer.dialable) {
-        /* A drained worker is kept for its return, so we probe it. If its host has been rebooted,
-         * the probe is refused, and that ends the drain. */
-        peer_probe(&worker->peer);
-        worker_start_expiry(worker);
-    }
+    else if (worker->peer.dialable)
+        keep_probing(worker);
 }
 
 void worker_start_expiry(struct worker *worker)

@@ -277,17 +277,17 @@ TEST(a_probe_that_got_no_answer_is_made_again)
 TEST(a_drained_worker_leaves_the_lists_once_its_rebooted_host_refuses_a_probe)
 {
     g_autoptr(Rig) rig = rig_new_leader();
+    rig->settings->dead_worker_persistence = 0;
     come_back(rig, 7, NULL);
     answer_probe(rig, 7);
     drain(rig, true);
-    rig_pass_time(rig, rig->settings->worker_timeout_ms + persistence_ms(rig));
+    rig_pass_time(rig, rig->settings->worker_timeout_ms);
     rig_link_event(rig, rig->last_dial, LINK_CLOSED);
-    rig_pass_time(rig, persistence_ms(rig));
+    rig_pass_time(rig, rig->settings->worker_timeout_ms);
     assert_true(rig_details(rig, "w")->worker->drained);
 
     rig_link_event(rig, rig->last_dial, LINK_REFUSED);
     assert_int_equal(g_hash_table_size(rig->stored[FOLDER_WORKERS]), 0);
-    rig_pass_time(rig, persistence_ms(rig));
     assert_contains(rig_details(rig, "w")->message, "no worker");
 }
 
