@@ -77,7 +77,7 @@ struct store_event {
     bool master_joined;    /* STORE_CANDIDATES_CHANGED: a master has joined, or joined again */
     bool old_leader_missing; /* STORE_CANDIDATES_CHANGED: an earlier leader is no candidate, and is
                                 not known to be dead */
-    bool evicted_master_rejoined; /* STORE_CANDIDATES_CHANGED: it may be this one */
+    bool evicted_master_rejoined; /* STORE_CANDIDATES_CHANGED: we ourselves count too */
 
     unsigned workers_heard; /* STORE_CHALLENGED: by that standby */
 };
@@ -89,10 +89,16 @@ enum store_request_kind {
     STORE_STEP_DOWN, /* give up the lead, and rejoin the election */
 };
 
+enum suspicion_cause {
+    SUSPECT_IS_SILENT,
+    SUSPECT_REFUSES,    /* our dials, at an address where it has answered */
+    SUSPECT_LOST_STORE, /* as it says in its pongs */
+};
+
 /* Each replaces the last. All zeros withdraws it. */
 struct suspicion {
     uint64_t process_id;
-    bool answers_pings; /* but says that its store has stalled */
+    enum suspicion_cause cause;
     int64_t timeout_ms;
     unsigned workers_heard; /* by us; the suspect is told */
 };

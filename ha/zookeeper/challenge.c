@@ -2,15 +2,10 @@
 
 #define PREFIX "challenge"
 
-enum {
-    CHECKS_PER_TIMEOUT = 10,
-
-    /* The checks that a master has to answer in, if it has just gone silent. */
-    FEW_CHECKS = 3,
-
-    /* The same if we know that it runs: it answers pings, or has answered an earlier challenge. It
-     * may be moving to another ZooKeeper server, or only its link to us may be broken. */
-    MANY_CHECKS = 15,
+/* How long a suspect has to answer, as a number of checks and the pause before each. */
+struct allowance {
+    unsigned checks;
+    int pauses_per_timeout;
 };
 
 struct challenge_node {
@@ -61,6 +56,19 @@ void challenges_set_suspicion(struct challenges *challenges, const struct suspic
         challenges->was_answered = false;
     }
     challenges->suspicion = *suspicion;
+}
+
+static struct allowance allowance_of(const struct challenges *challenges)
+{
+    /* We know that it runs. It may be moving to another ZooKeeper server, or only its link to us
+     * may be broken. */
+    if (challenges->was_answered || challenges->suspicion.cause == SUSPECT_LOST_STORE)
+        return (struct allowance){15, 10};
+
+    /* It is almost certainly dead, and only a firewall that rejects us would say otherwise. */
+    if (challenges->suspicion.cause == SUSPECT_REFUSES)
+        return (struct allowance){1, 20};
+    return (struct allowance){3, 10};
 }
 
 /* The first candidate's node if we suspect that master, or else NULL. */
@@ -120,7 +128,8 @@ static bool delete_challenges(struct engine *engine)
 static void check_later(struct engine *engine)
 {
     struct challenges *challenges = &engine->challenges;
-    challenges->due_ms = engine->now_ms + challenges->suspicion.timeout_ms / CHECKS_PER_TIMEOUT;
+    challenges->due_ms = engine->now_ms + challenges->suspicion.timeout_ms /
+                                              allowance_of(challenges).pauses_per_timeout;
 }
 
 static void on_posted(struct engine *engine, const struct zk_call *call,
@@ -199,10 +208,9 @@ bool challenges_step(struct engine *engine)
     if (engine->now_ms < challenges_due_ms(engine))
         return false;
 
-    bool runs = challenges->was_answered || challenges->suspicion.answers_pings;
     if (!own)
         post(engine);
-    else if (challenges->checks + 1 < (runs ? MANY_CHECKS : FEW_CHECKS))
+    else if (challenges->checks + 1 < allowance_of(challenges).checks)
         check(engine, own);
     else
         evict(engine, own, suspect); /* which is the last check */

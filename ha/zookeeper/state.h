@@ -64,8 +64,10 @@ struct cache {
 struct loader {
     GPtrArray *records; /* NULL before the folders are listed */
     unsigned requested; /* how many of them are cached, or have been asked for */
-    bool listing_lost;  /* with a connection, so the next step asks again */
-    bool read_lost;     /* likewise */
+
+    /* A reply was lost with the connection, so the next step asks again. */
+    bool listing_lost;
+    bool read_lost;
 };
 
 struct committer {

@@ -2,6 +2,19 @@
 
 #include "cluster/requests/worker_reports.h"
 
+enum {
+    HAND_OVER_AFTER_MS = 1000,
+
+    /* Reports that come as challenges are a leader timeout apart, which can be several seconds. */
+    REPORT_EXPIRY_MS = 30 * 1000,
+};
+
+/* With this margin, the master that hears most workers never hands over, so leadership settles. */
+static bool is_far_more(unsigned heard_by_standby, const struct heartbeats *all)
+{
+    return heard_by_standby > 2 * (uint64_t)all->workers_heard;
+}
+
 static struct worker *worker_of(const struct heartbeat_link *record)
 {
     const struct cluster *cluster = *record->all->cluster;
@@ -28,6 +41,8 @@ void heartbeats_on_message(struct heartbeats *all, struct heartbeat_link *record
     if (record->interval_ms == 0)
         return;
     all->workers_heard++;
+    if (!is_far_more(all->heard_by_standby, all))
+        all->heard_by_standby = 0;
     timeout_clock_after(all->clock, record->interval_ms * 5 / 2, &record->overdue, on_overdue,
                         record);
 }
@@ -39,30 +54,31 @@ void heartbeats_on_closed(struct heartbeat_link *record)
     timer_cancel(&record->overdue);
 }
 
-static unsigned count_unknown_workers(const struct cluster *cluster)
+/* Unlike workers_heard, this counts stock workers too, and none that we have refused. */
+static bool most_workers_are_unknown(const struct cluster *cluster)
 {
-    unsigned count = 0;
-    FOR_EACH (struct worker, worker, &cluster->workers)
-        count += worker_state(worker) == FS__WORKER_STATE__WORKER_UNKNOWN;
-    return count;
+    int balance = 0;
+    FOR_EACH (struct worker, worker, &cluster->workers) {
+        if (!worker->dead)
+            balance += worker_state(worker) == FS__WORKER_STATE__WORKER_UNKNOWN ? 1 : -1;
+    }
+    return balance > 0;
 }
 
-/* The standby must hear over twice as many as we do, so whoever hears most never hands over. */
-void hand_over_if_cut_off(struct heartbeats *all, unsigned workers_heard, int64_t for_ms)
+void hand_over_if_cut_off(struct heartbeats *all, unsigned workers_heard)
 {
     struct cluster *cluster = *all->cluster;
     int64_t now_ms = all->clock->now_ms;
-    if (!cluster || workers_heard <= 2 * (uint64_t)all->workers_heard)
+    if (!cluster || !is_far_more(workers_heard, all))
         return;
-    if (all->outdone_since_ms == 0 || now_ms - all->outdone_ms >= for_ms)
-        all->outdone_since_ms = now_ms;
-    all->outdone_ms = now_ms;
-    if (now_ms - all->outdone_since_ms < for_ms)
+    if (all->heard_by_standby == 0 || now_ms - all->last_report_ms > REPORT_EXPIRY_MS)
+        all->first_report_ms = now_ms;
+    all->heard_by_standby = workers_heard;
+    all->last_report_ms = now_ms;
+    if (now_ms - all->first_report_ms < HAND_OVER_AFTER_MS)
         return;
-    all->outdone_since_ms = 0;
-
-    /* Workers that we have refused, or that do not know of us, are no reason to step down. */
-    if (count_unknown_workers(cluster) <= all->workers_heard)
+    all->heard_by_standby = 0;
+    if (!most_workers_are_unknown(cluster))
         return;
     g_warning("stepping down: we hear %u workers, and a standby hears %u", all->workers_heard,
               workers_heard);

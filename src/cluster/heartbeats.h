@@ -12,9 +12,11 @@ struct heartbeats {
     struct cluster *const *cluster; /* the master's, which is NULL unless it leads */
     unsigned workers_heard;
 
-    /* When a standby first and last said that it hears far more workers than we do. */
-    int64_t outdone_since_ms;
-    int64_t outdone_ms;
+    /* While a standby hears over twice as many: its count, and its first and last report of that.
+     */
+    unsigned heard_by_standby;
+    int64_t first_report_ms;
+    int64_t last_report_ms;
 };
 
 /* A member of the master's record of each link. All zeros is a link without heartbeats. */
@@ -30,6 +32,6 @@ void heartbeats_on_message(struct heartbeats *all, struct heartbeat_link *record
                            const Fs__Message *message);
 void heartbeats_on_closed(struct heartbeat_link *record);
 
-/* A standby says that it hears @workers_heard. If it is clear from such reports over @for_ms that
- * we have lost most workers and it has not, steps down. */
-void hand_over_if_cut_off(struct heartbeats *all, unsigned workers_heard, int64_t for_ms);
+/* A standby reports that it hears @workers_heard. Steps down if we have lost most of our workers,
+ * and such reports have shown for a second that a standby has not. */
+void hand_over_if_cut_off(struct heartbeats *all, unsigned workers_heard);

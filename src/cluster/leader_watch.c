@@ -18,7 +18,8 @@ struct leader_watch {
     const struct heartbeats *heartbeats;
     GQueue masters; /* in the order of the election */
     struct timer next_ping;
-    uint64_t suspect; /* the process id that the store was last given, or 0 */
+    uint64_t suspect;   /* the process id that the store was last given, or 0 */
+    bool store_stalled; /* our own */
 
     int64_t timeout_ms;
     struct timer shorten;
@@ -31,6 +32,7 @@ struct watched_master {
     struct address *address;
     link_id link;
     bool has_answered; /* this address has answered with this process id */
+    bool is_gone;      /* it has refused since, or answered with another */
     unsigned failed_dials;
     struct timer redial;
 
@@ -73,20 +75,35 @@ static void lengthen_timeout(struct leader_watch *watch)
 
 /* ---- Suspicion ---- */
 
+/* A leader hands over to a standby that hears more, so one that cannot lead claims to hear none. */
+static unsigned workers_heard(const struct leader_watch *watch)
+{
+    return watch->store_stalled ? 0 : watch->heartbeats->workers_heard;
+}
+
+static struct suspicion suspicion_of(const struct watched_master *master)
+{
+    const struct leader_watch *watch = master->watch;
+    bool silent = master->silence_ms >= watch->timeout_ms;
+    if (!master->answers_challenges || !(master->is_gone || silent || master->store_stalled))
+        return (struct suspicion){0};
+    enum suspicion_cause cause = silent ? SUSPECT_IS_SILENT : SUSPECT_LOST_STORE;
+    return (struct suspicion){master->process_id, master->is_gone ? SUSPECT_REFUSES : cause,
+                              watch->timeout_ms, workers_heard(watch)};
+}
+
 static void report_suspicion(struct leader_watch *watch)
 {
+    static const char *const causes[] = {
+        [SUSPECT_IS_SILENT] = "answers no ping",
+        [SUSPECT_REFUSES] = "no longer listens",
+        [SUSPECT_LOST_STORE] = "gets no answer from ZooKeeper",
+    };
     const struct watched_master *first = g_queue_peek_head(&watch->masters);
-    struct suspicion suspicion = {0};
-    if (first && first->answers_challenges) {
-        bool silent = first->silence_ms >= watch->timeout_ms;
-        if (silent || first->store_stalled)
-            suspicion = (struct suspicion){first->process_id, !silent, watch->timeout_ms,
-                                           watch->heartbeats->workers_heard};
-        if (suspicion.process_id != 0 && suspicion.process_id != watch->suspect)
-            g_info("suspecting the master at %s:%u, which %s", first->address->host,
-                   first->address->port,
-                   silent ? "answers no ping" : "gets no answer from ZooKeeper");
-    }
+    struct suspicion suspicion = first ? suspicion_of(first) : (struct suspicion){0};
+    if (suspicion.process_id != 0 && suspicion.process_id != watch->suspect)
+        g_info("suspecting the master at %s:%u, which %s", first->address->host,
+               first->address->port, causes[suspicion.cause]);
     if (suspicion.process_id != 0 || watch->suspect != 0)
         store_request_add(&watch->effects->store,
                           (struct store_request){.kind = STORE_SUSPECT, .suspicion = suspicion});
@@ -98,6 +115,7 @@ static int64_t ping_interval_ms(const struct leader_watch *watch)
     return MAX(watch->settings->leader_timeout_ms / PINGS_PER_TIMEOUT, 1);
 }
 
+/* Sets its own timer again only while there is a master to ping. */
 static void ping_all(void *owner)
 {
     struct leader_watch *watch = owner;
@@ -106,9 +124,8 @@ static void ping_all(void *owner)
             continue;
         master->silence_ms += ping_interval_ms(watch);
         if (master->link != NO_LINK)
-            traffic_send(
-                &watch->effects->traffic, master->link,
-                message_pack(PB(Ping, .workers_heard = watch->heartbeats->workers_heard), 0, NULL));
+            traffic_send(&watch->effects->traffic, master->link,
+                         message_pack(PB(Ping, .workers_heard = workers_heard(watch)), 0, NULL));
         timeout_clock_after(watch->clock, ping_interval_ms(watch), &watch->next_ping, ping_all,
                             watch);
     }
@@ -141,16 +158,30 @@ static void close_link(struct watched_master *master)
     master->link = NO_LINK;
 }
 
-static void on_absent(struct watched_master *master, bool is_gone)
+static void report_dead(const struct watched_master *master)
+{
+    store_request_add(
+        &master->watch->effects->store,
+        (struct store_request){.kind = STORE_EVICT, .process_id = master->process_id});
+}
+
+static void on_gone(struct watched_master *master)
+{
+    master->is_gone = true;
+    if (master->answers_challenges && master == g_queue_peek_head(&master->watch->masters)) {
+        report_suspicion(master->watch);
+    } else {
+        g_info("the master at %s:%u is gone", master->address->host, master->address->port);
+        report_dead(master);
+    }
+}
+
+static void on_absent(struct watched_master *master, bool address_lost)
 {
     close_link(master);
-    if (is_gone && master->has_answered) {
-        g_info("the master at %s:%u is gone", master->address->host, master->address->port);
-        store_request_add(
-            &master->watch->effects->store,
-            (struct store_request){.kind = STORE_EVICT, .process_id = master->process_id});
-        return;
-    }
+    if (address_lost && master->has_answered && !master->is_gone)
+        on_gone(master);
+
     /* A process that is dying can still accept a connection, so the first retries come at once. */
     int64_t pause_ms = backoff_ms(master->failed_dials++, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS) - 1;
     timeout_clock_after(master->watch->clock, pause_ms, &master->redial, dial, master);
@@ -163,6 +194,7 @@ static void on_hello(struct watched_master *master, const Fs__Hello *hello)
         return;
     }
     master->has_answered = true;
+    master->is_gone = false;
     master->failed_dials = 0;
 }
 
@@ -226,6 +258,12 @@ void leader_watch_update(struct leader_watch *watch, const struct store_event *e
     GQueue kept = G_QUEUE_INIT;
     FOR_EACH_VALUE (Fs__Candidate, candidate, event->ahead)
         g_queue_push_tail(&kept, take_or_dial(watch, candidate));
+
+    /* The store looks out for an earlier leader until it is known to be dead. */
+    FOR_EACH (struct watched_master, master, &watch->masters) {
+        if (master->is_gone)
+            report_dead(master);
+    }
     g_queue_clear_full(&watch->masters, watched_master_free);
     watch->masters = kept;
 
@@ -253,6 +291,11 @@ void leader_watch_free(struct leader_watch *watch)
     timer_cancel(&watch->next_ping);
     timer_cancel(&watch->shorten);
     g_free(watch);
+}
+
+void leader_watch_set_store_stalled(struct leader_watch *watch, bool stalled)
+{
+    watch->store_stalled = stalled;
 }
 
 int64_t leader_watch_timeout_ms(const struct leader_watch *watch)

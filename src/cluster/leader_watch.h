@@ -1,12 +1,12 @@
 /* leader_watch.h - a standby finds out that a master has failed long before ZooKeeper's session
  * timeout, and has the store evict it. It holds a link to each master ahead of it in the election.
  *
- * A dead master is evicted at once. A closed link does not prove one dead, and nor does a refused
- * dial alone, which a firewall can cause. The proof is an address that once answered with the
- * master's process id, and now refuses or answers with another id.
+ * A master is gone if its address once answered with its process id, and now refuses or answers
+ * with another id. It is evicted at once. But a firewall can refuse too, so the first candidate
+ * gets a brief challenge, if it is one that answers them.
  *
- * A master is suspected if it answers no ping for spark.firesteel.leaderTimeout, or answers that
- * its store has stalled. If it is the first candidate, the store then challenges it. When an
+ * A master is also suspected if it answers no ping for spark.firesteel.leaderTimeout, or answers
+ * that its store has stalled. If it is the first candidate, the store then challenges it. When an
  * evicted master turns out to be alive, the timeout was too short for this cluster, and doubles for
  * a while.
  */
@@ -33,6 +33,9 @@ void leader_watch_update(struct leader_watch *watch, const struct store_event *e
 
 /* Returns false if the link is not one of the leader_watch's. */
 bool leader_watch_on_link(struct leader_watch *watch, const struct link_event *event);
+
+/* Whether our own store has stalled. */
+void leader_watch_set_store_stalled(struct leader_watch *watch, bool stalled);
 
 /* spark.firesteel.leaderTimeout, as far as it is lengthened now. */
 int64_t leader_watch_timeout_ms(const struct leader_watch *watch);

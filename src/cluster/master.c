@@ -34,7 +34,7 @@ struct master {
     struct throttle malformed_frames;
     uint64_t past_passes;       /* of the scheduler, in earlier terms */
     int64_t steady_ms;          /* at the start of this step */
-    struct timeout_clock clock; /* for the next two */
+    struct timeout_clock clock; /* of the heartbeats and the leader_watch */
     struct heartbeats heartbeats;
     struct leader_watch *leader_watch;
     struct cluster *cluster; /* NULL unless we lead */
@@ -124,16 +124,10 @@ static void on_hello(struct master *master, struct connection *connection, const
         send_master_changed(master, connection->link);
 }
 
-static void on_standby_heard(struct master *master, unsigned workers_heard)
-{
-    hand_over_if_cut_off(&master->heartbeats, workers_heard,
-                         2 * leader_watch_timeout_ms(master->leader_watch));
-}
-
 static void on_ping(struct master *master, link_id link, const Fs__Ping *ping)
 {
     send_at_once(master, link, PB(Pong, .store_stalled = master->store_stalled));
-    on_standby_heard(master, ping->workers_heard);
+    hand_over_if_cut_off(&master->heartbeats, ping->workers_heard);
 }
 
 static void on_request_step_down(struct master *master, const struct request *request,
@@ -314,9 +308,10 @@ void master_on_store(struct master *master, struct instant now, const struct sto
     case STORE_STALLED:
     case STORE_RESUMED:
         master->store_stalled = event->kind == STORE_STALLED;
+        leader_watch_set_store_stalled(master->leader_watch, master->store_stalled);
         break;
     case STORE_CHALLENGED:
-        on_standby_heard(master, event->workers_heard);
+        hand_over_if_cut_off(&master->heartbeats, event->workers_heard);
         break;
     }
     end_step(master, now);

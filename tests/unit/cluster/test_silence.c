@@ -48,11 +48,11 @@ TEST(a_leader_is_suspected_from_the_timeout_until_its_next_pong)
     assert_int_equal(rig->suspicion.process_id, 0);
     rig_pass_time(rig, 1);
     assert_int_equal(rig->suspicion.process_id, LEADER);
-    assert_false(rig->suspicion.answers_pings);
+    assert_int_equal(rig->suspicion.cause, SUSPECT_IS_SILENT);
 
     rig_send(rig, link, PB(Pong, .store_stalled = true));
     assert_int_equal(rig->suspicion.process_id, LEADER);
-    assert_true(rig->suspicion.answers_pings);
+    assert_int_equal(rig->suspicion.cause, SUSPECT_LOST_STORE);
     rig_send(rig, link, PB(Pong));
     assert_int_equal(rig->suspicion.process_id, 0);
 }
@@ -187,6 +187,51 @@ TEST(a_leader_hands_over_only_if_it_has_lost_most_workers_and_a_standby_has_not)
     }
 }
 
+TEST(a_leader_that_refuses_us_is_challenged_until_it_answers_a_dial_again)
+{
+    g_autoptr(Rig) rig = rig_new();
+    link_id link = watch_leader(rig, false);
+    rig_send(rig, link, PB(Hello, .process_id = LEADER));
+    rig_link_event(rig, link, LINK_CLOSED);
+    rig_link_event(rig, rig->last_dial, LINK_REFUSED);
+    assert_int_equal(rig->suspicion.process_id, LEADER);
+    assert_int_equal(rig->suspicion.cause, SUSPECT_REFUSES);
+
+    rig_pass_time(rig, 10);
+    rig_send(rig, rig->last_dial, PB(Hello, .process_id = LEADER));
+    rig_send(rig, rig->last_dial, PB(Pong));
+    assert_int_equal(rig->suspicion.process_id, 0);
+}
+
+TEST(a_standby_that_has_lost_the_store_does_not_invite_a_handover)
+{
+    g_autoptr(Rig) rig = rig_new();
+    link_id link = watch_leader(rig, false);
+    send_heartbeat(rig, (struct rig_peer){rig_link(rig), "w"});
+    for (int stalled = false; stalled <= true; stalled++) {
+        rig_store_event(rig,
+                        &(struct store_event){.kind = stalled ? STORE_STALLED : STORE_RESUMED});
+        rig_forget_unread(rig);
+        rig_pass_time(rig, 100);
+        assert_int_equal(EXPECT(rig, link, PING)->ping->workers_heard, !stalled);
+    }
+}
+
+TEST(slow_reports_lead_to_a_handover_too_but_not_while_most_workers_are_stock_ones)
+{
+    for (int others = 0; others <= 1; others++) {
+        g_autoptr(Rig) rig = rig_new_leader();
+        send_heartbeat(rig, rig_add_worker(rig, "w", 1, 1, 0));
+        if (others)
+            rig_add_worker(rig, "without-interval", 1, 1, 0);
+        for (int reports = 0; reports < 2; reports++) {
+            rig_pass_time(rig, 6000);
+            rig_ask(rig, PB(Ping, .workers_heard = 1));
+        }
+        assert_int_equal(rig->step_downs, !others);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +245,10 @@ int main(void)
         cmocka_unit_test(a_worker_that_gives_no_interval_has_its_whole_timeout),
         cmocka_unit_test(
             a_leader_hands_over_only_if_it_has_lost_most_workers_and_a_standby_has_not),
+        cmocka_unit_test(a_leader_that_refuses_us_is_challenged_until_it_answers_a_dial_again),
+        cmocka_unit_test(a_standby_that_has_lost_the_store_does_not_invite_a_handover),
+        cmocka_unit_test(
+            slow_reports_lead_to_a_handover_too_but_not_while_most_workers_are_stock_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

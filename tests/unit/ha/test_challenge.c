@@ -11,16 +11,17 @@ enum {
 #define CHALLENGE ROOT "/election/challenge"
 
 /* These answer none of the standby's calls. */
-static void suspect_with(struct master *standby, const struct master *first, bool answers_pings)
+static void suspect_with(struct master *standby, const struct master *first,
+                         enum suspicion_cause cause)
 {
     request(standby, (struct store_request){.kind = STORE_SUSPECT,
-                                            .suspicion = {first->process_id, answers_pings,
+                                            .suspicion = {first->process_id, cause,
                                                           LEADER_TIMEOUT_MS, WORKERS_HEARD}});
 }
 
 static void suspect(struct master *standby, const struct master *first)
 {
-    suspect_with(standby, first, false);
+    suspect_with(standby, first, SUSPECT_IS_SILENT);
 }
 
 static void withdraw(struct master *standby)
@@ -66,7 +67,7 @@ static void a_leader_that_answers_pings_has_longer(void **state)
 {
     struct rig *rig = *state;
     struct master *standby = suspect_silent_leader(rig);
-    suspect_with(standby, &rig->masters[0], true);
+    suspect_with(standby, &rig->masters[0], SUSPECT_LOST_STORE);
     assert_elected_after(standby, LONG_WAIT_MS);
 }
 
