@@ -2,6 +2,10 @@
 
 #define PREFIX "challenge"
 
+enum {
+    LATELY_TIMEOUTS = 20
+};
+
 /* How long a suspect has to answer, as a number of checks and the pause before each. */
 struct allowance {
     unsigned checks;
@@ -51,18 +55,26 @@ void challenges_start_over(struct challenges *challenges)
 
 void challenges_set_suspicion(struct challenges *challenges, const struct suspicion *suspicion)
 {
-    if (suspicion->process_id != challenges->suspicion.process_id) {
+    if (suspicion->process_id != challenges->suspicion.process_id)
         challenges_start_over(challenges);
-        challenges->was_answered = false;
-    }
     challenges->suspicion = *suspicion;
 }
 
-static struct allowance allowance_of(const struct challenges *challenges)
+static bool suspect_answered_lately(const struct engine *engine)
 {
-    /* We know that it runs. It may be moving to another ZooKeeper server, or only its link to us
-     * may be broken. */
-    if (challenges->was_answered || challenges->suspicion.cause == SUSPECT_LOST_STORE)
+    const struct challenges *challenges = &engine->challenges;
+    return challenges->answered_by == challenges->suspicion.process_id &&
+           engine->now_ms - challenges->answered_ms <
+               LATELY_TIMEOUTS * challenges->suspicion.timeout_ms;
+}
+
+static struct allowance allowance_of(const struct engine *engine)
+{
+    const struct challenges *challenges = &engine->challenges;
+
+    /* It very likely runs. It may be overloaded or moving to another ZooKeeper server, or only its
+     * link to us may be broken. */
+    if (suspect_answered_lately(engine) || challenges->suspicion.cause == SUSPECT_LOST_STORE)
         return (struct allowance){15, 10};
 
     /* It is almost certainly dead, and only a firewall that rejects us would say otherwise. */
@@ -128,8 +140,8 @@ static bool delete_challenges(struct engine *engine)
 static void check_later(struct engine *engine)
 {
     struct challenges *challenges = &engine->challenges;
-    challenges->due_ms = engine->now_ms + challenges->suspicion.timeout_ms /
-                                              allowance_of(challenges).pauses_per_timeout;
+    challenges->due_ms =
+        engine->now_ms + challenges->suspicion.timeout_ms / allowance_of(engine).pauses_per_timeout;
 }
 
 static void on_posted(struct engine *engine, const struct zk_call *call,
@@ -185,11 +197,12 @@ static void evict(struct engine *engine, const struct challenge_node *own,
 static void on_answered(struct engine *engine, const struct election_node *suspect)
 {
     struct challenges *challenges = &engine->challenges;
-    if (!challenges->was_answered)
+    if (!suspect_answered_lately(engine))
         g_info("the master at %s has answered our challenge, so it is not evicted",
                suspect->candidate->address);
     challenges_start_over(challenges);
-    challenges->was_answered = true;
+    challenges->answered_by = challenges->suspicion.process_id;
+    challenges->answered_ms = engine->now_ms;
     challenges->due_ms = engine->now_ms + challenges->suspicion.timeout_ms;
 }
 
@@ -210,7 +223,7 @@ bool challenges_step(struct engine *engine)
 
     if (!own)
         post(engine);
-    else if (challenges->checks + 1 < allowance_of(challenges).checks)
+    else if (challenges->checks + 1 < allowance_of(engine).checks)
         check(engine, own);
     else
         evict(engine, own, suspect); /* which is the last check */

@@ -48,9 +48,10 @@ struct challenges {
     /* Our own */
     struct suspicion suspicion;
     bool posted;
-    bool was_answered; /* an earlier challenge for this suspicion */
-    unsigned checks;   /* that ZooKeeper has committed since we posted it or last reconnected */
+    unsigned checks; /* that ZooKeeper has committed since we posted it or last reconnected */
     int64_t due_ms;
+    uint64_t answered_by; /* the process that last answered one, and when */
+    int64_t answered_ms;
 };
 
 struct cache {

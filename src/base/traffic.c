@@ -22,9 +22,9 @@ link_id traffic_dial(struct traffic *traffic, const char *host, uint16_t port,
     return link;
 }
 
-void traffic_let_dial_wait(struct traffic *traffic)
+void traffic_set_urgency(struct traffic *traffic, enum urgency urgency)
 {
-    ((struct link_effect *)g_queue_peek_tail(&traffic->effects))->can_wait = true;
+    ((struct link_effect *)g_queue_peek_tail(&traffic->effects))->urgency = urgency;
 }
 
 void traffic_send(struct traffic *traffic, link_id link, GBytes *message)

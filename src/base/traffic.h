@@ -38,13 +38,19 @@ enum link_effect_kind {
     LINK_CLOSE, /* after sending what it can of earlier messages */
 };
 
+enum urgency {
+    URGENCY_NORMAL,
+    URGENCY_LOW,  /* of a dial: no other link is closed to make room for it */
+    URGENCY_HIGH, /* of a message: it overtakes others, and its link is served first from then on */
+};
+
 struct link_effect {
     enum link_effect_kind kind;
     link_id link;
     GBytes *bytes; /* LINK_SEND: the message. LINK_DIAL: a Spark peer's reference, or NULL. */
     char *host;
     uint16_t port;
-    bool can_wait; /* LINK_DIAL: no other link is closed to make room for it */
+    enum urgency urgency;
 };
 
 /* A daemon's links, for its metrics. */
@@ -69,8 +75,8 @@ link_id traffic_dial(struct traffic *traffic, const char *host, uint16_t port,
                      GBytes *spark_reference);
 void traffic_send(struct traffic *traffic, link_id link, GBytes *message);
 
-/* Sets can_wait on the dial that has just been added. */
-void traffic_let_dial_wait(struct traffic *traffic);
+/* Applies to the effect that was added last. */
+void traffic_set_urgency(struct traffic *traffic, enum urgency urgency);
 
 /* Does nothing for NO_LINK. */
 void traffic_close(struct traffic *traffic, link_id link);

@@ -126,7 +126,9 @@ static void on_hello(struct master *master, struct connection *connection, const
 
 static void on_ping(struct master *master, link_id link, const Fs__Ping *ping)
 {
+    /* Behind thousands of other links, a busy leader would look silent. */
     send_at_once(master, link, PB(Pong, .store_stalled = master->store_stalled));
+    traffic_set_urgency(&master->effects->traffic, URGENCY_HIGH);
     hand_over_if_cut_off(&master->heartbeats, ping->workers_heard);
 }
 

@@ -218,6 +218,12 @@ static void write_frame(struct link *link, GBytes *frame)
         link_break(link, error->message);
 }
 
+void link_favour(struct link *link)
+{
+    if (link->state == LINK_IS_OPEN)
+        stream_favour(link->stream);
+}
+
 void link_send(struct link *link, GBytes *message)
 {
     g_autoptr(GBytes) frame =
@@ -435,8 +441,8 @@ static void on_dialled(void *context, int fd, enum dial_result result)
 void link_dial(struct link_table *table, const struct link_effect *effect)
 {
     struct link *link = link_new(table, effect->link, address_format(effect->host, effect->port));
-    if (effect->can_wait ? !slots_have_room(&table->slots, SLOT_DIALLING)
-                         : !make_room(table, SLOT_DIALLING)) {
+    if (effect->urgency == URGENCY_LOW ? !slots_have_room(&table->slots, SLOT_DIALLING)
+                                       : !make_room(table, SLOT_DIALLING)) {
         log_shortage(link, "cannot dial", NO_ROOM);
         drop(link);
         return;

@@ -35,5 +35,6 @@ void link_accept(struct link_table *table, char *peer, int fd);
 void link_dial(struct link_table *table, const struct link_effect *effect);
 void link_free(void *data);
 
+void link_favour(struct link *link);
 void link_send(struct link *link, GBytes *message);
 void link_close(struct link *link);

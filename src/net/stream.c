@@ -199,6 +199,12 @@ void stream_attach(struct stream *stream, int fd)
     send_soon(stream);
 }
 
+void stream_favour(struct stream *stream)
+{
+    loop_favour(stream->readable);
+    loop_favour(stream->writable);
+}
+
 int stream_detach(struct stream *stream)
 {
     event_del(stream->readable);

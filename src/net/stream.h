@@ -25,6 +25,9 @@ void stream_free(struct stream *stream);
 /* Takes over @fd. */
 void stream_attach(struct stream *stream, int fd);
 
+/* From now on its socket is served ahead of ordinary events. */
+void stream_favour(struct stream *stream);
+
 /* Returns the socket, which the caller then owns. After this the stream may only be freed. */
 int stream_detach(struct stream *stream);
 

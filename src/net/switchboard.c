@@ -29,6 +29,8 @@ static void carry_out(struct switchboard *switchboard, const struct link_effect 
     struct link *link = g_hash_table_lookup(switchboard->table.links, &effect->link);
     if (effect->kind == LINK_CLOSE)
         g_hash_table_remove(switchboard->table.closing, &effect->link);
+    if (link && effect->urgency == URGENCY_HIGH)
+        link_favour(link);
     if (effect->kind == LINK_DIAL)
         link_dial(&switchboard->table, effect);
     else if (link && effect->kind == LINK_SEND)
@@ -65,11 +67,12 @@ static void take_turn(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED
 
 void switchboard_carry_out(struct switchboard *switchboard, struct traffic *traffic)
 {
-    FOR_EACH (struct link_effect, effect, &traffic->effects) {
+    for (struct link_effect *effect; (effect = traffic_next(traffic));) {
         if (effect->kind == LINK_CLOSE)
             g_hash_table_add(switchboard->table.closing, &effect->link);
+        g_queue_push_nth(&switchboard->backlog.effects, effect,
+                         effect->urgency == URGENCY_HIGH ? 0 : -1);
     }
-    traffic_move(&switchboard->backlog, traffic);
     work_off_backlog(switchboard);
 }
 

@@ -34,7 +34,8 @@ void switchboard_divert_http(struct switchboard *switchboard, struct relay *rela
 
 struct link_counts switchboard_count(const struct switchboard *switchboard);
 
-/* Empties @traffic. Thousands of effects take several turns of the loop, and keep their order. */
+/* Empties @traffic. Thousands of effects take several turns of the loop, and keep their order
+ * unless they are urgent. */
 void switchboard_carry_out(struct switchboard *switchboard, struct traffic *traffic);
 
 /* Carries out at once the effects that were left for later turns. Call it before the loop ends. */

@@ -198,7 +198,7 @@ static void probe(void *owner)
 {
     struct peer *peer = owner;
     open_link(peer, &peer->probe);
-    traffic_let_dial_wait(&peer->cluster->effects->traffic);
+    traffic_set_urgency(&peer->cluster->effects->traffic, URGENCY_LOW);
     traffic_send(&peer->cluster->effects->traffic, peer->probe, message_pack(PB(Hello), 0, NULL));
     cluster_after(peer->cluster, PROBE_TIMEOUT_MS, &peer->probe_timer, on_probe_timeout, peer);
 }

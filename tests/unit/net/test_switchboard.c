@@ -124,6 +124,23 @@ static void a_link_is_silent_while_its_closing_waits_behind_a_burst(void **state
     assert_int_equal(rig->client.events[LINK_MESSAGE], 0);
 }
 
+static void an_urgent_message_overtakes_a_burst(void **state)
+{
+    struct rig *rig = *state;
+    link_id link = dial(rig);
+    send_numbers(&rig->client, link, 1);
+    carry_out(&rig->client);
+    wait_for(rig, &rig->server, LINK_MESSAGE, 1);
+
+    send_numbers(&rig->server, UINT32_MAX, MESSAGES);
+    traffic_close(&rig->server.traffic, rig->server.last_link);
+    send_numbers(&rig->server, rig->server.last_link, 1);
+    traffic_set_urgency(&rig->server.traffic, URGENCY_HIGH);
+    carry_out(&rig->server);
+    wait_for(rig, &rig->client, LINK_CLOSED, 1);
+    assert_int_equal(rig->client.events[LINK_MESSAGE], 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +149,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_burst_of_dials_is_made_and_accepted, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_link_is_silent_while_its_closing_waits_behind_a_burst,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_urgent_message_overtakes_a_burst, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
