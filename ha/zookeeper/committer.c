@@ -109,7 +109,9 @@ static void on_record_refused(struct engine *engine, unsigned index, enum zk_res
 static void on_fenced_out(struct engine *engine, unsigned failed_op)
 {
     engine->self->was_evicted = failed_op == OWN_NODE_OP;
-    engine->failure = "a write was fenced out: our election node, `epoch` or `commit` has changed";
+    engine->failure = failed_op == OWN_NODE_OP
+                          ? "our election node has been removed"
+                          : "a write was refused, since another master has claimed the store";
 }
 
 static void on_batch_reply(struct engine *engine, const struct zk_call *call G_GNUC_UNUSED,

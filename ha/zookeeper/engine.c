@@ -105,7 +105,8 @@ static void advance(struct engine *engine)
     if (engine->now_ms >= engine->resume_ms)
         engine->resume_ms = 0;
     if (engine->role == ROLE_LEADING && engine->now_ms >= committer_expiry_ms(engine))
-        start_over(engine, "ZooKeeper has not answered for a whole session timeout");
+        start_over(engine, "no write has succeeded for a whole session timeout: ZooKeeper is out "
+                           "of reach, or this process was paused");
     if (engine->stepping_down && engine->in_flight == 0)
         start_over(engine, engine->leaving ? "shutting down" : "asked to step down");
 

@@ -5,6 +5,8 @@
 #include "base/collections.h"
 
 enum {
+    WARN_AFTER_MS = 10 * 1000,
+    WARN_AGAIN_MS = 60 * 1000,
     FIRST_RESTART_MS = 1000,
     LONGEST_RESTART_MS = 60 * 1000,
     HEALTHY_RUN_MS = 5000, /* after a longer run, the back-off starts from the beginning */
@@ -43,6 +45,7 @@ struct agent {
     int64_t heartbeat_ms;
     int64_t longest_heartbeat_ms; /* by our own spark.worker.timeout */
     struct timer heartbeat;
+    struct timer no_leader; /* to warn of that */
     struct timer registration_retry;
 
     GQueue jobs;
@@ -337,6 +340,14 @@ static void answer_probe(struct agent *agent, const struct link_event *event)
                      message_pack(PB(Hello, .process_id = agent->self->process_id), 0, NULL));
 }
 
+static void warn_of_no_leader(void *owner)
+{
+    struct agent *agent = owner;
+    g_autofree char *masters = follower_describe(agent->follower);
+    g_warning("this worker has no leader: %s", masters);
+    run_after(agent, WARN_AGAIN_MS, &agent->no_leader, warn_of_no_leader, agent);
+}
+
 void agent_on_link(struct agent *agent, int64_t now_ms, const struct link_event *event)
 {
     agent->now_ms = now_ms;
@@ -351,6 +362,11 @@ void agent_on_link(struct agent *agent, int64_t now_ms, const struct link_event 
         receive(agent, message, event->message);
     else if (had_leader && !follower_leader(agent->follower))
         g_info("lost the leader; executors and drivers keep running");
+
+    if (follower_leader(agent->follower))
+        timer_cancel(&agent->no_leader);
+    else if (!timer_is_set(&agent->no_leader))
+        run_after(agent, WARN_AFTER_MS, &agent->no_leader, warn_of_no_leader, agent);
 }
 
 /* ---- Life cycle ---- */

@@ -52,7 +52,8 @@ struct cluster *term_begin(const struct settings *settings, const struct master_
     wait_queues_init(&cluster->waiting_apps);
     wait_queues_init(&cluster->waiting_drivers);
     log_event(cluster, EVENT_LEADER_ELECTED, identity->url,
-              "elected leader, epoch %" G_GUINT64_FORMAT, cluster->epoch.counter);
+              "elected leader, epoch %" G_GUINT64_FORMAT ", at %s", cluster->epoch.counter,
+              identity->url);
     return cluster;
 }
 

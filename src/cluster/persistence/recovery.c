@@ -10,7 +10,7 @@ static void complete_recovery(void *owner)
     cluster->state = FS__MASTER_STATE__MASTER_ALIVE;
     cluster->needs_scheduling = true;
     log_event(cluster, EVENT_LEADER_ALIVE, cluster->identity->url,
-              "state is now ALIVE, after %" G_GINT64_FORMAT " ms; %u peers are yet to answer",
+              "state is now ALIVE, after %" G_GINT64_FORMAT " ms; peers yet to answer: %u",
               cluster->clock.now_ms, cluster->awaited_peers);
 }
 

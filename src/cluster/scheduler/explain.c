@@ -193,16 +193,25 @@ static void append_reasons(GString *text, const struct cluster *cluster, const s
         append_holder(text, cluster, waiter);
 }
 
-char *explain_driver(const struct driver *driver)
+static char *explain_placed_driver(const struct driver *driver)
 {
-    const struct cluster *cluster = driver->cluster;
-    if (driver->booking && driver->booking->worker->dead)
+    const struct worker *worker = driver->booking->worker;
+    if (worker->dead)
         return g_strdup_printf(
             "worker %s timed out before it confirmed the launch, and only it can "
             "say whether the driver has started",
-            driver->booking->worker->description->id);
+            worker->description->id);
+    if (driver->launch_unconfirmed && worker_state(worker) == FS__WORKER_STATE__WORKER_UNKNOWN)
+        return g_strdup_printf("worker %s is not answering, and has not confirmed the launch",
+                               worker->description->id);
+    return NULL;
+}
+
+char *explain_driver(const struct driver *driver)
+{
+    const struct cluster *cluster = driver->cluster;
     if (driver->booking)
-        return NULL;
+        return explain_placed_driver(driver);
     if (cluster->state != FS__MASTER_STATE__MASTER_ALIVE)
         return g_strdup(RECOVERING);
     if (drivers_are_at_their_limit(cluster))

@@ -25,6 +25,7 @@ static const char *const kind_names[] = {
     [EVENT_EXECUTOR_ENDED] = "executor.ended",
     [EVENT_DRIVER_SUBMITTED] = "driver.submitted",
     [EVENT_DRIVER_LAUNCHED] = "driver.launched",
+    [EVENT_DRIVER_AWAY] = "driver.away",
     [EVENT_DRIVER_REQUEUED] = "driver.requeued",
     [EVENT_DRIVER_ENDED] = "driver.ended",
 };

@@ -91,8 +91,12 @@ static void lose_processes(struct worker *worker, const char *why, bool may_come
     Fs__ProcessStatus *lost =
         PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST, .message = message);
     FOR_EACH (struct booking, booking, &worker->bookings) {
-        if (may_come_back && booking->driver && driver_awaits_its_worker(booking->driver))
+        if (may_come_back && booking->driver && driver_awaits_its_worker(booking->driver)) {
+            const char *id = booking->driver->record->id;
+            log_event(worker->peer.cluster, EVENT_DRIVER_AWAY, id,
+                      "driver %s is UNKNOWN: its worker never confirmed the launch", id);
             continue;
+        }
         if (booking->app)
             executor_on_status(booking, lost);
         else if (booking->driver)

@@ -145,6 +145,15 @@ TEST(a_silent_worker_is_unknown_and_gets_nothing_until_it_is_heard_again)
     EXPECT(rig, worker.link, LAUNCH_DRIVER);
 }
 
+TEST(a_driver_says_that_its_silent_worker_has_not_confirmed_the_launch)
+{
+    g_autoptr(Rig) rig = rig_new_leader();
+    send_heartbeat(rig, rig_add_worker(rig, "w", 1, 1, 0));
+    const char *id = rig_submit(rig, SMALL_DRIVER());
+    rig_pass_time(rig, 2500);
+    assert_contains(rig_details(rig, id)->driver->waiting_reason, "worker w is not answering");
+}
+
 TEST(a_worker_that_gives_no_interval_has_its_whole_timeout)
 {
     g_autoptr(Rig) rig = rig_new_leader();
@@ -242,6 +251,7 @@ int main(void)
         cmocka_unit_test(a_pong_says_whether_the_store_has_stalled),
         cmocka_unit_test(needless_evictions_lengthen_the_timeout_for_as_long_as_pauses_go_on),
         cmocka_unit_test(a_silent_worker_is_unknown_and_gets_nothing_until_it_is_heard_again),
+        cmocka_unit_test(a_driver_says_that_its_silent_worker_has_not_confirmed_the_launch),
         cmocka_unit_test(a_worker_that_gives_no_interval_has_its_whole_timeout),
         cmocka_unit_test(
             a_leader_hands_over_only_if_it_has_lost_most_workers_and_a_standby_has_not),
