@@ -1,5 +1,5 @@
-add_executable(bench_load load/frames.c load/main.c load/peer.c)
-target_link_libraries(bench_load PRIVATE fs_spark fs_loop)
+add_executable(bench_load load/frames.c load/main.c load/native_worker.c load/peer.c)
+target_link_libraries(bench_load PRIVATE fs_agent fs_net fs_spark fs_loop)
 target_compile_definitions(bench_load PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/tests/samples")
 
 add_executable(bench_zookeeper zookeeper_limit.c)

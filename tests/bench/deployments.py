@@ -1,6 +1,7 @@
 """The two cluster managers, and the load, as the benchmarks start and measure them."""
 
 import os
+import select
 import subprocess
 import time
 import uuid
@@ -35,7 +36,8 @@ def descriptors(process):
 class Load:
     """One process of the load generator. Its peers' addresses start at 127.`network`.0.1."""
 
-    def __init__(self, program, master, network):
+    def __init__(self, program, master, network, check):
+        self.check = check
         self.child = subprocess.Popen([program, str(master.port), str(network)], text=True,
                                       stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
@@ -44,6 +46,8 @@ class Load:
 
     def finish(self):
         """Waits for the command. Returns the three figures that load/main.c describes."""
+        while not select.select([self.child.stdout], [], [], 5)[0]:
+            self.check()
         seconds, median, tail = map(float, self.child.stdout.readline().split())
         return seconds, median, tail
 
@@ -73,6 +77,7 @@ class Deployment:
             # So that ALIVE means for both that every peer has answered.
             "spark.firesteel.recoveryGrace 60s\n")
         self.started = []
+        self.elections_caused = 1
 
     def __enter__(self):
         return self
@@ -89,6 +94,7 @@ class Deployment:
         del environment["G_SLICE"]
         daemon = Process(f"{kind}-{port}", argv, self.folder, environment).start()
         daemon.port, daemon.web_url = port, f"http://127.0.0.1:{web_port}"
+        daemon.idle_share = 0
         self.started.append(daemon)
         return daemon
 
@@ -100,27 +106,60 @@ class Deployment:
 
     def start_load(self, master):
         networks = 32 * sum(isinstance(process, Load) for process in self.started)
-        self.started.append(Load(self.bench.build / "bin" / "bench_load", master, networks + 1))
+        self.started.append(Load(self.bench.build / "bin" / "bench_load", master, networks + 1,
+                                 self.check_failovers))
         return self.started[-1]
+
+    def count_in_logs(self, words):
+        return sum(log.read_bytes().count(words) for log in self.folder.glob("master-*.log"))
+
+    def check_failovers(self):
+        """Returns how many failovers the benchmark did not cause. It fails unless that is 0."""
+        needless = max(self.count_in_logs(self.ELECTED_LOG) - self.elections_caused, 0)
+        assert needless == 0, f"{needless} needless failovers"
+        return needless
+
+    def fail_over(self, leader, successor, loads):
+        """Returns the seconds until `successor` is ALIVE, and checks that it has lost nothing."""
+        before = allocations(leader)
+        for load in loads:
+            load.begin("recover")
+        wait_until_idle(leader)
+        self.check_failovers()
+        self.elections_caused += 1
+        start = time.monotonic()
+        leader.child.kill()
+        for load in loads:
+            load.finish()
+        wait_for_status(successor, "ALIVE")
+        seconds = time.monotonic() - start
+        assert allocations(successor) == before, "the allocations have changed"
+        return seconds
 
 
 class Firesteel(Deployment):
     CANDIDATE_LOG = "standing for election"
+    ELECTED_LOG = b"elected leader"
 
     def command(self, kind):
         return [self.bench.build / "bin" / "firesteel", kind]
 
     def run_command(self, name, *masters):
-        url = "spark://" + ",".join(f"127.0.0.1:{master.port}" for master in masters)
-        subprocess.run([*self.command(name), "--master", url], check=True, capture_output=True)
+        subprocess.run([*self.command(name), "--master", url_of(masters)], check=True,
+                       capture_output=True)
 
 
 class StockSpark(Deployment):
     CANDIDATE_LOG = "Starting ZooKeeper LeaderElection agent"
+    ELECTED_LOG = b"I have been elected leader"
 
     def command(self, kind):
         return [self.bench.spark_home / "bin" / "spark-class",
                 f"org.apache.spark.deploy.{kind}.{kind.title()}"]
+
+
+def url_of(masters):
+    return "spark://" + ",".join(f"127.0.0.1:{master.port}" for master in masters)
 
 
 def wait_for_status(master, status):
@@ -137,10 +176,11 @@ def wait_for_status(master, status):
 
 
 def wait_until_idle(process):
+    """Heartbeats take the share of a core in `process.idle_share`."""
     def is_idle():
         before = cpu_s(process)
         time.sleep(0.2)
-        return cpu_s(process) - before < 0.01
+        return cpu_s(process) - before < 0.2 * (0.05 + 2 * process.idle_share)
     wait_for(is_idle, f"{process.name} to be idle", TIMEOUT_S)
 
 
@@ -155,19 +195,3 @@ def check_allocations(master, workers, cores_of_apps):
     alive, used, apps = allocations(master)
     assert (alive, used, sorted(apps.values())) == (
         workers, sum(cores_of_apps), sorted(cores_of_apps)), "the master has not done the work"
-
-
-def fail_over(leader, successor, loads):
-    """Returns the seconds until `successor` is ALIVE, and checks that it has lost nothing."""
-    before = allocations(leader)
-    for load in loads:
-        load.begin("recover")
-    wait_until_idle(leader)
-    start = time.monotonic()
-    leader.child.kill()
-    for load in loads:
-        load.finish()
-    wait_for_status(successor, "ALIVE")
-    seconds = time.monotonic() - start
-    assert allocations(successor) == before, "the allocations have changed"
-    return seconds

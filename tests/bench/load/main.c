@@ -4,6 +4,8 @@
  * It aborts if the master refuses or removes a peer.
  *
  *     workers COUNT CORES         register, all at once
+ *     native COUNT CORES URL      the same, for Firesteel's workers, which dial every master in URL
+ *     silent 1, silent 0          the first of those stops its heartbeats, or resumes them
  *     apps COUNT CORES            the same, until each has its one executor
  *     queue COUNT CORES           the same, for apps that will get none
  *     churn COUNT CORES AT_ONCE   each app leaves when it has its executor, and the next one comes
@@ -17,11 +19,13 @@
 #include <unistd.h>
 
 #include "base/collections.h"
-#include "tests/bench/load/peer.h"
+#include "base/log.h"
+#include "tests/bench/load/native_worker.h"
 
 struct load {
     struct peer_group group; /* first, so that on_milestone() can cast it to the load */
     GPtrArray *workers;
+    GPtrArray *native_workers;
     GPtrArray *apps;
 
     /* The command being run */
@@ -89,6 +93,18 @@ static void start_at_once(struct load *load, GPtrArray *kept, int64_t count)
         peer_start(peer);
 }
 
+static void start_native_workers(struct load *load, char *url)
+{
+    g_autoptr(GError) error = NULL;
+    const struct settings *settings =
+        settings_load(DAEMON_WORKER, (char *[]){"worker", url, NULL}, (char *[]){NULL}, &error);
+    if (!settings)
+        g_error("%s", error->message);
+    for (int64_t i = 0; i < load->pending; i++)
+        g_ptr_array_add(load->native_workers,
+                        native_worker_start(&load->group, settings, load->cores));
+}
+
 static int64_t argument(char **words, unsigned index)
 {
     return index < g_strv_length(words) ? g_ascii_strtoll(words[index], NULL, 10) : 0;
@@ -102,9 +118,15 @@ static void run_command(struct load *load, char **words)
     load->unstarted = -1;
     load->started_us = g_get_monotonic_time();
     load->goal =
-        g_str_equal(words[0], "workers") || g_str_equal(words[0], "queue") ? REGISTERED : PLACED;
+        g_str_equal(words[0], "apps") || g_str_equal(words[0], "churn") ? PLACED : REGISTERED;
     if (g_str_equal(words[0], "workers")) {
         start_at_once(load, load->workers, load->pending);
+    } else if (g_str_equal(words[0], "native") && g_strv_length(words) == 4) {
+        start_native_workers(load, words[3]);
+    } else if (g_str_equal(words[0], "silent") && load->native_workers->len > 0) {
+        load->pending = 0;
+        native_worker_set_silent(load->native_workers->pdata[0], argument(words, 1) != 0);
+        report(load);
     } else if (g_str_equal(words[0], "apps") || g_str_equal(words[0], "queue")) {
         start_at_once(load, load->apps, load->pending);
     } else if (g_str_equal(words[0], "churn")) {
@@ -113,7 +135,7 @@ static void run_command(struct load *load, char **words)
         start_at_once(load, NULL, at_once);
     } else if (g_str_equal(words[0], "recover")) {
         load->goal = RECOVERED;
-        load->pending = load->workers->len + load->apps->len;
+        load->pending = load->workers->len + load->native_workers->len + load->apps->len;
     } else if (g_str_equal(words[0], "leave")) {
         while (load->apps->len > 0)
             peer_leave(g_ptr_array_steal_index_fast(load->apps, 0));
@@ -149,6 +171,7 @@ int main(int argc, char **argv)
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     signal(SIGPIPE, SIG_IGN);
+    log_nothing();
 
     struct load load = {
         .group = {.loop = loop_new(NULL),
@@ -156,6 +179,7 @@ int main(int argc, char **argv)
                   .next_address = 127U << 24 | (uint32_t)argument(argv, 2) << 16 | 1,
                   .on_milestone = on_milestone},
         .workers = g_ptr_array_new(),
+        .native_workers = g_ptr_array_new(),
         .apps = g_ptr_array_new(),
         .waits_us = g_array_new(FALSE, FALSE, sizeof(int64_t)),
     };

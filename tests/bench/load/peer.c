@@ -26,6 +26,7 @@ static void send_frame(struct peer *peer, GBytes *frame)
 
 static void reach(struct peer *peer, enum milestone milestone)
 {
+    g_clear_pointer(&peer->registration, g_bytes_unref);
     peer->group->on_milestone(peer->group, peer, milestone);
 }
 
@@ -137,7 +138,7 @@ static void on_frame(struct peer *peer, struct bufferevent *link, GBytes *bytes)
         (peer->executors ? act_as_worker : act_as_driver)(peer, &decoder, message);
     } else if (peer->registration) { /* this is the reply to our CheckExistence */
         peer->registering_since_us = g_get_monotonic_time();
-        send_frame(peer, g_steal_pointer(&peer->registration));
+        send_frame(peer, g_bytes_ref(peer->registration));
     }
 }
 
@@ -159,13 +160,20 @@ static void on_closed(struct bufferevent *link, short what, void *data)
     struct peer *peer = data;
     if (what & BEV_EVENT_CONNECTED)
         return;
-    if (peer->registration)
+    if (peer->registering_since_us == 0)
         g_error("%s cannot reach the master: %s", peer->sender.self.host, g_strerror(errno));
     if (link == peer->link)
         peer->link = NULL;
     if (link == peer->accepted)
         peer->accepted = NULL;
     bufferevent_free(link);
+
+    /* A master that is short of descriptors closes links that have not registered yet. Like Spark,
+     * we then try again. */
+    if (peer->registration && !peer->link) {
+        peer->registering_since_us = 0;
+        peer_start(peer);
+    }
 }
 
 static struct bufferevent *link_new(struct peer *peer, int fd)

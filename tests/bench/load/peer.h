@@ -28,10 +28,10 @@ struct peer_group {
 struct peer {
     struct peer_group *group;
     struct sender sender;
-    GPtrArray *executors; /* NULL for a driver */
-    GBytes *registration; /* until it is sent */
-    int64_t registering_since_us;
-    unsigned counted_for; /* the last command for which it has reached the milestone */
+    GPtrArray *executors;         /* NULL for a driver */
+    GBytes *registration;         /* until the master has answered it */
+    int64_t registering_since_us; /* 0 until the registration is sent on this link */
+    unsigned counted_for;         /* the last command for which it has reached the milestone */
     struct evconnlistener *listener;
     struct bufferevent *link;     /* to the leader; NULL once that has closed */
     struct bufferevent *accepted; /* dialled by a master, which has not sent MasterChanged on it */
