@@ -62,13 +62,18 @@ def start(tmp_path):
         quickstart.kill()
 
 
-def test_the_job_outlives_its_leader(start):
+def test_the_job_outlives_a_killed_leader_and_a_frozen_one(start):
     quickstart = start(SPARK_DAEMON_JAVA_OPTS="-Dspark.deploy.recoveryMode=NONE")
     quickstart.check_end(0)
     output = quickstart.log()
     assert f"Spark {sparks()[-1].version} has registered as app-" in output
     assert "Killing the leader, master-1, with SIGKILL" in output
     assert re.search(r"master-2 took over within \d+ ms", output)
+    assert "Freezing the new leader, master-2, with SIGSTOP" in output
+    # Waiting for its ZooKeeper session to expire would take over 4 s.
+    assert int(re.search(r"master-3 took over within (\d+) ms", output)[1]) < 4000
+    assert output.count("The job has followed it") == 2
+    assert "master-2 is thawed, finds that it has lost the lead" in output
     assert "664579 primes, which is right" in output
 
 
@@ -77,7 +82,7 @@ def test_keep_leaves_a_whole_cluster_up_until_ctrl_c(start):
     quickstart.wait_for_output("Press Ctrl-C")
     output = quickstart.log()
     pages = [get_json(f"{url}/json/") for url in re.findall(r"master-\d +(http://\S+)", output)]
-    assert [page["status"] for page in pages] == ["STANDBY", "ALIVE", "STANDBY"]
+    assert [page["status"] for page in pages] == ["STANDBY", "STANDBY", "ALIVE"]
 
     os.kill(int(re.search(r"kill -KILL (\d+)", output)[1]), signal.SIGKILL)
     advice = re.search(r"Try:\n(.*)\n +kill ", output, re.DOTALL)[1]
