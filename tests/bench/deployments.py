@@ -48,7 +48,11 @@ class Load:
         """Waits for the command. Returns the three figures that load/main.c describes."""
         while not select.select([self.child.stdout], [], [], 5)[0]:
             self.check()
-        seconds, median, tail = map(float, self.child.stdout.readline().split())
+        line = self.child.stdout.readline()
+        if not line:
+            self.check()
+        assert line, f"the load generator ended with status {self.child.wait()}"
+        seconds, median, tail = map(float, line.split())
         return seconds, median, tail
 
     def do(self, *command):
