@@ -52,9 +52,12 @@ static struct machine *add_machine(struct world *world, enum machine_role role, 
     *machine = (struct machine){
         .world = world,
         .role = role,
-        .bit = 1U << world->machines->len,
+        .bit = (machine_set)1 << world->machines->len,
         .start_next = world_alarm(world, NULL, start_next, machine),
     };
+    if (world->shape.has_nat && role != HOSTS_MASTER && role != HOSTS_ZOOKEEPER)
+        machine->inbound = DICE_PICK(&world->dice, INBOUND_OPEN, INBOUND_REFUSED, INBOUND_REFUSED,
+                                     INBOUND_DROPPED);
     g_snprintf(machine->name, sizeof machine->name, "%c%u", roles[role].letter, number);
     g_ptr_array_add(world->machines, machine);
     return machine;
@@ -93,6 +96,7 @@ void cast_assemble(struct world *world)
     add_machines(world, HOSTS_SPARK_DRIVER, shape->spark_drivers);
     start_next(add_machine(world, HOSTS_ZOOKEEPER, 1));
     world->zookeeper->on_applied = check_multi;
+    world->on_message = note_message;
     if (shape->has_foreign_records)
         plant_foreign_record(world);
 }

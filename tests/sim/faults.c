@@ -66,7 +66,7 @@ static void isolate(struct node *node)
 
 static machine_set draw_others(struct node *node)
 {
-    return (machine_set)dice_throw(&node->world->dice);
+    return dice_throw(&node->world->dice);
 }
 
 static void partition(struct node *node)
@@ -113,7 +113,22 @@ static void move_wall_clock(struct node *node)
     node->machine->wall_offset_ms += dice_one_in(dice, 2) ? jump_ms : -jump_ms;
 }
 
+/* The first copy of an operator's order can then arrive after the copy that is sent again. */
+static void hold_order(struct node *node)
+{
+    hold_link(node);
+    native_client_give_order(node);
+}
+
 /* ---- Masters and ZooKeeper ---- */
+
+/* One round of the master's loop can then take longer than a worker's timeout. */
+static void overload(struct node *node)
+{
+    struct world *world = node->world;
+    int64_t longest_ms = 3 * world->shape.master_settings->worker_timeout_ms;
+    node->overloaded_until_ms = world_now_ms(world) + dice_between(&world->dice, 0, longest_ms);
+}
 
 static void step_down(struct node *node)
 {
@@ -176,6 +191,7 @@ enum victim {
     MASTER,           /* mostly the leader */
     MASTER_AND_PEERS, /* the same, but the fault can come between it and its peers */
     PEER,
+    OPERATOR, /* a native client */
 };
 
 static const struct fault {
@@ -191,6 +207,7 @@ static const struct fault {
     {"crash of all masters", crash_all_masters, MASTER, 1},
     {"power loss", power_off, MASTER, 2},
     {"pause", freeze, MASTER, 3},
+    {"overload", overload, MASTER, 3},
     {"jump of the wall clock", move_wall_clock, MASTER, 1},
     {"broken ZooKeeper connection", break_connection, MASTER, 4},
     {"cut from ZooKeeper", cut_from_zookeeper, MASTER, 2},
@@ -214,6 +231,7 @@ static const struct fault {
     {"broken link", break_link, PEER, 3},
     {"held link", hold_link, PEER, 4},
     {"jump of the wall clock", move_wall_clock, PEER, 1},
+    {"held order", hold_order, OPERATOR, 4},
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(faults) <= 8 * sizeof(fault_set));
@@ -225,10 +243,10 @@ enum {
 fault_set faults_choose(struct world *world)
 {
     bool spares_peers = dice_one_in(&world->dice, 2);
-    fault_set set = 1U << dice_between(&world->dice, 0, SURE_FAILOVERS - 1);
+    fault_set set = (fault_set)1 << dice_between(&world->dice, 0, SURE_FAILOVERS - 1);
     for (unsigned i = 0; i < G_N_ELEMENTS(faults); i++) {
         if ((faults[i].victim == MASTER || !spares_peers) && dice_one_in(&world->dice, 2))
-            set |= 1U << i;
+            set |= (fault_set)1 << i;
     }
     return set;
 }
@@ -236,6 +254,8 @@ fault_set faults_choose(struct world *world)
 static struct node *draw_victim(struct world *world, enum victim victim)
 {
     machine_set masters = cast_machines(world, HOSTS_MASTER);
+    if (victim == OPERATOR)
+        return cast_draw(world, cast_machines(world, HOSTS_NATIVE_CLIENT));
     if (victim == PEER)
         return cast_draw(world, ~(masters | zookeeper_machine(world)));
     const struct term *term = ledger_term(world);
@@ -243,19 +263,30 @@ static struct node *draw_victim(struct world *world, enum victim victim)
     return cast_draw(world, hits_leader ? term->leader->machine->bit : masters);
 }
 
-void fault_strike(struct world *world, fault_set among)
+static void strike(struct world *world, const struct fault *fault)
 {
-    const struct fault *fault = NULL;
-    uint64_t weights = 0;
-    for (unsigned i = 0; i < G_N_ELEMENTS(faults); i++) {
-        if (among & 1U << i && dice_prefers(&world->dice, faults[i].weight, &weights))
-            fault = &faults[i];
-    }
-    struct node *victim = fault ? draw_victim(world, fault->victim) : NULL;
+    struct node *victim = draw_victim(world, fault->victim);
     if (!victim)
         return;
     world->acting = victim;
     TRACE(world, "FAULT %s", fault->name);
     world->tally->faults++;
     fault->strike(victim);
+}
+
+void fault_strike(struct world *world, fault_set among)
+{
+    const struct fault *fault = NULL;
+    uint64_t weights = 0;
+    for (unsigned i = 0; i < G_N_ELEMENTS(faults); i++) {
+        if (among >> i & 1 && dice_prefers(&world->dice, faults[i].weight, &weights))
+            fault = &faults[i];
+    }
+    if (fault)
+        strike(world, fault);
+}
+
+void fault_overload_leader(struct world *world)
+{
+    strike(world, &(struct fault){"overload", overload, .victim = MASTER});
 }

@@ -42,17 +42,21 @@ static void let_some_time_pass(struct world *world)
 {
     struct dice *dice = &world->dice;
     const struct settings *settings = world->shape.master_settings;
+    /* With dozens of workers, the same events take more steps. */
+    unsigned scale = 1 + world->machines->len / 16;
     if (!dice_one_in(dice, 4))
         wait_for_leader(world, dice_one_in(dice, 3) ? RESTORING : SERVING);
     /* Restoring is so short that chance alone would hardly ever cut into it. */
     if (leaders_progress(world) == RESTORING)
         world_run(world, settings->session_timeout_ms, dice_magnitude(dice, 32));
+    else if (world->shape.has_long_lives && dice_one_in(dice, 6))
+        world_run(world, dice_between(dice, 0, MINUTE_MS), 1000 * scale);
     else if (dice_one_in(dice, 32))
-        world_run(world, dice_between(dice, 0, 2 * settings->worker_timeout_ms), 1000);
+        world_run(world, dice_between(dice, 0, 2 * settings->worker_timeout_ms), 1000 * scale);
     else if (dice_one_in(dice, 3))
-        world_run(world, dice_magnitude(dice, 2 * settings->session_timeout_ms), 300);
+        world_run(world, dice_magnitude(dice, 2 * settings->session_timeout_ms), 300 * scale);
     else
-        world_run(world, settings->session_timeout_ms, dice_magnitude(dice, 64));
+        world_run(world, settings->session_timeout_ms, dice_magnitude(dice, 64) * scale);
 }
 
 static void indulge_a_user(struct world *world)
@@ -88,16 +92,9 @@ static void keep_a_master_away(struct world *world)
         alarm_cancel(&machine->start_next);
 }
 
-/* It must be settled twice in a row, in case of some message that was still on its way. */
-static void calm(struct world *world)
+/* It must be settled twice in a row, in case some message was still on its way the first time. */
+static void settle(struct world *world)
 {
-    world->calm = true;
-    TRACE(world, "CALM");
-    if (dice_one_in(&world->dice, 4))
-        world_run(world, troubles_left_ms(world), UINT_MAX);
-    troubles_end(world);
-    keep_a_master_away(world);
-
     int64_t timeout_ms = world->shape.master_settings->worker_timeout_ms;
     int64_t deadline_ms = world_now_ms(world) + 10 * timeout_ms + 3 * MINUTE_MS;
     bool was_settled = false;
@@ -111,6 +108,25 @@ static void calm(struct world *world)
         TRACE(world, "%s", settled ? "settled" : error->message);
         REQUIRE(world, settled || world_now_ms(world) < deadline_ms, "all settles in the end", "%s",
                 error->message);
+    }
+}
+
+static void calm(struct world *world)
+{
+    world->calm = true;
+    TRACE(world, "CALM");
+    if (dice_one_in(&world->dice, 4))
+        world_run(world, troubles_left_ms(world), UINT_MAX);
+    troubles_end(world);
+    keep_a_master_away(world);
+    settle(world);
+
+    /* A leader's timeouts stand still while a commit hangs, and during the storm an overloaded
+     * leader mostly has one. So overload it once more, now that it has nothing to store. */
+    if (dice_one_in(&world->dice, world->machines->len > 16 ? 1 : 16)) {
+        fault_overload_leader(world);
+        world_run(world, 3 * world->shape.master_settings->worker_timeout_ms, UINT_MAX);
+        settle(world);
     }
 }
 

@@ -27,11 +27,22 @@ static void check_news_is_new(const struct native_client *client, const Fs__Mess
             client->entry->id, run->number);
 }
 
+static void send_question(struct native_client *client, struct question *question)
+{
+    if (!question)
+        return;
+    g_autofree char *token =
+        g_strdup_printf("%" G_GUINT64_FORMAT, dice_throw(&client->node.world->dice));
+    question->id = session_ask(client->session, question->body, token);
+    g_ptr_array_add(client->questions, question);
+}
+
 static void read_inbox(struct native_client *client, const Fs__Message *message)
 {
     if (message->request_id != 0) {
         const struct question *question = questions_take(client->questions, message->request_id);
         check_answer(&client->node, question, message);
+        send_question(client, workload_follow_up(&client->node, question));
         client->done |= question_is(question, UnregisterApplication);
     } else if (message->body_case == FS__MESSAGE__BODY_REGISTERED_APPLICATION) {
         client->entry = check_id(client->app, message->registered_application->app_id);
@@ -44,9 +55,9 @@ static void read_inbox(struct native_client *client, const Fs__Message *message)
 
 static void carry_out(struct native_client *client)
 {
-    network_carry_out(&client->node, &client->traffic);
     for (Fs__Message *message; (message = session_take(client->session)); pb_free(message))
         read_inbox(client, message);
+    network_carry_out(&client->node, &client->traffic);
     node_wake_at(&client->node, session_deadline_ms(client->session));
     if (client->done)
         node_end(&client->node, "its app has ended");
@@ -68,12 +79,7 @@ static void on_time(struct node *node)
 
 static void ask(struct native_client *client, struct question *question)
 {
-    if (!question)
-        return;
-    g_autofree char *token =
-        g_strdup_printf("%" G_GUINT64_FORMAT, dice_throw(&client->node.world->dice));
-    question->id = session_ask(client->session, question->body, token);
-    g_ptr_array_add(client->questions, question);
+    send_question(client, question);
     carry_out(client);
 }
 
@@ -87,6 +93,11 @@ static void on_whim(struct node *node)
         ask(client, workload_app_question(client->entry));
     else
         ask(client, workload_submitter_question(node));
+}
+
+void native_client_give_order(struct node *node)
+{
+    ask((struct native_client *)node, workload_operator_order(node->world));
 }
 
 void native_client_ask_step_down(struct node *node)

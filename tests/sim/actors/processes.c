@@ -5,7 +5,8 @@
 
 enum {
     LONGEST_START_MS = 100,
-    LONGEST_LIFE_MS = 16000,
+    LONGEST_SHORT_LIFE_MS = 16000,
+    LONGEST_LIFE_MS = 120000,
     LONGEST_DEATH_MS = 2000,
     SIGTERM_EXIT_CODE = 143,
 };
@@ -52,12 +53,15 @@ static void end(struct process *process, Fs__ProcessState state, int32_t exit_co
     report(process, status);
 }
 
-static void start(struct process *process, struct dice *dice)
+static void start(struct process *process, struct world *world)
 {
+    struct dice *dice = &world->dice;
     Fs__ProcessStatus *status = PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_RUNNING);
     process->started = true;
-    if (!dice_one_in(dice, 3))
-        alarm_set_in(&process->next_change, dice_magnitude(dice, LONGEST_LIFE_MS));
+    if (world->shape.has_long_lives)
+        alarm_set_in(&process->next_change, dice_between(dice, 0, LONGEST_LIFE_MS));
+    else if (!dice_one_in(dice, 3))
+        alarm_set_in(&process->next_change, dice_magnitude(dice, LONGEST_SHORT_LIFE_MS));
     note_status(process->run, status);
     report(process, status);
 }
@@ -78,7 +82,7 @@ static void change(void *owner)
         end(process, FS__PROCESS_STATE__PROCESS_KILLED,
             dice_one_in(dice, 8) ? 0 : SIGTERM_EXIT_CODE);
     else if (!process->started && (world->calm || !dice_one_in(dice, 20)))
-        start(process, dice);
+        start(process, world);
     else if (!process->started)
         end(process, FS__PROCESS_STATE__PROCESS_FAILED, 0);
     else if (!world->calm)

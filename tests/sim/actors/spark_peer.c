@@ -31,8 +31,14 @@ void spark_peer_send(struct spark_peer *peer, const void *body, uint64_t request
 
 Fs__Message *spark_peer_on_link(struct spark_peer *peer, const struct link_event *event)
 {
-    if (event->kind == LINK_MESSAGE)
-        return PB_UNPACK(Message, event->message, NULL);
+    if (event->kind == LINK_MESSAGE) {
+        g_autoptr(Fs__Message) message = PB_UNPACK(Message, event->message, NULL);
+        if (message->body_case != FS__MESSAGE__BODY_HELLO)
+            return g_steal_pointer(&message);
+        /* On the wire this is CheckExistence, which Spark's RPC layer answers by itself. */
+        send_on(peer, event->link, PB(Hello), 0);
+        return NULL;
+    }
     for (unsigned number = 0; number < MAX_MASTERS && event->kind != LINK_OPENED; number++) {
         if (peer->dialled[number] == event->link)
             peer->dialled[number] = NO_LINK;

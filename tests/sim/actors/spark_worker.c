@@ -230,7 +230,7 @@ static void on_sigterm(struct node *node)
 static void on_whim(struct node *node)
 {
     struct spark_worker *worker = (struct spark_worker *)node;
-    if (!workload_sends_sigpwr(node))
+    if (!workload_sends_sigpwr(worker->processes.worker))
         return;
     worker->decommissioned = true;
     spark_peer_send(&worker->peer, PB(WorkerDecommissioning), 0);

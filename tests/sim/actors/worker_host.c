@@ -76,7 +76,7 @@ static void on_sigterm(struct node *node)
 static void on_whim(struct node *node)
 {
     struct worker_host *host = (struct worker_host *)node;
-    if (workload_sends_sigpwr(node)) {
+    if (workload_sends_sigpwr(host->processes.worker)) {
         agent_decommission(host->agent);
         carry_out(host);
     }

@@ -192,32 +192,62 @@ struct question *workload_submitter_question(struct node *client)
 
 /* ---- Operators ---- */
 
-bool workload_sends_sigpwr(struct node *worker)
+bool workload_sends_sigpwr(struct worker_facts *worker)
 {
-    if (!dice_one_in(&worker->world->dice, 16))
+    if (!dice_one_in(&worker->node->world->dice, 16))
         return false;
-    worker->world->ledger->decommissioned |= worker->machine->bit;
+    worker->decommission_asked = true;
     return true;
 }
 
-static struct question *retire_worker(struct world *world)
+/* @worker is NULL unless the order is about one. */
+static struct question *give_order(struct world *world, struct worker_facts *worker,
+                                   const void *body)
 {
-    struct worker_facts *worker = draw_recent(world, world->ledger->workers);
-    if (!worker || worker->drain_pending || !worker->stored)
-        return NULL;
-    Fs__WorkerDescription *description = worker->description;
-    struct question *question;
-    if (dice_one_in(&world->dice, 3)) {
-        world->ledger->decommissioned |= worker->node->machine->bit;
-        question = question_new(world, PB(DecommissionWorkersOnHosts, .n_hosts = 1,
-                                          .hosts = &description->endpoint->host));
-    } else {
-        worker->drain_pending = true;
-        question = question_new(world, PB(RequestDrain, .worker_id = description->id,
-                                          .drained = !worker->drain_promised));
-    }
+    struct question *question = question_new(world, body);
     question->worker = worker;
+    ledger_open_order(world, question);
     return question;
+}
+
+/* One at a time for each worker, so that it is clear which came last. */
+static struct question *toggle_drain(struct world *world, struct worker_facts *worker)
+{
+    if (drain_is_open(worker))
+        return NULL;
+    if (!worker->drain_promised && worker->stored)
+        worker->drain_epoch = ledger_term(world)->epoch;
+    return give_order(
+        world, worker,
+        PB(RequestDrain, .worker_id = worker->description->id, .drained = !worker->drain_promised));
+}
+
+struct question *workload_operator_order(struct world *world)
+{
+    if (world->shape.has_short_history && dice_one_in(&world->dice, 4))
+        return give_order(world, NULL, PB(RequestClearHistory));
+    if (dice_one_in(&world->dice, 6))
+        return give_order(world, NULL, PB(RequestKillAllDrivers));
+    struct worker_facts *worker = draw_recent(world, world->ledger->workers);
+    if (!worker || !worker->stored)
+        return NULL;
+    if (!dice_one_in(&world->dice, 4))
+        return toggle_drain(world, worker);
+    return give_order(world, worker,
+                      PB(DecommissionWorkersOnHosts, .n_hosts = 1,
+                         .hosts = &worker->description->endpoint->host));
+}
+
+struct question *workload_follow_up(struct node *client, const struct question *answered)
+{
+    struct world *world = client->world;
+    if (world->calm)
+        return NULL;
+    if (question_is(answered, RequestKillAllDrivers))
+        return submit_driver(client);
+    if (question_is(answered, RequestDrain) && dice_one_in(&world->dice, 4))
+        return toggle_drain(world, answered->worker);
+    return NULL;
 }
 
 static struct question *look_around(struct world *world, const struct entry *entry)
@@ -237,9 +267,7 @@ struct question *workload_operator_question(struct node *client)
     struct world *world = client->world;
     struct entry *entry = draw_recent(world, world->ledger->entries);
     if (dice_one_in(&world->dice, 2))
-        return retire_worker(world);
-    if (world->shape.has_short_history && dice_one_in(&world->dice, 4))
-        return question_new(world, PB(RequestClearHistory));
+        return workload_operator_order(world);
     if (!entry || !entry->order->app || dice_one_in(&world->dice, 2))
         return look_around(world, entry);
     entry->kill_asked = true;

@@ -18,9 +18,14 @@ struct order *workload_app(struct node *client);
 struct question *workload_app_question(struct entry *app);
 struct question *workload_submitter_question(struct node *client);
 struct question *workload_operator_question(struct node *client);
+struct question *workload_operator_order(struct world *world);
+
+/* What @client asks as soon as @answered has its answer: mostly nothing, and at times something
+ * that a late copy of @answered would undo. */
+struct question *workload_follow_up(struct node *client, const struct question *answered);
 
 /* Whether the worker's operator decommissions it now. */
-bool workload_sends_sigpwr(struct node *worker);
+bool workload_sends_sigpwr(struct worker_facts *worker);
 
 /* A question of no consequence to the ledger. It copies @body. */
 struct question *question_new(struct world *world, const void *body);

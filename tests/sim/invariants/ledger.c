@@ -1,7 +1,5 @@
 #include "invariants/ledger.h"
 
-#include "world/trouble.h"
-
 static GHashTable *new_table(struct world *world, GHashFunc hash, GEqualFunc equal)
 {
     return world_keep(world, g_hash_table_new(hash, equal), (GDestroyNotify)g_hash_table_unref);
@@ -24,6 +22,7 @@ void ledger_begin(struct world *world)
         .entries = world_array(world),
         .workers = world_array(world),
         .terms = world_array(world),
+        .open_orders = world_array(world),
         .sequences = new_table(world, NULL, NULL),
     };
 }
@@ -59,15 +58,27 @@ struct order *ledger_add_driver(struct node *client, const Fs__DriverDescription
 {
     struct order *order = add_order(client, description->name);
     order->driver = keep_copy(client->world, description);
+    order->kill_all_asked =
+        ledger_has_open_order(client->world, PB_DESCRIPTOR_RequestKillAllDrivers);
     return order;
+}
+
+static bool decommissions(const struct question *question, const struct worker_facts *worker)
+{
+    return question_is(question, DecommissionWorkersOnHosts) &&
+           question->worker->node->machine == worker->node->machine;
 }
 
 struct worker_facts *ledger_add_worker(struct node *node, const Fs__WorkerDescription *description)
 {
     struct world *world = node->world;
     struct worker_facts *worker = WORLD_NEW(world, struct worker_facts);
-    *worker = (struct worker_facts){
-        .node = node, .description = keep_copy(world, description), .runs = world_array(world)};
+    *worker = (struct worker_facts){.node = node,
+                                    .description = keep_copy(world, description),
+                                    .runs = world_array(world),
+                                    .heard_ms = world_now_ms(world)};
+    FOR_EACH_VALUE (struct question, question, world->ledger->open_orders)
+        worker->decommission_asked |= decommissions(question, worker);
     g_ptr_array_add(world->ledger->workers, worker);
     return worker;
 }
@@ -94,9 +105,71 @@ struct entry *ledger_add_entry(struct order *order, const char *id)
     return entry;
 }
 
+void ledger_open_order(struct world *world, struct question *question)
+{
+    struct ledger *ledger = world->ledger;
+    g_ptr_array_add(ledger->open_orders, question);
+    question->earlier_entries = ledger->entries->len;
+    FOR_EACH_VALUE (struct worker_facts, worker, ledger->workers)
+        worker->decommission_asked |= decommissions(question, worker);
+    FOR_EACH_VALUE (struct order, order, ledger->orders)
+        order->kill_all_asked |= order->driver && question_is(question, RequestKillAllDrivers);
+}
+
+bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDescriptor *type)
+{
+    FOR_EACH_VALUE (struct question, question, world->ledger->open_orders) {
+        if (question_type(question) == type)
+            return true;
+    }
+    return false;
+}
+
+bool drain_is_open(const struct worker_facts *worker)
+{
+    FOR_EACH_VALUE (struct question, question, worker->node->world->ledger->open_orders) {
+        if (question_is(question, RequestDrain) &&
+            g_str_equal(question->worker->description->id, worker->description->id))
+            return true;
+    }
+    return false;
+}
+
+static uint64_t silent_epoch(const struct worker_facts *worker)
+{
+    const struct world *world = worker->node->world;
+    const struct term *term = ledger_term(world);
+    bool is_silent = term && world_now_ms(world) - MAX(worker->heard_ms, term->from_ms) >=
+                                 world->shape.master_settings->worker_timeout_ms;
+    return is_silent ? term->epoch : worker->silent_epoch;
+}
+
+bool worker_was_silent(const struct worker_facts *worker, uint64_t epoch)
+{
+    return silent_epoch(worker) >= MAX(epoch, 1);
+}
+
+void note_message(const struct node *sender, const struct node *receiver, GBytes *packed)
+{
+    const struct world *world = sender->world;
+    const struct term *term = ledger_term(world);
+    if (sender->machine->role != HOSTS_NATIVE_WORKER || !term || receiver != term->leader)
+        return;
+    g_autoptr(Fs__Message) message = PB_UNPACK(Message, packed, NULL);
+    if (message->body_case != FS__MESSAGE__BODY_HEARTBEAT)
+        return;
+    struct worker_facts *worker = ledger_worker(sender);
+    worker->silent_epoch = silent_epoch(worker);
+    worker->longest_silence_ms =
+        MAX(worker->longest_silence_ms, world_now_ms(world) - worker->heard_ms);
+    worker->heard_ms = world_now_ms(world);
+}
+
 void ledger_add_term(struct node *leader, uint64_t epoch)
 {
     struct world *world = leader->world;
+    FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers)
+        worker->silent_epoch = silent_epoch(worker);
     GPtrArray *terms = world->ledger->terms;
     if (terms->len > 0)
         ((struct term *)terms->pdata[terms->len - 1])->until_ms = world_now_ms(world);
@@ -113,6 +186,15 @@ struct order *ledger_order(const struct world *world, const char *name)
 struct entry *ledger_entry(const struct world *world, const char *id)
 {
     return g_hash_table_lookup(world->ledger->entries_by_id, id);
+}
+
+struct worker_facts *ledger_worker(const struct node *node)
+{
+    FOR_EACH_VALUE (struct worker_facts, worker, node->world->ledger->workers) {
+        if (worker->node == node)
+            return worker;
+    }
+    return NULL;
 }
 
 const struct term *ledger_term(const struct world *world)
@@ -141,25 +223,4 @@ bool entry_keeps_targets(const struct entry *entry)
             return true;
     }
     return false;
-}
-
-bool may_be_given_up(const struct node *peer, uint64_t epoch)
-{
-    const struct world *world = peer->world;
-    if (!peer->alive)
-        return true;
-    /* The last heartbeat may be a quarter of the timeout old, and the leader's clock as fast. */
-    int64_t enough_ms = world->shape.master_settings->worker_timeout_ms / 2;
-    FOR_EACH_VALUE (struct term, term, world->ledger->terms) {
-        if (term->epoch >= epoch &&
-            trouble_between(peer->machine, term->leader->machine, term->from_ms,
-                            MIN(term->until_ms, world_now_ms(world))) >= enough_ms)
-            return true;
-    }
-    return false;
-}
-
-bool run_may_be_given_up(const struct run *run)
-{
-    return run->late || run->worker->stopping || may_be_given_up(run->worker->node, run->epoch);
 }

@@ -18,7 +18,8 @@ struct order {
     Fs__ApplicationDescription *app; /* one of these two is NULL */
     Fs__DriverDescription *driver;
     Fs__Profile *profiles[PROFILES]; /* of an app; only the first is in its description */
-    GPtrArray *entries;              /* more than one only where a repeat cannot be known as one */
+    bool kill_all_asked; /* an order to kill all drivers may reach the leader after it */
+    GPtrArray *entries;  /* more than one only where a repeat cannot be known as one */
 };
 
 struct targets {
@@ -58,7 +59,10 @@ struct run {
     bool on_machine;
     bool started;
     bool succeeded;
-    bool failed;
+    bool failed; /* it ended by itself, with an exit code other than 0 */
+    bool failed_to_start;
+    int64_t started_ms;
+    int64_t age_ms; /* at its end */
 
     bool kill_asked;
     bool kill_promised;
@@ -71,13 +75,35 @@ struct worker_facts {
     struct node *node;
     Fs__WorkerDescription *description;
     GPtrArray *runs; /* those on the machine */
-    bool stored;
+    bool stored;     /* the record under its id is of this process */
     bool stopping;
 
-    bool decommission_promised;
-    bool drain_pending;
+    /* Of a native worker's heartbeats, as the leader of the time received them */
+    int64_t heard_ms;
+    int64_t longest_silence_ms;
+    uint64_t silent_epoch; /* the last in which none came for a whole timeout; 0 if none */
+
+    bool decommission_asked;
+    bool decommission_stored;
+    uint64_t decommission_epoch; /* in which that was confirmed; 0 until then */
+    bool drain_stored;
     bool drain_promised;
+    uint64_t drain_epoch; /* in which the last drain was asked for */
 };
+
+/* A request that a client has made. */
+struct question {
+    uint64_t id;
+    void *body;
+    struct order *order;         /* what it submits, */
+    struct entry *entry;         /* or the app or driver that it is about, */
+    struct worker_facts *worker; /* or the worker */
+    unsigned targets;            /* the index of those that it asks for */
+    unsigned earlier_entries;    /* of an operator's order: how many there were when it was given */
+};
+
+#define question_type(question) (((const ProtobufCMessage *)(question)->body)->descriptor)
+#define question_is(question, Type) (question_type(question) == PB_DESCRIPTOR_##Type)
 
 struct term {
     struct node *leader;
@@ -96,7 +122,7 @@ struct ledger {
     GHashTable *sequences;  /* each that an app or a driver was stored with */
     GPtrArray *last_commit; /* the ops of the last multi that a leader had applied */
     unsigned elections;
-    machine_set decommissioned; /* or asked to be */
+    GPtrArray *open_orders; /* of struct question: those of operators that have no answer yet */
 };
 
 void ledger_begin(struct world *world);
@@ -110,9 +136,22 @@ struct worker_facts *ledger_add_worker(struct node *node, const Fs__WorkerDescri
 struct entry *ledger_add_entry(struct order *order, const char *id);
 void ledger_add_term(struct node *leader, uint64_t epoch);
 
+/* An operator gives an order, which may be carried out at any time until it is answered. */
+void ledger_open_order(struct world *world, struct question *question);
+bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDescriptor *type);
+
+/* Whether an order to drain or undrain the worker's id has no answer yet. */
+bool drain_is_open(const struct worker_facts *worker);
+
+void note_message(const struct node *sender, const struct node *receiver, GBytes *packed);
+
+/* Whether a leader of @epoch or later has had no heartbeat of @worker for a whole timeout. */
+bool worker_was_silent(const struct worker_facts *worker, uint64_t epoch);
+
 /* NULL if there is none. */
 struct order *ledger_order(const struct world *world, const char *name);
 struct entry *ledger_entry(const struct world *world, const char *id);
+struct worker_facts *ledger_worker(const struct node *node);
 const struct term *ledger_term(const struct world *world);
 
 /* Adds the run if it is new. */
@@ -126,15 +165,3 @@ static inline bool worker_is(const struct worker_facts *worker, const Fs__Worker
     return other->process_id == worker->description->process_id &&
            g_str_equal(other->id, worker->description->id);
 }
-
-static inline bool may_be_decommissioned(const struct worker_facts *worker)
-{
-    return worker->node->world->ledger->decommissioned & worker->node->machine->bit;
-}
-
-/* Whether @peer is dead, or trouble has kept it for long from a leader of @epoch or later. Trouble
- * that concerns only masters and ZooKeeper never counts. */
-bool may_be_given_up(const struct node *peer, uint64_t epoch);
-
-/* Whether a leader may have taken @run for lost through no fault of its own. */
-bool run_may_be_given_up(const struct run *run);

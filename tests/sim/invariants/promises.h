@@ -2,7 +2,7 @@
  * something happens that could break a promise; one that is broken ends the program. */
 #pragma once
 
-#include "invariants/ledger.h"
+#include "invariants/excuses.h"
 
 #define ONE_COMMITTER "at most one master can commit"
 #define NOTHING_LOST "nothing acknowledged is lost"
@@ -11,6 +11,7 @@
 #define NO_REPEATED_ID "no id repeats"
 #define NOTHING_TWICE "no work is done twice"
 #define NOTHING_ENDED "nothing is ended by a failover alone"
+#define OLD_AGE "only executors that fail young count against an app"
 #define TRUTH "leaders tell the truth"
 #define FOREIGN_RECORDS_STAY "a record that cannot be read stays as it is"
 
@@ -24,6 +25,15 @@ void check_multi(struct world *world, struct node *writer, GPtrArray *ops);
 /* @books are those of the leader of the latest term. */
 void check_books(struct world *world, const Fs__MasterStateResponse *books);
 
+/* ---- workers.c ---- */
+
+void check_worker_record(struct world *world, const char *id, GBytes *value);
+void check_worker_removal(struct world *world, const char *id);
+void check_listed_worker(const Fs__MasterStateResponse *books, const struct worker_facts *worker);
+
+/* @question is an order to drain, undrain or decommission. */
+void check_worker_answer(const struct question *question, bool success);
+
 /* NULL if @books do not list that worker process. */
 const Fs__WorkerSummary *books_worker(const Fs__MasterStateResponse *books,
                                       const struct worker_facts *worker);
@@ -36,19 +46,6 @@ void check_kill(const struct run *run);
 void note_status(struct run *run, const Fs__ProcessStatus *status);
 
 /* ---- told.c ---- */
-
-/* A request that a client has made. */
-struct question {
-    uint64_t id;
-    void *body;
-    struct order *order;         /* what it submits, */
-    struct entry *entry;         /* or what it is about, */
-    struct worker_facts *worker; /* or whom */
-    unsigned targets;            /* the index of those that it asks for */
-};
-
-#define question_type(question) (((const ProtobufCMessage *)(question)->body)->descriptor)
-#define question_is(question, Type) (question_type(question) == PB_DESCRIPTOR_##Type)
 
 void check_answer(const struct node *client, const struct question *question,
                   const Fs__Message *answer);

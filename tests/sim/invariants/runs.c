@@ -55,7 +55,7 @@ static bool is_counted(const struct run *run, uint32_t profile_id)
     bool completed = app->run_to_completion && profile_id == 0 && run->succeeded &&
                      !run->worker->node->class->is_spark;
     return (run->on_machine || completed) && run->process->profile_id == profile_id &&
-           !run->kill_asked && !may_be_decommissioned(run->worker) && !run_may_be_given_up(run);
+           !run->kill_asked && !run->worker->decommission_asked && !run_may_be_given_up(run);
 }
 
 static void check_within_target(const struct world *world, const struct run *run)
@@ -118,7 +118,8 @@ struct run *check_launch(struct worker_facts *worker, const Fs__Message *order, 
 void check_kill(const struct run *run)
 {
     const struct entry *entry = run->entry;
-    bool asked = entry->order->driver ? entry->kill_asked : run->kill_asked;
+    bool asked =
+        entry->order->driver ? entry->kill_asked || entry->order->kill_all_asked : run->kill_asked;
     /* A stock worker obeys a launch on a link that it has left, even one that was written off. */
     bool stale = run->app_heard_end && run->worker->node->class->is_spark;
     REQUIRE(entry->order->client->world, asked || stale || !entry->live || run_may_be_given_up(run),
@@ -127,12 +128,20 @@ void check_kill(const struct run *run)
 
 void note_status(struct run *run, const Fs__ProcessStatus *status)
 {
+    const struct node *worker = run->worker->node;
     if (!process_has_ended(status)) {
         run->started = true;
+        run->started_ms = world_now_ms(worker->world);
         return;
     }
     run->on_machine = false;
     run->succeeded = process_has_succeeded(status);
-    run->failed |= !run->succeeded;
+    run->age_ms = run->started ? world_now_ms(worker->world) - run->started_ms : 0;
+    run->failed_to_start |= status->state == FS__PROCESS_STATE__PROCESS_FAILED;
+    /* [A stock worker does not say that it stops], so its kills then look like failures. */
+    bool killed_unasked = status->state == FS__PROCESS_STATE__PROCESS_KILLED &&
+                          worker->class->is_spark && run->worker->stopping;
+    run->failed |=
+        !run->succeeded && (status->state == FS__PROCESS_STATE__PROCESS_EXITED || killed_unasked);
     g_ptr_array_remove(run->worker->runs, run);
 }

@@ -17,8 +17,7 @@ static bool worker_matches(const Fs__MasterStateResponse *books, const struct wo
     if (!listed)
         return fail_with(error, "the leader does not list %s", id);
     if (listed->state != FS__WORKER_STATE__WORKER_ALIVE &&
-        !(listed->state == FS__WORKER_STATE__WORKER_DECOMMISSIONED &&
-          may_be_decommissioned(worker)))
+        !(listed->state == FS__WORKER_STATE__WORKER_DECOMMISSIONED && worker->decommission_asked))
         return fail_with(error, "%s is %s", id, PB_STATE_NAME(worker_state, listed->state));
 
     const Fs__Allocation *capacity = worker->description->capacity;
@@ -97,8 +96,11 @@ static bool worker_record_is_true(const struct world *world, const struct znode 
 {
     g_autoptr(Fs__WorkerRecord) record = RECORD_OPEN(WorkerRecord, znode->data, NULL);
     FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers) {
-        if (!worker->node->alive || !worker_is(worker, record->description))
+        if (!worker_is(worker, record->description))
             continue;
+        /* [Drains] are kept for a worker that may yet return. */
+        if (!worker->node->alive)
+            return record->drained && record->n_executors == 0;
         size_t executors = 0;
         FOR_EACH_VALUE (struct run, run, worker->runs)
             executors += run->entry->order->app != NULL;
@@ -140,8 +142,9 @@ static bool store_is_tidy(const struct world *world, const Fs__MasterStateRespon
         }
     }
     size_t workers = 0;
-    FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers)
-        workers += worker->node->alive;
+    for (size_t i = 0; i < books->n_workers; i++)
+        workers +=
+            books->workers[i]->state != FS__WORKER_STATE__WORKER_DEAD || books->workers[i]->drained;
     if (records[FOLDER_APPS] != books->n_active_apps ||
         records[FOLDER_DRIVERS] != books->n_active_drivers || records[FOLDER_WORKERS] != workers ||
         records[FOLDER_HISTORY] != books->n_completed_apps + books->n_completed_drivers)

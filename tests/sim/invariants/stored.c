@@ -6,61 +6,89 @@
 
 /* ---- Ends ---- */
 
-static bool any_run(const struct entry *entry, bool succeeded)
+static uint32_t count_runs(const struct entry *entry, bool (*matches)(const struct run *run))
 {
-    FOR_EACH_VALUE (struct run, run, entry->runs) {
-        if (succeeded ? run->succeeded : run->failed)
-            return true;
+    uint32_t count = 0;
+    FOR_EACH_VALUE (struct run, run, entry->runs)
+        count += matches(run);
+    return count;
+}
+
+static bool has_succeeded(const struct run *run)
+{
+    return run->succeeded;
+}
+
+static bool has_failed(const struct run *run)
+{
+    return run->failed;
+}
+
+static bool has_failed_to_start(const struct run *run)
+{
+    return run->failed_to_start;
+}
+
+static bool runs_within_reach(const struct run *run)
+{
+    return run->on_machine && !run_may_be_given_up(run);
+}
+
+static void check_app_end(const struct world *world, const struct entry *entry,
+                          const Fs__AppSummary *app)
+{
+    if (app->state == FS__APP_STATE__APP_FAILED) {
+        int64_t limit = world->shape.master_settings->max_executor_retries;
+        uint32_t failures = count_runs(entry, may_count_as_failure);
+        REQUIRE(world, limit >= 0 && failures >= limit, OLD_AGE,
+                "%s is FAILED, but %u of its executors failed young", app->id, failures);
+        return;
     }
-    return false;
+    REQUIRE(world,
+            app->state == FS__APP_STATE__APP_KILLED
+                ? entry->kill_asked
+                : entry->unregistering ||
+                      may_be_given_up(entry->order->client, ledger_term(world)->epoch),
+            NOTHING_ENDED, "%s ends without cause: %s", app->id, app->message);
 }
 
-static bool app_may_end(const struct world *world, const struct entry *entry, Fs__AppState state)
+/* Whether a driver that was placed on @worker_id may end as ERROR, with no word of its process. */
+static bool driver_may_be_lost(const struct world *world, struct entry *entry,
+                               const char *worker_id)
 {
-    if (state == FS__APP_STATE__APP_KILLED)
-        return entry->kill_asked;
-    if (state == FS__APP_STATE__APP_FAILED)
-        return any_run(entry, false);
-    return entry->unregistering || may_be_given_up(entry->order->client, ledger_term(world)->epoch);
-}
-
-static bool worker_may_be_lost(const struct world *world, const char *worker_id, uint64_t epoch)
-{
+    /* [A stock worker keeps no report], so a launch or an end can be lost with any link. */
+    if (g_str_has_prefix(worker_id, STOCK_ID_PREFIX))
+        return count_runs(entry, runs_within_reach) == 0;
+    if (entry->order->driver->supervise)
+        return false;
+    FOR_EACH_VALUE (struct run, run, entry->runs) {
+        if (run->started || run->on_machine)
+            return run_may_be_given_up(run);
+    }
+    /* [Unconfirmed launches]: it never started, so it waits while its worker may yet say so. */
     FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers) {
         if (g_str_equal(worker->description->id, worker_id) &&
-            (worker->stopping || may_be_given_up(worker->node, epoch)))
+            (may_seem_gone(worker->node, ledger_term(world)->epoch) ||
+             may_have_left_the_lists(worker)))
             return true;
     }
     return false;
 }
 
-/* A stock worker can lose a driver's launch, or the news of its end, with any link. */
-static bool has_vanished(const struct entry *entry, const char *worker_id)
-{
-    FOR_EACH_VALUE (struct run, run, entry->runs) {
-        if (run->on_machine && !run_may_be_given_up(run))
-            return false;
-    }
-    return g_str_has_prefix(worker_id, STOCK_ID_PREFIX);
-}
-
-static bool driver_may_end(const struct world *world, const struct entry *entry,
+static bool driver_may_end(const struct world *world, struct entry *entry,
                            const Fs__DriverSummary *summary)
 {
-    bool supervised = entry->order->driver->supervise;
     switch (summary->state) {
     case FS__DRIVER_STATE__DRIVER_FINISHED:
-        return any_run(entry, true);
+        return count_runs(entry, has_succeeded) > 0;
     case FS__DRIVER_STATE__DRIVER_KILLED:
-        return entry->kill_asked;
+        return entry->kill_asked || entry->order->kill_all_asked;
     case FS__DRIVER_STATE__DRIVER_FAILED:
-        return !supervised && any_run(entry, false);
+        return !entry->order->driver->supervise && count_runs(entry, has_failed) > 0;
     default:
         if (summary->outcome->state == FS__PROCESS_STATE__PROCESS_FAILED)
-            return any_run(entry, false);
-        return has_vanished(entry, summary->worker_id) ||
-               (!supervised &&
-                worker_may_be_lost(world, summary->worker_id, ledger_term(world)->epoch));
+            return count_runs(entry, has_failed_to_start) > 0;
+        return driver_may_be_lost(world, entry, summary->worker_id);
     }
 }
 
@@ -81,10 +109,11 @@ static struct entry *admit(struct world *world, const char *id, const char *name
                              GUINT_TO_POINTER(2 * number_in(id) + (order->app != NULL))),
             NO_REPEATED_ID, "the number in %s was used before", id);
 
-    /* A Spark driver is known while it is live, and a token for as long as the history lasts. */
+    /* [Repeats] are known while a Spark app is live, and while a token's record is stored. */
     FOR_EACH_VALUE (struct entry, before, order->entries) {
         REQUIRE(world,
-                order->client->class->is_spark ? !before->live : world->shape.has_short_history,
+                order->client->class->is_spark ? !before->live
+                                               : !before->remembered || history_may_drop(order, 1),
                 NOTHING_TWICE, "%s is stored as %s and as %s", name, before->id, id);
     }
     return ledger_add_entry(order, id);
@@ -98,19 +127,20 @@ static void on_history(struct world *world, const char *id, GBytes *value)
     if (!entry)
         entry = admit(world, id, is_app ? record->app->name : record->driver->name);
     REQUIRE(world, entry->live, NOTHING_TWICE, "%s ends twice", id);
-    REQUIRE(world,
-            is_app ? app_may_end(world, entry, record->app->state)
-                   : driver_may_end(world, entry, record->driver),
-            NOTHING_ENDED, "%s ends without cause: %s", id,
-            is_app ? record->app->message : record->driver->outcome->message);
+    if (is_app)
+        check_app_end(world, entry, record->app);
+    else
+        REQUIRE(world, driver_may_end(world, entry, record->driver), NOTHING_ENDED,
+                "%s ends without cause: %s", id, record->driver->outcome->message);
     entry->live = false;
     entry->end_state = is_app ? (int)record->app->state : (int)record->driver->state;
 }
 
 static void on_history_removed(struct world *world, const char *id)
 {
-    REQUIRE(world, world->shape.has_short_history, NOTHING_LOST, "%s leaves the history", id);
-    ledger_entry(world, id)->remembered = false;
+    struct entry *entry = ledger_entry(world, id);
+    REQUIRE(world, history_may_drop(entry->order, 0), NOTHING_LOST, "%s leaves the history", id);
+    entry->remembered = false;
 }
 
 static void on_description_removed(struct world *world, const char *id)
@@ -118,7 +148,7 @@ static void on_description_removed(struct world *world, const char *id)
     struct entry *entry = ledger_entry(world, id);
     if (!entry->live)
         return;
-    REQUIRE(world, world->shape.has_short_history, NOTHING_LOST, "%s goes without a trace", id);
+    REQUIRE(world, history_may_drop(entry->order, 1), NOTHING_LOST, "%s goes without a trace", id);
     entry->live = entry->remembered = false;
 }
 
@@ -154,9 +184,12 @@ static void on_app_state(struct world *world, const char *id, GBytes *value)
     REQUIRE(world, entry_keeps_targets(entry), NOTHING_LOST, "%s goes back to a target of %d", id,
             entry->stored_targets.of[0]);
 
-    uint32_t succeeded = 0;
-    FOR_EACH_VALUE (struct run, run, entry->runs)
-        succeeded += run->succeeded;
+    uint32_t failures = count_runs(entry, may_count_as_failure);
+    REQUIRE(world, record->failures <= failures, OLD_AGE,
+            "%s counts %u failures, but %u of its executors failed young", id, record->failures,
+            failures);
+
+    uint32_t succeeded = count_runs(entry, has_succeeded);
     REQUIRE(world, record->completed_executors >= entry->completed, NOTHING_LOST,
             "%s forgets an executor that completed", id);
     REQUIRE(world, record->completed_executors <= succeeded, TRUTH,
@@ -174,24 +207,6 @@ static void on_driver_state(struct world *world, const char *id, GBytes *value)
     entry->kill_stored = record->kill_requested;
 }
 
-static void on_worker(struct world *world, const char *id G_GNUC_UNUSED, GBytes *value)
-{
-    g_autoptr(Fs__WorkerRecord) record = RECORD_OPEN(WorkerRecord, value, NULL);
-    FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers)
-        worker->stored |= worker_is(worker, record->description);
-    for (size_t i = 0; i < record->n_executors; i++) {
-        const Fs__ProcessId *executor = record->executors[i]->id;
-        struct entry *entry = ledger_entry(world, executor->owner);
-        entry->placed = MAX(entry->placed, executor->number + 1);
-    }
-}
-
-static void on_worker_removed(struct world *world, const char *id)
-{
-    REQUIRE(world, worker_may_be_lost(world, id, ledger_term(world)->epoch), NOTHING_ENDED,
-            "%s is given up without cause", id);
-}
-
 static const struct {
     void (*on_written)(struct world *world, const char *id, GBytes *value);
     void (*on_removed)(struct world *world, const char *id);
@@ -200,7 +215,7 @@ static const struct {
     [FOLDER_APPS] = {on_app, on_description_removed},
     [FOLDER_DRIVERS] = {on_driver, on_description_removed},
     [FOLDER_APP_STATES] = {on_app_state, NULL},
-    [FOLDER_WORKERS] = {on_worker, on_worker_removed},
+    [FOLDER_WORKERS] = {check_worker_record, check_worker_removal},
     [FOLDER_DRIVER_STATES] = {on_driver_state, NULL},
 };
 
@@ -265,30 +280,6 @@ void check_multi(struct world *world, struct node *writer, GPtrArray *ops)
 
 /* ---- Books ---- */
 
-const Fs__WorkerSummary *books_worker(const Fs__MasterStateResponse *books,
-                                      const struct worker_facts *worker)
-{
-    for (size_t i = 0; i < books->n_workers; i++) {
-        if (worker_is(worker, books->workers[i]->description))
-            return books->workers[i];
-    }
-    return NULL;
-}
-
-static void check_retirement(const struct world *world, const Fs__MasterStateResponse *books,
-                             const struct worker_facts *worker)
-{
-    const Fs__WorkerSummary *listed = books_worker(books, worker);
-    const char *id = worker->description->id;
-    if (!listed || worker_may_be_lost(world, id, 0))
-        return;
-    REQUIRE(world, worker->drain_pending || listed->drained == worker->drain_promised, NOTHING_LOST,
-            "%s is %s", id, listed->drained ? "drained again" : "no longer drained");
-    REQUIRE(world,
-            !worker->decommission_promised || listed->state != FS__WORKER_STATE__WORKER_ALIVE,
-            NOTHING_LOST, "%s is no longer decommissioned", id);
-}
-
 static void check_order(const struct world *world, const char *first, const char *second)
 {
     REQUIRE(world, number_in(first) < number_in(second), NOTHING_LOST,
@@ -318,5 +309,5 @@ void check_books(struct world *world, const Fs__MasterStateResponse *books)
     for (size_t i = 1; i < drivers; i++)
         check_order(world, books->active_drivers[i - 1]->id, books->active_drivers[i]->id);
     FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers)
-        check_retirement(world, books, worker);
+        check_listed_worker(books, worker);
 }

@@ -76,6 +76,7 @@ static void check_status(const struct world *world, const struct entry *entry,
     Fs__DriverState state = response->driver->state;
     bool ended = response->found && state != FS__DRIVER_STATE__DRIVER_SUBMITTED &&
                  state != FS__DRIVER_STATE__DRIVER_RUNNING &&
+                 state != FS__DRIVER_STATE__DRIVER_UNKNOWN &&
                  state != FS__DRIVER_STATE__DRIVER_RELAUNCHING;
     REQUIRE(world, !ended || (int)state == entry->end_state || !entry->remembered, STORE_THEN_TELL,
             "%s is said to be %s", entry->id, PB_STATE_NAME(driver_state, state));
@@ -113,14 +114,12 @@ static void check_app_answer(const struct node *client, const struct question *q
     }
 }
 
-static void note_worker_answer(const struct question *question, bool success)
+static void check_kill_all_answer(const struct world *world, const struct question *question)
 {
-    struct worker_facts *worker = question->worker;
-    if (!question_is(question, RequestDrain)) {
-        worker->decommission_promised |= success;
-    } else if (success) {
-        worker->drain_pending = false;
-        worker->drain_promised = ((const Fs__RequestDrain *)question->body)->drained;
+    for (unsigned i = 0; i < question->earlier_entries; i++) {
+        struct entry *entry = world->ledger->entries->pdata[i];
+        if (entry->order->driver)
+            check_kill_answer(world, entry, true);
     }
 }
 
@@ -144,7 +143,10 @@ void check_answer(const struct node *client, const struct question *question,
         if (question->entry)
             check_app_answer(client, question, answer->answer);
         else if (question->worker)
-            note_worker_answer(question, answer->answer->success);
+            check_worker_answer(question, answer->answer->success);
+        else if (question_is(question, RequestKillAllDrivers))
+            check_kill_all_answer(world, question);
+        g_ptr_array_remove(world->ledger->open_orders, (void *)question);
         break;
     default:
         break;

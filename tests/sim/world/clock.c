@@ -51,6 +51,18 @@ void alarm_cancel(struct alarm *alarm)
     alarm->slot = 0;
 }
 
+static void place(struct alarm *alarm, int64_t due_ms, uint64_t rank)
+{
+    GPtrArray *heap = alarm->clock->heap;
+    if (!alarm_is_set(alarm)) {
+        g_ptr_array_add(heap, alarm);
+        alarm->slot = heap->len;
+    }
+    alarm->due_ms = due_ms;
+    alarm->rank = rank;
+    sift(heap, alarm->slot - 1, alarm);
+}
+
 void alarm_set_at(struct alarm *alarm, int64_t due_ms)
 {
     struct clock *clock = alarm->clock;
@@ -58,15 +70,16 @@ void alarm_set_at(struct alarm *alarm, int64_t due_ms)
         alarm_cancel(alarm);
         return;
     }
-    if (!alarm_is_set(alarm)) {
-        g_ptr_array_add(clock->heap, alarm);
-        alarm->slot = clock->heap->len;
-    } else if (alarm->due_ms == due_ms) {
+    if (alarm_is_set(alarm) && (alarm->queued ? due_ms <= clock->now_ms : due_ms == alarm->due_ms))
         return;
-    }
-    alarm->due_ms = MAX(due_ms, clock->now_ms);
-    alarm->rank = dice_throw(clock->dice);
-    sift(clock->heap, alarm->slot - 1, alarm);
+    alarm->queued = false;
+    place(alarm, MAX(due_ms, clock->now_ms), dice_throw(clock->dice));
+}
+
+void alarm_queue(struct alarm *alarm, int64_t free_ms)
+{
+    place(alarm, free_ms, alarm->queued ? alarm->rank : ++alarm->clock->last_queued);
+    alarm->queued = true;
 }
 
 void alarm_set_in(struct alarm *alarm, int64_t delay_ms)

@@ -11,6 +11,7 @@ struct clock {
     int64_t now_ms;
     GPtrArray *heap; /* of struct alarm, soonest first */
     struct dice *dice;
+    uint64_t last_queued; /* the rank that alarm_queue() gave last */
 };
 
 struct alarm {
@@ -20,7 +21,8 @@ struct alarm {
     void *owner;
 
     int64_t due_ms;
-    uint64_t rank;
+    uint64_t rank; /* decides among those that are due together */
+    bool queued;   /* it is overdue, and waits for its busy process */
     unsigned slot; /* its index in the heap, plus one; 0 unless it is set */
 };
 
@@ -34,6 +36,11 @@ struct alarm *clock_advance(struct clock *clock, int64_t until_ms);
 void alarm_set_at(struct alarm *alarm, int64_t due_ms);
 void alarm_set_in(struct alarm *alarm, int64_t delay_ms);
 void alarm_cancel(struct alarm *alarm);
+
+/* Puts off an alarm that is due until its process is free, at @free_ms. Queued alarms ring in the
+ * order in which they fell due, so one that is set again when it rings waits for all the others.
+ * That is how libevent serves sockets and timers: each has one turn in each round of the loop. */
+void alarm_queue(struct alarm *alarm, int64_t free_ms);
 
 /* A parked alarm waits for some obstacle to go. Whoever removes one lets them all try again. */
 void alarm_park(struct alarm *alarm);

@@ -10,7 +10,7 @@ struct socket {
     struct pipe out; /* of packed messages; NULL stands for a FIN or a reset */
 
     struct machine *target;
-    uint16_t port;
+    uint16_t port;       /* that it dialled; 0 if it was accepted */
     struct socket *peer; /* NULL while it dials */
     unsigned messages;   /* received */
     int64_t heard_ms;    /* when the path was last known to be open */
@@ -172,8 +172,13 @@ static void receive(void *sender, void *item)
     if (!message) {
         abandon(socket, LINK_CLOSED);
     } else if (socket->open) {
+        struct world *world = socket->node->world;
+        struct node *from = socket->peer->node;
         socket->messages++;
-        trace_message(socket->node->world, socket->target->name, message);
+        if (socket->port != 0)
+            from->answered_dial_ms = MIN(from->answered_dial_ms, world_now_ms(world));
+        trace_message(world, socket->target->name, message);
+        world->on_message(from, socket->node, message);
         report(socket, LINK_MESSAGE, message);
     } else if (socket->out.items.length == 0) {
         pipe_push(&socket->out, NULL);
@@ -224,10 +229,12 @@ static void finish_dial(void *owner)
     struct machine *from = socket->node->machine;
     struct node *listener = machine_process(socket->target);
     bool rejected = from->rejected_by & socket->target->bit;
-    if (!rejected && !path_is_open(from, socket->target)) {
+    enum inbound inbound = socket->target->inbound;
+    if (!rejected && (inbound == INBOUND_DROPPED || !path_is_open(from, socket->target))) {
         socket->kernel.ring = time_out;
         alarm_set_in(&socket->kernel, DIAL_TIMEOUT_MS);
-    } else if (rejected || !listener || listener->port != socket->port) {
+    } else if (rejected || inbound == INBOUND_REFUSED || !listener ||
+               listener->port != socket->port) {
         abandon(socket, LINK_REFUSED);
     } else {
         struct socket *accepted = socket_new(listener, ++listener->last_accepted, from);

@@ -23,6 +23,7 @@ void node_start(struct node *node, const struct node_class *class, struct machin
         .alive = true,
         .steady_offset_ms = dice_between(&world->dice, 1, INT32_MAX),
         .wake = world_alarm(world, node, wake, node),
+        .answered_dial_ms = NEVER,
         .sockets = world_array(world),
     };
     machine->node = node;
@@ -42,6 +43,18 @@ void node_end(struct node *node, const char *how)
         node->class->on_end(node);
     clock_retry_parked(&world->clock);
     alarm_set_in(&node->machine->start_next, dice_magnitude(&world->dice, 4000));
+}
+
+void node_finish_step(struct node *node)
+{
+    struct world *world = node->world;
+    if (!node->alive || node->machine->role != HOSTS_MASTER)
+        return;
+    bool overloaded = world_now_ms(world) < node->overloaded_until_ms;
+    int64_t longest_ms =
+        overloaded ? world->shape.master_settings->worker_timeout_ms / 4 : world->shape.step_ms;
+    if (longest_ms > 0)
+        node->busy_until_ms = world_now_ms(world) + dice_between(&world->dice, 0, longest_ms);
 }
 
 struct instant node_now(const struct node *node)

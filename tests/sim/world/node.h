@@ -27,7 +27,11 @@ struct node {
     int64_t steady_offset_ms;
     struct alarm wake;
 
-    GPtrArray *sockets; /* those that are open */
+    int64_t busy_until_ms; /* when its last step ends */
+    int64_t overloaded_until_ms;
+
+    int64_t answered_dial_ms; /* when it first said something on a link that it had accepted */
+    GPtrArray *sockets;       /* those that are open */
     link_id last_accepted;
 };
 
@@ -36,6 +40,10 @@ void node_start(struct node *node, const struct node_class *class, struct machin
 
 /* Closes its links, and has the machine start another process some time later. */
 void node_end(struct node *node, const char *how);
+
+/* Draws how long the step that @node has just taken keeps it busy. Only masters' steps take time.
+ */
+void node_finish_step(struct node *node);
 
 struct instant node_now(const struct node *node);
 

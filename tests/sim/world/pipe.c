@@ -37,12 +37,19 @@ static void arrive(void *owner)
         alarm_set_in(&pipe->arrival, dice_magnitude(dice, LONGEST_RETRANSMISSION_MS));
         return;
     }
-    void *item = g_queue_pop_head(&pipe->items);
+    /* A process that has been busy reads all that has piled up on a socket in one turn. */
+    unsigned count =
+        pipe->to->busy_until_ms == world_now_ms(pipe->to->world) ? pipe->items.length : 1;
+    for (; count > 0 && pipe->items.length > 0; count--) {
+        void *item = g_queue_pop_head(&pipe->items);
+        pipe->deliver(pipe->owner, item);
+    }
     /* What was sent together mostly arrives together. */
-    if (pipe->items.length > 0 && !dice_one_in(dice, 8))
+    if (pipe->items.length == 0)
+        alarm_cancel(&pipe->arrival);
+    else if (!dice_one_in(dice, 8))
         alarm_set_in(&pipe->arrival, 0);
     send_first(pipe);
-    pipe->deliver(pipe->owner, item);
 }
 
 void pipe_connect(struct pipe *pipe, struct node *to)

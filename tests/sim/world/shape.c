@@ -16,7 +16,7 @@ static void draw_policies(struct settings *settings, struct dice *dice)
     settings->spread_out_apps = dice_one_in(dice, 2);
     settings->spread_out_drivers = dice_one_in(dice, 2);
     settings->worker_policy = dice_between(dice, POLICY_CORES_FREE_DESC, POLICY_WORKER_ID);
-    settings->max_executor_retries = DICE_PICK(dice, -1, 2, 10);
+    settings->max_executor_retries = DICE_PICK(dice, -1, 1, 2, 10);
     settings->decommission_enabled = true;
     if (dice_one_in(dice, 8))
         settings->default_cores = dice_between(dice, 2, 6);
@@ -39,6 +39,12 @@ void shape_draw(struct shape *shape, struct dice *dice)
     shape->masters = DICE_PICK(dice, 1, 2, 2, 2, 3, 3, 3, 5);
     shape->spark_workers = DICE_PICK(dice, 0, 0, 0, 1, 2);
     shape->native_workers = dice_between(dice, shape->spark_workers ? 0 : 1, 2);
+    if (dice_one_in(dice, 50)) {
+        shape->native_workers = dice_between(dice, 24, 44);
+        shape->spark_workers *= 4;
+    }
+    shape->has_nat = dice_one_in(dice, 4);
+    shape->step_ms = DICE_PICK(dice, 0, 0, 1, 4);
     shape->native_clients = dice_between(dice, 1, 3);
     shape->spark_drivers = dice_between(dice, 0, 2);
     shape->has_gpus = dice_one_in(dice, 3);
@@ -54,6 +60,8 @@ void shape_draw(struct shape *shape, struct dice *dice)
     master->recovery_mode = RECOVERY_ZOOKEEPER;
     draw_timeouts(master, dice);
     draw_policies(master, dice);
+    /* With the shortest timeout, minutes of heartbeats would take too long to simulate. */
+    shape->has_long_lives = master->worker_timeout_ms > 4000 && dice_one_in(dice, 6);
     master->retained_apps = master->retained_drivers =
         shape->has_short_history ? dice_between(dice, 1, 3) : INT32_MAX;
     shape->keepalive_ms = master->worker_timeout_ms / 6;
@@ -79,7 +87,8 @@ char *shape_describe(const struct shape *shape)
     return g_strdup_printf(
         "session timeout %" PRId64 " ms, worker timeout %" PRId64 " ms, latency %" PRId64
         " ms, batches of %zu bytes, cache from %zu records, "
-        "stride of %u, history of %" PRId64,
+        "stride of %u, history of %" PRId64 ", steps of %" PRId64 " ms, %" PRId64 " retries",
         master->session_timeout_ms, master->worker_timeout_ms, shape->latency_ms, shape->batch_size,
-        shape->cache_from, shape->stride, master->retained_apps);
+        shape->cache_from, shape->stride, master->retained_apps, shape->step_ms,
+        master->max_executor_retries);
 }

@@ -11,6 +11,8 @@ struct shape {
     unsigned native_clients;
     unsigned spark_drivers;
     bool has_gpus;
+    bool has_nat;        /* some workers and Spark drivers cannot be dialled */
+    bool has_long_lives; /* processes run for minutes, and so fail when they are no longer young */
 
     struct settings *master_settings;
     struct settings *worker_settings;
@@ -21,6 +23,7 @@ struct shape {
     bool has_short_history; /* so short that ended work is forgotten within a run */
     bool has_foreign_records;
 
+    int64_t step_ms;    /* the most that a step of a master takes, unless it is overloaded */
     int64_t latency_ms; /* the most that a healthy network takes */
 
     /* These keep the ratio that they have to the default worker timeout. */

@@ -120,18 +120,30 @@ static int64_t aftermath_ms(const struct trouble *trouble)
     return trouble->world->shape.keepalive_ms + 2 * DIAL_TIMEOUT_MS;
 }
 
-int64_t trouble_between(const struct machine *peer, const struct machine *leader, int64_t from_ms,
-                        int64_t until_ms)
+int64_t longest_trouble_ms(const struct machine *peer, const struct machine *leader,
+                           int64_t from_ms, int64_t until_ms)
 {
-    int64_t total_ms = 0;
+    int64_t longest_ms = 0;
+    int64_t began_ms = from_ms;
+    int64_t ended_ms = from_ms;
     FOR_EACH_VALUE (struct trouble, trouble, peer->world->troubles) {
-        int64_t overlap_ms = MIN(trouble->until_ms + aftermath_ms(trouble), until_ms) -
-                             MAX(trouble->from_ms, from_ms);
-        if (overlap_ms < 0 || !(beyond(trouble, peer) & leader->bit))
+        if (!(beyond(trouble, peer) & leader->bit))
             continue;
-        if (trouble->kind == TROUBLE_REJECT)
-            return NEVER;
-        total_ms += overlap_ms;
+        if (trouble->from_ms > ended_ms)
+            began_ms = trouble->from_ms;
+        ended_ms = MAX(ended_ms, trouble->until_ms + aftermath_ms(trouble));
+        longest_ms = MAX(longest_ms, MIN(ended_ms, until_ms) - began_ms);
     }
-    return total_ms;
+    return longest_ms;
+}
+
+bool firewall_has_refused(const struct machine *peer, const struct machine *leader, int64_t from_ms,
+                          int64_t until_ms)
+{
+    FOR_EACH_VALUE (struct trouble, trouble, peer->world->troubles) {
+        if (trouble->kind == TROUBLE_REJECT && beyond(trouble, peer) & leader->bit &&
+            MAX(trouble->from_ms, from_ms) <= MIN(trouble->until_ms, until_ms))
+            return true;
+    }
+    return false;
 }

@@ -19,7 +19,11 @@ void troubles_end(struct world *world);
 /* Until the last one ends by itself. */
 int64_t troubles_left_ms(const struct world *world);
 
-/* For how much of the given time @peer may have been unable to reach @leader, counting what TCP
- * takes to recover. NEVER if its address has refused the leader. */
-int64_t trouble_between(const struct machine *peer, const struct machine *leader, int64_t from_ms,
-                        int64_t until_ms);
+/* The longest stretch of the given time in which @peer may have been unable to reach @leader,
+ * counting what TCP takes to recover. */
+int64_t longest_trouble_ms(const struct machine *peer, const struct machine *leader,
+                           int64_t from_ms, int64_t until_ms);
+
+/* Whether a firewall has refused dials between the two at some point of the given time. */
+bool firewall_has_refused(const struct machine *peer, const struct machine *leader, int64_t from_ms,
+                          int64_t until_ms);

@@ -63,7 +63,7 @@ struct alarm world_alarm(struct world *world, struct node *node, void (*ring)(vo
 void world_run(struct world *world, int64_t duration_ms, unsigned most_steps)
 {
     int64_t until_ms = world_now_ms(world) + duration_ms;
-    for (unsigned steps = 0; steps < most_steps; steps++) {
+    for (unsigned steps = 0; steps < most_steps;) {
         int64_t before_ms = world_now_ms(world);
         struct alarm *alarm = clock_advance(&world->clock, until_ms);
         if (!alarm)
@@ -72,13 +72,22 @@ void world_run(struct world *world, int64_t duration_ms, unsigned most_steps)
             alarm_park(alarm);
             continue;
         }
-        world->acting = alarm->node;
+        if (alarm->node && alarm->node->busy_until_ms > world_now_ms(world)) {
+            alarm_queue(alarm, alarm->node->busy_until_ms);
+            continue;
+        }
+        struct node *node = alarm->node;
+        alarm->queued = false;
+        world->acting = node;
         world->tally->steps++;
         if (world_now_ms(world) != before_ms)
             world->steps_this_instant = 0;
         REQUIRE(world, ++world->steps_this_instant < MAX_STEPS_PER_INSTANT, "nothing spins",
                 "time stands still");
         alarm->ring(alarm->owner);
+        if (node)
+            node_finish_step(node);
+        steps++;
     }
     world->acting = NULL;
 }

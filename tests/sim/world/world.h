@@ -15,8 +15,15 @@ enum machine_role {
     HOSTS_SPARK_DRIVER,
 };
 
-typedef uint32_t machine_set;
-#define EVERY_MACHINE UINT32_MAX
+typedef uint64_t machine_set;
+#define EVERY_MACHINE UINT64_MAX
+
+/* What becomes of a dial to a machine. One behind NAT can dial out, but cannot be dialled. */
+enum inbound {
+    INBOUND_OPEN,
+    INBOUND_REFUSED,
+    INBOUND_DROPPED,
+};
 
 /* It runs one process at a time. */
 struct machine {
@@ -24,6 +31,7 @@ struct machine {
     enum machine_role role;
     char name[8];
     machine_set bit;
+    enum inbound inbound;
     struct node *node; /* the latest process, which may have ended */
     struct alarm start_next;
     bool powered_off;
@@ -58,6 +66,8 @@ struct world {
     GPtrArray *sockets;
     struct zookeeper *zookeeper;
     struct ledger *ledger;
+    /* Lets the oracle see each message just before its receiver does. */
+    void (*on_message)(const struct node *sender, const struct node *receiver, GBytes *message);
 
     const struct node *acting; /* whose step this is, if anyone's */
     unsigned steps_this_instant;

@@ -1,0 +1,106 @@
+#include "invariants/excuses.h"
+
+#include "world/trouble.h"
+
+enum {
+    YOUNG_MS = 30 * 1000
+};
+
+static int64_t end_ms(const struct term *term)
+{
+    return MIN(term->until_ms, world_now_ms(term->leader->world));
+}
+
+bool may_seem_gone(const struct node *peer, uint64_t epoch)
+{
+    /* [Running work] covers only workers and drivers that stay up. */
+    const struct worker_facts *worker = ledger_worker(peer);
+    if (!peer->alive || (worker && worker->stopping))
+        return true;
+    /* [A firewall can look like a death], but only at an address that has answered a dial. */
+    FOR_EACH_VALUE (struct term, term, peer->world->ledger->terms) {
+        if (term->epoch >= epoch &&
+            firewall_has_refused(peer->machine, term->leader->machine,
+                                 MAX(term->from_ms, peer->answered_dial_ms), end_ms(term)))
+            return true;
+    }
+    return false;
+}
+
+static int64_t longest_out_of_reach_ms(const struct node *peer, const struct term *term)
+{
+    /* [Spark's drivers and workers must be dialled] to find a leader again. */
+    if (peer->class->is_spark && peer->machine->inbound != INBOUND_OPEN)
+        return end_ms(term) - term->from_ms;
+    return longest_trouble_ms(peer->machine, term->leader->machine, term->from_ms, end_ms(term));
+}
+
+/* [Silent peers] are given up after their timeout. */
+static bool may_have_timed_out(const struct node *peer, uint64_t epoch)
+{
+    const struct world *world = peer->world;
+    if (peer->machine->role == HOSTS_NATIVE_WORKER &&
+        !worker_was_silent(ledger_worker(peer), epoch))
+        return false;
+    /* Half of the silence must be the fault of the peer or of the network. The last heartbeat may
+     * have been a quarter of the timeout old, and [Clocks] lets a leader's pause count as much. */
+    int64_t enough_ms = world->shape.master_settings->worker_timeout_ms / 2;
+    FOR_EACH_VALUE (struct term, term, world->ledger->terms) {
+        if (term->epoch >= epoch && longest_out_of_reach_ms(peer, term) >= enough_ms)
+            return true;
+    }
+    return false;
+}
+
+bool may_be_given_up(const struct node *peer, uint64_t epoch)
+{
+    return may_seem_gone(peer, epoch) || may_have_timed_out(peer, epoch);
+}
+
+bool run_may_be_given_up(const struct run *run)
+{
+    /* [A stock worker obeys late launches], which the leader has written off. */
+    return run->late || may_be_given_up(run->worker->node, run->epoch);
+}
+
+/* [Unconfirmed launches] wait for as long as their worker is listed as DEAD. */
+bool may_have_left_the_lists(const struct worker_facts *worker)
+{
+    const struct world *world = worker->node->world;
+    const struct settings *settings = world->shape.master_settings;
+    int64_t silence_ms = MAX(worker->longest_silence_ms, world_now_ms(world) - worker->heard_ms);
+    return may_have_timed_out(worker->node, 0) &&
+           silence_ms >= (1 + settings->dead_worker_persistence) * settings->worker_timeout_ms;
+}
+
+static bool masters_clocks_have_jumped(const struct world *world)
+{
+    FOR_EACH_VALUE (struct machine, machine, world->machines) {
+        if (machine->role == HOSTS_MASTER && machine->wall_offset_ms != 0)
+            return true;
+    }
+    return false;
+}
+
+/* [Failing apps]: only an executor that fails young counts. By [Clocks], the masters' wall clocks
+ * give the age of one on a stock worker. */
+bool may_count_as_failure(const struct run *run)
+{
+    if (!run->failed)
+        return run->failed_to_start;
+    const struct node *worker = run->worker->node;
+    return run->age_ms < YOUNG_MS ||
+           (worker->class->is_spark && masters_clocks_have_jumped(worker->world));
+}
+
+/* [The history is limited], and an operator can clear it. */
+bool history_may_drop(const struct order *order, unsigned more)
+{
+    const struct world *world = order->client->world;
+    const struct settings *settings = world->shape.master_settings;
+    int64_t records = more;
+    FOR_EACH_VALUE (struct entry, entry, world->ledger->entries)
+        records += !entry->live && entry->remembered && !entry->order->app == !order->app;
+    return records > (order->app ? settings->retained_apps : settings->retained_drivers) ||
+           ledger_has_open_order(world, PB_DESCRIPTOR_RequestClearHistory);
+}
