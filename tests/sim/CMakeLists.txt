@@ -1,11 +1,11 @@
 add_library(simulation OBJECT
-  cast.c faults.c main.c story.c
+  faults.c machines.c main.c story.c
   actors/master_host.c actors/native_client.c actors/processes.c actors/spark_driver.c
   actors/spark_peer.c actors/spark_worker.c actors/worker_host.c actors/workload.c
   invariants/excuses.c invariants/fit.c invariants/ledger.c invariants/runs.c
-  invariants/settled.c invariants/stored.c invariants/told.c invariants/workers.c
-  world/clock.c world/network.c world/node.c world/pipe.c world/shape.c world/trace.c
-  world/trouble.c world/world.c world/zk_client.c world/znodes.c world/zookeeper.c)
+  invariants/settled.c invariants/stored.c invariants/replies.c invariants/workers.c
+  world/clock.c world/network.c world/node.c world/pipe.c world/scenario.c world/trace.c
+  world/disruption.c world/world.c world/zk_client.c world/znodes.c world/zookeeper.c)
 target_include_directories(simulation PRIVATE .)
 target_link_libraries(simulation PUBLIC fs_master_glue fs_ha_protocol fs_agent fs_client_protocol)
 

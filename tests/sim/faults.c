@@ -2,11 +2,11 @@
 
 #include "actors/master_host.h"
 #include "actors/native_client.h"
-#include "cast.h"
 #include "invariants/ledger.h"
+#include "machines.h"
+#include "world/disruption.h"
 #include "world/network.h"
 #include "world/trace.h"
-#include "world/trouble.h"
 #include "world/zookeeper.h"
 
 enum {
@@ -16,11 +16,11 @@ enum {
 /* Around one of the two timeouts that matter, or far below it. */
 static int64_t draw_duration_ms(struct world *world)
 {
-    const struct settings *settings = world->shape.master_settings;
+    const struct settings *settings = world->scenario.master_settings;
     int64_t timeout_ms =
-        dice_one_in(&world->dice, 3) ? settings->worker_timeout_ms : settings->session_timeout_ms;
-    return dice_one_in(&world->dice, 2) ? dice_magnitude(&world->dice, timeout_ms)
-                                        : dice_between(&world->dice, 0, 2 * timeout_ms);
+        rng_one_in(&world->rng, 3) ? settings->worker_timeout_ms : settings->session_timeout_ms;
+    return rng_one_in(&world->rng, 2) ? rng_magnitude(&world->rng, timeout_ms)
+                                      : rng_between(&world->rng, 0, 2 * timeout_ms);
 }
 
 static machine_set zookeeper_machine(const struct world *world)
@@ -28,9 +28,10 @@ static machine_set zookeeper_machine(const struct world *world)
     return world->zookeeper->node.machine->bit;
 }
 
-static void begin(struct node *node, enum trouble_kind kind, machine_set other_side)
+static void begin(struct node *node, enum disruption_kind kind, machine_set other_side)
 {
-    trouble_begin(node->world, kind, node->machine->bit, other_side, draw_duration_ms(node->world));
+    disruption_begin(node->world, kind, node->machine->bit, other_side,
+                     draw_duration_ms(node->world));
 }
 
 /* ---- Any process ---- */
@@ -50,67 +51,67 @@ static void terminate(struct node *node)
 
 static void power_off(struct node *node)
 {
-    cast_power_off(node->machine);
+    machine_power_off(node->machine);
     alarm_set_in(&node->machine->start_next, draw_duration_ms(node->world));
 }
 
 static void freeze(struct node *node)
 {
-    begin(node, TROUBLE_PAUSE, EVERY_MACHINE);
+    begin(node, DISRUPTION_PAUSE, EVERY_MACHINE);
 }
 
 static void isolate(struct node *node)
 {
-    begin(node, TROUBLE_CUT, EVERY_MACHINE);
+    begin(node, DISRUPTION_CUT, EVERY_MACHINE);
 }
 
 static machine_set draw_others(struct node *node)
 {
-    return dice_throw(&node->world->dice);
+    return rng_next(&node->world->rng);
 }
 
 static void partition(struct node *node)
 {
     machine_set side = draw_others(node) | node->machine->bit;
-    trouble_begin(node->world, TROUBLE_CUT, side, ~side, draw_duration_ms(node->world));
+    disruption_begin(node->world, DISRUPTION_CUT, side, ~side, draw_duration_ms(node->world));
 }
 
 static void cut_some_paths(struct node *node)
 {
-    begin(node, TROUBLE_CUT, draw_others(node));
+    begin(node, DISRUPTION_CUT, draw_others(node));
 }
 
 static void reject_some(struct node *node)
 {
-    begin(node, TROUBLE_REJECT, draw_others(node));
+    begin(node, DISRUPTION_REJECT, draw_others(node));
 }
 
 static void slow_down(struct node *node)
 {
-    begin(node, TROUBLE_SLOW, draw_others(node));
+    begin(node, DISRUPTION_SLOW, draw_others(node));
 }
 
 static void break_link(struct node *node)
 {
     const struct machine *other = network_break_link(node);
     if (other)
-        trouble_begin(node->world, TROUBLE_ONE_LINK, node->machine->bit, other->bit, 0);
+        disruption_begin(node->world, DISRUPTION_ONE_LINK, node->machine->bit, other->bit, 0);
 }
 
 static void hold_link(struct node *node)
 {
     struct world *world = node->world;
-    int64_t duration_ms = dice_magnitude(&world->dice, world->shape.tcp_timeout_ms);
+    int64_t duration_ms = rng_magnitude(&world->rng, world->scenario.tcp_timeout_ms);
     const struct machine *other = network_hold_link(node, duration_ms);
     if (other)
-        trouble_begin(world, TROUBLE_ONE_LINK, node->machine->bit, other->bit, duration_ms);
+        disruption_begin(world, DISRUPTION_ONE_LINK, node->machine->bit, other->bit, duration_ms);
 }
 
 static void move_wall_clock(struct node *node)
 {
-    struct dice *dice = &node->world->dice;
-    int64_t jump_ms = dice_magnitude(dice, DAY_MS);
-    node->machine->wall_offset_ms += dice_one_in(dice, 2) ? jump_ms : -jump_ms;
+    struct rng *rng = &node->world->rng;
+    int64_t jump_ms = rng_magnitude(rng, DAY_MS);
+    node->machine->wall_offset_ms += rng_one_in(rng, 2) ? jump_ms : -jump_ms;
 }
 
 /* The first copy of an operator's order can then arrive after the copy that is sent again. */
@@ -126,13 +127,14 @@ static void hold_order(struct node *node)
 static void overload(struct node *node)
 {
     struct world *world = node->world;
-    int64_t longest_ms = 3 * world->shape.master_settings->worker_timeout_ms;
-    node->overloaded_until_ms = world_now_ms(world) + dice_between(&world->dice, 0, longest_ms);
+    int64_t longest_ms = 3 * world->scenario.master_settings->worker_timeout_ms;
+    node->overloaded_until_ms = world_now_ms(world) + rng_between(&world->rng, 0, longest_ms);
 }
 
 static void step_down(struct node *node)
 {
-    struct node *client = cast_draw(node->world, cast_machines(node->world, HOSTS_NATIVE_CLIENT));
+    struct node *client =
+        machines_draw_process(node->world, machines_with_role(node->world, HOSTS_NATIVE_CLIENT));
     if (client)
         native_client_ask_step_down(client);
 }
@@ -140,7 +142,7 @@ static void step_down(struct node *node)
 static void crash_all_masters(struct node *node)
 {
     struct world *world = node->world;
-    while ((node = cast_draw(world, cast_machines(world, HOSTS_MASTER))))
+    while ((node = machines_draw_process(world, machines_with_role(world, HOSTS_MASTER))))
         crash(node);
 }
 
@@ -156,18 +158,18 @@ static void break_connection(struct node *node)
 
 static void cut_from_zookeeper(struct node *node)
 {
-    begin(node, TROUBLE_CUT, zookeeper_machine(node->world));
+    begin(node, DISRUPTION_CUT, zookeeper_machine(node->world));
 }
 
 static void slow_zookeeper(struct node *node)
 {
-    begin(node, TROUBLE_SLOW, zookeeper_machine(node->world));
+    begin(node, DISRUPTION_SLOW, zookeeper_machine(node->world));
 }
 
 /* Makes a live master look dead to the others. */
 static void reject_other_masters(struct node *node)
 {
-    begin(node, TROUBLE_REJECT, cast_machines(node->world, HOSTS_MASTER));
+    begin(node, DISRUPTION_REJECT, machines_with_role(node->world, HOSTS_MASTER));
     break_link(node);
 }
 
@@ -196,7 +198,7 @@ enum victim {
 
 static const struct fault {
     const char *name;
-    void (*strike)(struct node *node);
+    void (*inject)(struct node *node);
     enum victim victim;
     unsigned weight;
 } faults[] = {
@@ -242,10 +244,10 @@ enum {
 
 fault_set faults_choose(struct world *world)
 {
-    bool spares_peers = dice_one_in(&world->dice, 2);
-    fault_set set = (fault_set)1 << dice_between(&world->dice, 0, SURE_FAILOVERS - 1);
+    bool spares_peers = rng_one_in(&world->rng, 2);
+    fault_set set = (fault_set)1 << rng_between(&world->rng, 0, SURE_FAILOVERS - 1);
     for (unsigned i = 0; i < G_N_ELEMENTS(faults); i++) {
-        if ((faults[i].victim == MASTER || !spares_peers) && dice_one_in(&world->dice, 2))
+        if ((faults[i].victim == MASTER || !spares_peers) && rng_one_in(&world->rng, 2))
             set |= (fault_set)1 << i;
     }
     return set;
@@ -253,40 +255,40 @@ fault_set faults_choose(struct world *world)
 
 static struct node *draw_victim(struct world *world, enum victim victim)
 {
-    machine_set masters = cast_machines(world, HOSTS_MASTER);
+    machine_set masters = machines_with_role(world, HOSTS_MASTER);
     if (victim == OPERATOR)
-        return cast_draw(world, cast_machines(world, HOSTS_NATIVE_CLIENT));
+        return machines_draw_process(world, machines_with_role(world, HOSTS_NATIVE_CLIENT));
     if (victim == PEER)
-        return cast_draw(world, ~(masters | zookeeper_machine(world)));
+        return machines_draw_process(world, ~(masters | zookeeper_machine(world)));
     const struct term *term = ledger_term(world);
-    bool hits_leader = term && !dice_one_in(&world->dice, 4);
-    return cast_draw(world, hits_leader ? term->leader->machine->bit : masters);
+    bool hits_leader = term && !rng_one_in(&world->rng, 4);
+    return machines_draw_process(world, hits_leader ? term->leader->machine->bit : masters);
 }
 
-static void strike(struct world *world, const struct fault *fault)
+static void inject(struct world *world, const struct fault *fault)
 {
     struct node *victim = draw_victim(world, fault->victim);
     if (!victim)
         return;
     world->acting = victim;
     TRACE(world, "FAULT %s", fault->name);
-    world->tally->faults++;
-    fault->strike(victim);
+    world->stats->faults++;
+    fault->inject(victim);
 }
 
-void fault_strike(struct world *world, fault_set among)
+void fault_inject(struct world *world, fault_set among)
 {
     const struct fault *fault = NULL;
     uint64_t weights = 0;
     for (unsigned i = 0; i < G_N_ELEMENTS(faults); i++) {
-        if (among >> i & 1 && dice_prefers(&world->dice, faults[i].weight, &weights))
+        if (among >> i & 1 && rng_prefers(&world->rng, faults[i].weight, &weights))
             fault = &faults[i];
     }
     if (fault)
-        strike(world, fault);
+        inject(world, fault);
 }
 
 void fault_overload_leader(struct world *world)
 {
-    strike(world, &(struct fault){"overload", overload, .victim = MASTER});
+    inject(world, &(struct fault){"overload", overload, .victim = MASTER});
 }

@@ -10,6 +10,6 @@ typedef uint64_t fault_set;
 fault_set faults_choose(struct world *world);
 
 /* Does nothing if the fault that it draws finds no victim. */
-void fault_strike(struct world *world, fault_set among);
+void fault_inject(struct world *world, fault_set among);
 
 void fault_overload_leader(struct world *world);

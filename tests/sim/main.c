@@ -21,7 +21,7 @@ struct options {
 /* Shared with the child. */
 struct progress {
     int64_t seeds; /* begun */
-    struct tally tally;
+    struct stats stats;
 };
 
 static bool parse_options(struct options *options, char **argv, GError **error)
@@ -48,7 +48,7 @@ static bool parse_options(struct options *options, char **argv, GError **error)
 static bool is_done(const struct options *options, const struct progress *progress)
 {
     return progress->seeds >= options->seeds &&
-           (int64_t)progress->tally.failovers >= options->failovers;
+           (int64_t)progress->stats.failovers >= options->failovers;
 }
 
 /* Returns false as soon as a seed has failed. */
@@ -58,7 +58,7 @@ static bool play_in_child(const struct options *options, struct progress *progre
     pid_t child = fork();
     if (child == 0) {
         while (!is_done(options, progress))
-            story_play(options->first_seed + progress->seeds++, &progress->tally, options->trace);
+            story_play(options->first_seed + progress->seeds++, &progress->stats, options->trace);
         exit(EXIT_SUCCESS);
     }
     int status;
@@ -67,11 +67,11 @@ static bool play_in_child(const struct options *options, struct progress *progre
 
 static void summarize(const struct progress *progress, unsigned failures)
 {
-    const struct tally *tally = &progress->tally;
+    const struct stats *stats = &progress->stats;
     printf("%" PRId64 " seeds, %u failed: %" PRIu64 " failovers, %" PRIu64 " faults, %" PRIu64
            " processes, %" PRIu64 " multis, %" PRIu64 " steps, %" PRIu64 " simulated seconds\n",
-           progress->seeds, failures, tally->failovers, tally->faults, tally->processes,
-           tally->multis, tally->steps, tally->simulated_ms / 1000);
+           progress->seeds, failures, stats->failovers, stats->faults, stats->processes,
+           stats->multis, stats->steps, stats->simulated_ms / 1000);
 }
 
 int main(int argc G_GNUC_UNUSED, char **argv)

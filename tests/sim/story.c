@@ -1,11 +1,11 @@
 #include "story.h"
 
 #include "actors/master_host.h"
-#include "cast.h"
 #include "faults.h"
 #include "invariants/settled.h"
+#include "machines.h"
+#include "world/disruption.h"
 #include "world/trace.h"
-#include "world/trouble.h"
 
 enum {
     MINUTE_MS = 60 * 1000
@@ -15,7 +15,7 @@ enum {
 
 enum progress {
     NO_LEADER,
-    RESTORING,
+    LOADING,
     SERVING,
 };
 
@@ -24,15 +24,16 @@ static enum progress leaders_progress(const struct world *world)
     const struct term *term = ledger_term(world);
     if (!term || !term->leader->alive || term->leader->paused)
         return NO_LEADER;
-    if (master_host_is_restoring(term->leader))
-        return RESTORING;
+    if (master_host_is_loading(term->leader))
+        return LOADING;
     return master_host_state(term->leader) == FS__MASTER_STATE__MASTER_STANDBY ? NO_LEADER
                                                                                : SERVING;
 }
 
 static void wait_for_leader(struct world *world, enum progress least)
 {
-    int64_t until_ms = world_now_ms(world) + 3 * world->shape.master_settings->session_timeout_ms;
+    int64_t until_ms =
+        world_now_ms(world) + 3 * world->scenario.master_settings->session_timeout_ms;
     while (leaders_progress(world) < least && world_now_ms(world) < until_ms)
         world_run(world, until_ms - world_now_ms(world), 4);
 }
@@ -40,44 +41,45 @@ static void wait_for_leader(struct world *world, enum progress least)
 /* Counting steps puts the next fault into the midst of whatever is going on. */
 static void let_some_time_pass(struct world *world)
 {
-    struct dice *dice = &world->dice;
-    const struct settings *settings = world->shape.master_settings;
+    struct rng *rng = &world->rng;
+    const struct settings *settings = world->scenario.master_settings;
     /* With dozens of workers, the same events take more steps. */
     unsigned scale = 1 + world->machines->len / 16;
-    if (!dice_one_in(dice, 4))
-        wait_for_leader(world, dice_one_in(dice, 3) ? RESTORING : SERVING);
+    if (!rng_one_in(rng, 4))
+        wait_for_leader(world, rng_one_in(rng, 3) ? LOADING : SERVING);
     /* Restoring is so short that chance alone would hardly ever cut into it. */
-    if (leaders_progress(world) == RESTORING)
-        world_run(world, settings->session_timeout_ms, dice_magnitude(dice, 32));
-    else if (world->shape.has_long_lives && dice_one_in(dice, 6))
-        world_run(world, dice_between(dice, 0, MINUTE_MS), 1000 * scale);
-    else if (dice_one_in(dice, 32))
-        world_run(world, dice_between(dice, 0, 2 * settings->worker_timeout_ms), 1000 * scale);
-    else if (dice_one_in(dice, 3))
-        world_run(world, dice_magnitude(dice, 2 * settings->session_timeout_ms), 300 * scale);
+    if (leaders_progress(world) == LOADING)
+        world_run(world, settings->session_timeout_ms, rng_magnitude(rng, 32));
+    else if (world->scenario.has_long_lives && rng_one_in(rng, 6))
+        world_run(world, rng_between(rng, 0, MINUTE_MS), 1000 * scale);
+    else if (rng_one_in(rng, 32))
+        world_run(world, rng_between(rng, 0, 2 * settings->worker_timeout_ms), 1000 * scale);
+    else if (rng_one_in(rng, 3))
+        world_run(world, rng_magnitude(rng, 2 * settings->session_timeout_ms), 300 * scale);
     else
-        world_run(world, settings->session_timeout_ms, dice_magnitude(dice, 64) * scale);
+        world_run(world, settings->session_timeout_ms, rng_magnitude(rng, 64) * scale);
 }
 
-static void indulge_a_user(struct world *world)
+static void act_as_a_user(struct world *world)
 {
-    machine_set clients =
-        cast_machines(world, HOSTS_NATIVE_CLIENT) | cast_machines(world, HOSTS_SPARK_DRIVER);
-    struct node *node = cast_draw(world, dice_one_in(&world->dice, 4) ? EVERY_MACHINE : clients);
+    machine_set clients = machines_with_role(world, HOSTS_NATIVE_CLIENT) |
+                          machines_with_role(world, HOSTS_SPARK_DRIVER);
+    struct node *node =
+        machines_draw_process(world, rng_one_in(&world->rng, 4) ? EVERY_MACHINE : clients);
     world->acting = node;
-    if (node && node->class->on_whim)
-        node->class->on_whim(node);
+    if (node && node->class->on_user_action)
+        node->class->on_user_action(node);
 }
 
-static void storm(struct world *world)
+static void inject_faults(struct world *world)
 {
     fault_set faults = faults_choose(world);
-    for (int scenes = DICE_PICK(&world->dice, 10, 20, 30, 60); scenes > 0; scenes--) {
+    for (int turns = RNG_PICK(&world->rng, 10, 20, 30, 60); turns > 0; turns--) {
         let_some_time_pass(world);
-        if (dice_one_in(&world->dice, 2))
-            indulge_a_user(world);
+        if (rng_one_in(&world->rng, 2))
+            act_as_a_user(world);
         else
-            fault_strike(world, faults);
+            fault_inject(world, faults);
     }
 }
 
@@ -86,22 +88,25 @@ static void storm(struct world *world)
 /* No promise may depend on the return of a master that has died, as long as another lives. */
 static void keep_a_master_away(struct world *world)
 {
-    unsigned number = dice_between(&world->dice, 0, world->shape.masters - 1);
+    unsigned number = rng_between(&world->rng, 0, world->scenario.masters - 1);
     struct machine *machine = world->machines->pdata[number];
-    if (world->shape.masters > 1 && dice_one_in(&world->dice, 2))
+    if (world->scenario.masters > 1 && rng_one_in(&world->rng, 2))
         alarm_cancel(&machine->start_next);
 }
 
 /* It must be settled twice in a row, in case some message was still on its way the first time. */
 static void settle(struct world *world)
 {
-    int64_t timeout_ms = world->shape.master_settings->worker_timeout_ms;
+    int64_t timeout_ms = world->scenario.master_settings->worker_timeout_ms;
     int64_t deadline_ms = world_now_ms(world) + 10 * timeout_ms + 3 * MINUTE_MS;
     bool was_settled = false;
     for (int64_t pause_ms = 200;; pause_ms = MIN(pause_ms * 3 / 2, MINUTE_MS / 4)) {
         world_run(world, pause_ms, UINT_MAX);
         g_autoptr(GError) error = NULL;
-        bool settled = world_is_settled(world, &error);
+        const struct term *term = ledger_term(world);
+        g_autoptr(Fs__MasterStateResponse) snapshot =
+            term && term->leader->alive ? master_host_snapshot(term->leader) : NULL;
+        bool settled = world_is_settled(world, snapshot, &error);
         if (settled && was_settled)
             return;
         was_settled = settled;
@@ -111,37 +116,37 @@ static void settle(struct world *world)
     }
 }
 
-static void calm(struct world *world)
+static void stop_faults(struct world *world)
 {
-    world->calm = true;
+    world->faults_stopped = true;
     TRACE(world, "CALM");
-    if (dice_one_in(&world->dice, 4))
-        world_run(world, troubles_left_ms(world), UINT_MAX);
-    troubles_end(world);
+    if (rng_one_in(&world->rng, 4))
+        world_run(world, disruptions_left_ms(world), UINT_MAX);
+    disruptions_end(world);
     keep_a_master_away(world);
     settle(world);
 
     /* A leader's timeouts stand still while a commit hangs, and during the storm an overloaded
      * leader mostly has one. So overload it once more, now that it has nothing to store. */
-    if (dice_one_in(&world->dice, world->machines->len > 16 ? 1 : 16)) {
+    if (rng_one_in(&world->rng, world->machines->len > 16 ? 1 : 16)) {
         fault_overload_leader(world);
-        world_run(world, 3 * world->shape.master_settings->worker_timeout_ms, UINT_MAX);
+        world_run(world, 3 * world->scenario.master_settings->worker_timeout_ms, UINT_MAX);
         settle(world);
     }
 }
 
-void story_play(uint64_t seed, struct tally *tally, bool traced)
+void story_play(uint64_t seed, struct stats *stats, bool traced)
 {
     struct world world;
-    world_init(&world, seed, tally, traced);
+    world_init(&world, seed, stats, traced);
     trace_logs(&world);
     if (traced) {
-        g_autofree char *shape = shape_describe(&world.shape);
-        trace_line(&world, "seed %" G_GUINT64_FORMAT ": %s", seed, shape);
+        g_autofree char *scenario = scenario_describe(&world.scenario);
+        trace_line(&world, "seed %" G_GUINT64_FORMAT ": %s", seed, scenario);
     }
     ledger_begin(&world);
-    cast_assemble(&world);
-    storm(&world);
-    calm(&world);
+    machines_create(&world);
+    inject_faults(&world);
+    stop_faults(&world);
     world_clear(&world);
 }

@@ -3,5 +3,5 @@
 
 #include "world/world.h"
 
-/* Adds to @tally. Does not return if a promise is broken. */
-void story_play(uint64_t seed, struct tally *tally, bool traced);
+/* Adds to @stats. Does not return if a promise is broken. */
+void story_play(uint64_t seed, struct stats *stats, bool traced);

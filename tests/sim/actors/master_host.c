@@ -14,7 +14,7 @@ struct master_host {
     struct master_glue glue;
     struct alarm exit;
     bool orderly;
-    uint64_t restoring_epoch; /* of an election whose records are still being loaded, else 0 */
+    uint64_t loading_epoch; /* of an election whose records are still being loaded, else 0 */
 
     struct zk_glue zk_glue;
     struct zk_client *zk_client;
@@ -28,10 +28,10 @@ static struct instant begin_step(void *owner, const struct store_event *event)
     struct master_host *host = owner;
     struct world *world = host->node.world;
     if (event && event->kind == STORE_ELECTED) {
-        world->tally->failovers += world->ledger->elections++ > 0;
-        host->restoring_epoch = event->epoch->counter;
+        world->stats->failovers += world->ledger->elections++ > 0;
+        host->loading_epoch = event->epoch->counter;
     } else if (event && event->kind == STORE_DEPOSED) {
-        host->restoring_epoch = 0;
+        host->loading_epoch = 0;
     }
     return node_now(&host->node);
 }
@@ -39,17 +39,17 @@ static struct instant begin_step(void *owner, const struct store_event *event)
 static void check_loaded_state(struct master_host *host)
 {
     struct world *world = host->node.world;
-    if (host->restoring_epoch == ledger_term(world)->epoch) {
-        g_autoptr(Fs__MasterStateResponse) books = master_host_books(&host->node);
-        check_books(world, books);
+    if (host->loading_epoch == ledger_term(world)->epoch) {
+        g_autoptr(Fs__MasterStateResponse) snapshot = master_host_snapshot(&host->node);
+        check_snapshot(world, snapshot);
     }
-    host->restoring_epoch = 0;
+    host->loading_epoch = 0;
 }
 
 static void end_step(void *owner, struct traffic *traffic)
 {
     struct master_host *host = owner;
-    if (host->restoring_epoch && master_host_state(&host->node) != FS__MASTER_STATE__MASTER_STANDBY)
+    if (host->loading_epoch && master_host_state(&host->node) != FS__MASTER_STATE__MASTER_STANDBY)
         check_loaded_state(host);
     network_carry_out(&host->node, traffic);
 }
@@ -58,8 +58,8 @@ static void wake_at(void *owner, int64_t steady_ms)
 {
     struct master_host *host = owner;
     /* Each step of loading takes some time, so that faults can strike between the steps. */
-    if (host->restoring_epoch)
-        steady_ms = node_now(&host->node).steady_ms + host->node.world->shape.stride_ms;
+    if (host->loading_epoch)
+        steady_ms = node_now(&host->node).steady_ms + host->node.world->scenario.stride_ms;
     node_wake_at(&host->node, steady_ms);
 }
 
@@ -118,7 +118,7 @@ static void on_zk_timer(void *zk_glue)
 static void on_session_event(struct node *node, enum session_event event)
 {
     zk_glue_on_session_event(&((struct master_host *)node)->zk_glue, event,
-                             node->world->shape.master_settings->session_timeout_ms);
+                             node->world->scenario.master_settings->session_timeout_ms);
 }
 
 static void on_reply(struct node *node, struct zk_call *call, const struct zk_reply *reply)
@@ -166,18 +166,18 @@ void master_host_start(struct machine *machine)
 
     g_autofree char *address = address_format(machine->name, MASTER_PORT);
     host->identity = (struct master_identity){
-        .process_id = dice_throw(&world->dice),
+        .process_id = rng_next(&world->rng),
         .url = world_keep(world, g_strconcat("spark://", address, NULL), g_free),
         .web_ui_url = "",
     };
     host->glue = (struct master_glue){.io = &io, .owner = host, .store = &host->zk_glue.interface};
-    host->glue.master = master_new(world->shape.master_settings, &host->identity,
-                                   &host->glue.effects, world->shape.stride);
+    host->glue.master = master_new(world->scenario.master_settings, &host->identity,
+                                   &host->glue.effects, world->scenario.stride);
     struct engine_config config = {
         .dir = STORE_DIR,
         .self = PB(Candidate, .process_id = host->identity.process_id, .address = address),
-        .batch_size = world->shape.batch_size,
-        .cache_from = world->shape.cache_from,
+        .batch_size = world->scenario.batch_size,
+        .cache_from = world->scenario.cache_from,
         .observer = master_glue_store_observer(&host->glue),
     };
     zk_glue_init(&host->zk_glue, &zk_io, host, &config);
@@ -190,12 +190,12 @@ Fs__MasterState master_host_state(const struct node *node)
     return master_state(((const struct master_host *)node)->glue.master);
 }
 
-bool master_host_is_restoring(const struct node *node)
+bool master_host_is_loading(const struct node *node)
 {
-    return ((const struct master_host *)node)->restoring_epoch != 0;
+    return ((const struct master_host *)node)->loading_epoch != 0;
 }
 
-Fs__MasterStateResponse *master_host_books(const struct node *node)
+Fs__MasterStateResponse *master_host_snapshot(const struct node *node)
 {
     return master_snapshot(((const struct master_host *)node)->glue.master, PB(RequestMasterState));
 }

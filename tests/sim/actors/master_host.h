@@ -9,6 +9,6 @@ void master_host_start(struct machine *machine);
 
 /* These take a live master's node. */
 Fs__MasterState master_host_state(const struct node *node);
-bool master_host_is_restoring(const struct node *node);
-Fs__MasterStateResponse *master_host_books(const struct node *node);
+bool master_host_is_loading(const struct node *node);
+Fs__MasterStateResponse *master_host_snapshot(const struct node *node);
 struct zk_client *master_host_zk_client(const struct node *node);

@@ -12,43 +12,43 @@ struct native_client {
     GPtrArray *masters;
     struct traffic traffic;
     struct session *session;
-    GPtrArray *questions; /* unanswered */
-    struct order *app;    /* NULL unless it has registered one */
-    struct entry *entry;  /* NULL until it knows the app's id */
+    GPtrArray *requests;    /* unanswered */
+    struct submission *app; /* NULL unless it has registered one */
+    struct entry *entry;    /* NULL until it knows the app's id */
     bool done;
 };
 
-static void check_news_is_new(const struct native_client *client, const Fs__Message *news)
+static void check_update_is_new(const struct native_client *client, const Fs__Message *update)
 {
-    if (news->body_case != FS__MESSAGE__BODY_EXECUTOR_UPDATED)
+    if (update->body_case != FS__MESSAGE__BODY_EXECUTOR_UPDATED)
         return;
-    const struct run *run = entry_run(client->entry, news->executor_updated->id);
+    const struct run *run = entry_run(client->entry, update->executor_updated->id);
     REQUIRE(client->node.world, !run->app_heard_end, TRUTH, "%s hears of executor %u after its end",
             client->entry->id, run->number);
 }
 
-static void send_question(struct native_client *client, struct question *question)
+static void send_request(struct native_client *client, struct request *request)
 {
-    if (!question)
+    if (!request)
         return;
     g_autofree char *token =
-        g_strdup_printf("%" G_GUINT64_FORMAT, dice_throw(&client->node.world->dice));
-    question->id = session_ask(client->session, question->body, token);
-    g_ptr_array_add(client->questions, question);
+        g_strdup_printf("%" G_GUINT64_FORMAT, rng_next(&client->node.world->rng));
+    request->id = session_ask(client->session, request->body, token);
+    g_ptr_array_add(client->requests, request);
 }
 
 static void read_inbox(struct native_client *client, const Fs__Message *message)
 {
     if (message->request_id != 0) {
-        const struct question *question = questions_take(client->questions, message->request_id);
-        check_answer(&client->node, question, message);
-        send_question(client, workload_follow_up(&client->node, question));
-        client->done |= question_is(question, UnregisterApplication);
+        const struct request *request = requests_take(client->requests, message->request_id);
+        check_answer(&client->node, request, message);
+        send_request(client, workload_follow_up(&client->node, request));
+        client->done |= request_is(request, UnregisterApplication);
     } else if (message->body_case == FS__MESSAGE__BODY_REGISTERED_APPLICATION) {
         client->entry = check_id(client->app, message->registered_application->app_id);
     } else {
-        check_news_is_new(client, message);
-        check_app_news(client->app, client->entry, message);
+        check_update_is_new(client, message);
+        check_app_update(client->app, client->entry, message);
         client->done |= message->body_case == FS__MESSAGE__BODY_APPLICATION_REMOVED;
     }
 }
@@ -77,22 +77,22 @@ static void on_time(struct node *node)
     carry_out(client);
 }
 
-static void ask(struct native_client *client, struct question *question)
+static void ask(struct native_client *client, struct request *request)
 {
-    send_question(client, question);
+    send_request(client, request);
     carry_out(client);
 }
 
-static void on_whim(struct node *node)
+static void on_user_action(struct node *node)
 {
     struct native_client *client = (struct native_client *)node;
-    struct dice *dice = &node->world->dice;
-    if (dice_one_in(dice, 6))
-        ask(client, workload_operator_question(node));
-    else if (client->entry && dice_one_in(dice, 2))
-        ask(client, workload_app_question(client->entry));
+    struct rng *rng = &node->world->rng;
+    if (rng_one_in(rng, 6))
+        ask(client, workload_operator_request(node));
+    else if (client->entry && rng_one_in(rng, 2))
+        ask(client, workload_app_request(client->entry));
     else
-        ask(client, workload_submitter_question(node));
+        ask(client, workload_submitter_request(node));
 }
 
 void native_client_give_order(struct node *node)
@@ -105,7 +105,7 @@ void native_client_ask_step_down(struct node *node)
     struct native_client *client = (struct native_client *)node;
     const Fs__Message *leader = follower_leader(session_follower(client->session));
     if (leader)
-        ask(client, question_new(node->world, PB(RequestStepDown, .epoch = leader->epoch)));
+        ask(client, request_new(node->world, PB(RequestStepDown, .epoch = leader->epoch)));
 }
 
 static void on_end(struct node *node)
@@ -120,7 +120,7 @@ static bool is_settled(const struct node *node, const struct node *leader G_GNUC
                        GError **error)
 {
     const struct native_client *client = (const struct native_client *)node;
-    if (client->questions->len > 0)
+    if (client->requests->len > 0)
         return fail_with(error, "%s waits for an answer", node->machine->name);
     if (!client->app)
         return true;
@@ -136,15 +136,16 @@ static bool is_settled(const struct node *node, const struct node *leader G_GNUC
 
 void native_client_start(struct machine *machine)
 {
-    static const struct node_class class = {on_link, on_time, .on_end = on_end, .on_whim = on_whim,
+    static const struct node_class class = {on_link, on_time, .on_end = on_end,
+                                            .on_user_action = on_user_action,
                                             .is_settled = is_settled};
     struct world *world = machine->world;
     struct native_client *client = WORLD_NEW(world, struct native_client);
     node_start(&client->node, &class, machine, 0);
-    client->masters = address_parse_masters(world->shape.worker_settings->master_url, NULL);
+    client->masters = address_parse_masters(world->scenario.worker_settings->master_url, NULL);
     client->session = session_new(client->masters, &client->traffic);
-    client->questions = world_array(world);
-    if (!dice_one_in(&world->dice, 4)) {
+    client->requests = world_array(world);
+    if (!rng_one_in(&world->rng, 4)) {
         client->app = workload_app(&client->node);
         session_register(client->session,
                          PB(RegisterApplication, .token = (char *)client->app->name,

@@ -55,13 +55,13 @@ static void end(struct process *process, Fs__ProcessState state, int32_t exit_co
 
 static void start(struct process *process, struct world *world)
 {
-    struct dice *dice = &world->dice;
+    struct rng *rng = &world->rng;
     Fs__ProcessStatus *status = PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_RUNNING);
     process->started = true;
-    if (world->shape.has_long_lives)
-        alarm_set_in(&process->next_change, dice_between(dice, 0, LONGEST_LIFE_MS));
-    else if (!dice_one_in(dice, 3))
-        alarm_set_in(&process->next_change, dice_magnitude(dice, LONGEST_SHORT_LIFE_MS));
+    if (world->scenario.has_long_lives)
+        alarm_set_in(&process->next_change, rng_between(rng, 0, LONGEST_LIFE_MS));
+    else if (!rng_one_in(rng, 3))
+        alarm_set_in(&process->next_change, rng_magnitude(rng, LONGEST_SHORT_LIFE_MS));
     note_status(process->run, status);
     report(process, status);
 }
@@ -69,7 +69,7 @@ static void start(struct process *process, struct world *world)
 /* A stock worker restarts a supervised driver without a word, so that one never seems to fail. */
 static bool may_fail(const struct process *process)
 {
-    const Fs__DriverDescription *driver = process->run->entry->order->driver;
+    const Fs__DriverDescription *driver = process->run->entry->submission->driver;
     return !driver || !driver->supervise || !process->processes->worker->node->class->is_spark;
 }
 
@@ -77,39 +77,38 @@ static void change(void *owner)
 {
     struct process *process = owner;
     struct world *world = process->processes->worker->node->world;
-    struct dice *dice = &world->dice;
+    struct rng *rng = &world->rng;
     if (process->killed)
-        end(process, FS__PROCESS_STATE__PROCESS_KILLED,
-            dice_one_in(dice, 8) ? 0 : SIGTERM_EXIT_CODE);
-    else if (!process->started && (world->calm || !dice_one_in(dice, 20)))
+        end(process, FS__PROCESS_STATE__PROCESS_KILLED, rng_one_in(rng, 8) ? 0 : SIGTERM_EXIT_CODE);
+    else if (!process->started && (world->faults_stopped || !rng_one_in(rng, 20)))
         start(process, world);
     else if (!process->started)
         end(process, FS__PROCESS_STATE__PROCESS_FAILED, 0);
-    else if (!world->calm)
-        end(process, FS__PROCESS_STATE__PROCESS_EXITED, may_fail(process) && dice_one_in(dice, 2));
+    else if (!world->faults_stopped)
+        end(process, FS__PROCESS_STATE__PROCESS_EXITED, may_fail(process) && rng_one_in(rng, 2));
 }
 
-void processes_launch(struct processes *processes, const Fs__Message *order, bool late)
+void processes_launch(struct processes *processes, const Fs__Message *launch, bool late)
 {
     struct node *node = processes->worker->node;
     struct process *process = WORLD_NEW(node->world, struct process);
     *process = (struct process){
         .processes = processes,
-        .run = check_launch(processes->worker, order, late),
+        .run = check_launch(processes->worker, launch, late),
         .next_change = world_alarm(node->world, node, change, process),
     };
     g_ptr_array_add(processes->running, process);
-    alarm_set_in(&process->next_change, dice_magnitude(&node->world->dice, LONGEST_START_MS));
+    alarm_set_in(&process->next_change, rng_magnitude(&node->world->rng, LONGEST_START_MS));
 }
 
 void processes_kill(struct processes *processes, const Fs__ProcessId *id)
 {
-    struct dice *dice = &processes->worker->node->world->dice;
+    struct rng *rng = &processes->worker->node->world->rng;
     FOR_EACH_VALUE (struct process, process, processes->running) {
         if (process->killed || !process_id_equal(process->run->process->id, id))
             continue;
         check_kill(process->run);
         process->killed = true;
-        alarm_set_in(&process->next_change, dice_magnitude(dice, LONGEST_DEATH_MS));
+        alarm_set_in(&process->next_change, rng_magnitude(rng, LONGEST_DEATH_MS));
     }
 }

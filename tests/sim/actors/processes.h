@@ -18,6 +18,6 @@ void processes_init(struct processes *processes, struct node *node, const char *
 /* They end with their worker, and nobody is told. */
 void processes_clear(struct processes *processes);
 
-/* @order holds LaunchExecutor or LaunchDriver. */
-void processes_launch(struct processes *processes, const Fs__Message *order, bool late);
+/* @launch holds LaunchExecutor or LaunchDriver. */
+void processes_launch(struct processes *processes, const Fs__Message *launch, bool late);
 void processes_kill(struct processes *processes, const Fs__ProcessId *id);

@@ -10,10 +10,10 @@ enum {
 
 struct spark_driver {
     struct spark_peer peer;
-    struct order *app;
+    struct submission *app;
     struct entry *entry; /* NULL until it knows its id */
     unsigned tries;
-    GPtrArray *questions; /* unanswered */
+    GPtrArray *requests; /* unanswered */
     uint64_t last_request_id;
 };
 
@@ -27,13 +27,13 @@ static void try_to_register(struct node *node)
     Fs__Endpoint endpoint = workload_endpoint(node);
     spark_peer_call_all(&driver->peer, PB(RegisterApplication, .description = driver->app->app,
                                           .driver = &endpoint));
-    alarm_set_in(&node->wake, node->world->shape.spark_retry_ms);
+    alarm_set_in(&node->wake, node->world->scenario.spark_retry_ms);
 }
 
 static void on_answer(struct spark_driver *driver, const Fs__Message *answer)
 {
-    const struct question *question = questions_take(driver->questions, answer->request_id);
-    check_answer(&driver->peer.node, question, answer);
+    const struct request *request = requests_take(driver->requests, answer->request_id);
+    check_answer(&driver->peer.node, request, answer);
 }
 
 static void on_link(struct node *node, const struct link_event *event)
@@ -59,23 +59,24 @@ static void on_link(struct node *node, const struct link_event *event)
         break;
     default:
         /* With two ids, it cannot tell which of them the news is of. */
-        check_app_news(driver->app, driver->app->entries->len == 1 ? driver->entry : NULL, message);
+        check_app_update(driver->app, driver->app->entries->len == 1 ? driver->entry : NULL,
+                         message);
         if (message->body_case == FS__MESSAGE__BODY_APPLICATION_REMOVED)
             node_end(node, "its app was removed");
     }
 }
 
-static void on_whim(struct node *node)
+static void on_user_action(struct node *node)
 {
     struct spark_driver *driver = (struct spark_driver *)node;
-    struct question *question = driver->entry ? workload_app_question(driver->entry) : NULL;
-    if (question && question_is(question, UnregisterApplication)) {
-        spark_peer_send(&driver->peer, question->body, 0);
+    struct request *request = driver->entry ? workload_app_request(driver->entry) : NULL;
+    if (request && request_is(request, UnregisterApplication)) {
+        spark_peer_send(&driver->peer, request->body, 0);
         node_end(node, "its job is done");
-    } else if (question) {
-        question->id = ++driver->last_request_id;
-        g_ptr_array_add(driver->questions, question);
-        spark_peer_send(&driver->peer, question->body, question->id);
+    } else if (request) {
+        request->id = ++driver->last_request_id;
+        g_ptr_array_add(driver->requests, request);
+        spark_peer_send(&driver->peer, request->body, request->id);
     }
 }
 
@@ -90,12 +91,13 @@ static bool is_settled(const struct node *node, const struct node *leader, GErro
 
 void spark_driver_start(struct machine *machine)
 {
-    static const struct node_class class = {on_link, try_to_register, .on_whim = on_whim,
+    static const struct node_class class = {on_link, try_to_register,
+                                            .on_user_action = on_user_action,
                                             .is_settled = is_settled, .is_spark = true};
     struct world *world = machine->world;
     struct spark_driver *driver = WORLD_NEW(world, struct spark_driver);
     node_start(&driver->peer.node, &class, machine, workload_port(world));
     driver->app = workload_app(&driver->peer.node);
-    driver->questions = world_array(world);
+    driver->requests = world_array(world);
     try_to_register(&driver->peer.node);
 }

@@ -20,7 +20,7 @@ void spark_peer_call(struct spark_peer *peer, unsigned master_number, const void
 
 void spark_peer_call_all(struct spark_peer *peer, const void *body)
 {
-    for (unsigned number = 0; number < peer->node.world->shape.masters; number++)
+    for (unsigned number = 0; number < peer->node.world->scenario.masters; number++)
         spark_peer_call(peer, number, body);
 }
 

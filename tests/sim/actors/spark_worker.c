@@ -42,7 +42,7 @@ static Fs__ProcessId without_placement(const Fs__ProcessId *id)
 
 static void retry_later(struct spark_worker *worker)
 {
-    alarm_set_in(&worker->retry, worker->peer.node.world->shape.spark_retry_ms / 2);
+    alarm_set_in(&worker->retry, worker->peer.node.world->scenario.spark_retry_ms / 2);
 }
 
 static void register_anew(struct spark_worker *worker)
@@ -70,12 +70,12 @@ static void retry(void *owner)
     retry_later(worker);
 }
 
-static void beat(struct node *node)
+static void send_heartbeat(struct node *node)
 {
     struct spark_worker *worker = (struct spark_worker *)node;
     if (worker->connected)
         spark_peer_send(&worker->peer, PB(Heartbeat, .worker_id = description(worker)->id), 0);
-    alarm_set_in(&node->wake, node->world->shape.worker_settings->worker_timeout_ms / 4);
+    alarm_set_in(&node->wake, node->world->scenario.worker_settings->worker_timeout_ms / 4);
 }
 
 /* Drivers are listed without their cores and memory. */
@@ -100,7 +100,7 @@ static GPtrArray *list_processes(const struct spark_worker *worker)
 static void shut_down_unless_confirmed(struct spark_worker *worker)
 {
     if (!alarm_is_set(&worker->exit))
-        alarm_set_in(&worker->exit, worker->peer.node.world->shape.spark_retry_ms);
+        alarm_set_in(&worker->exit, worker->peer.node.world->scenario.spark_retry_ms);
 }
 
 /* Only a registration takes a leader back to a link that it has left, so a MasterChanged on that
@@ -137,7 +137,7 @@ static void change_master(struct spark_worker *worker, link_id link, const Fs__M
         shut_down_unless_confirmed(worker);
     /* Nothing but RegisteredWorker starts the heartbeats. */
     if (!alarm_is_set(&worker->peer.node.wake))
-        beat(&worker->peer.node);
+        send_heartbeat(&worker->peer.node);
 }
 
 /* ---- Processes ---- */
@@ -224,10 +224,10 @@ static void on_sigterm(struct node *node)
     struct spark_worker *worker = (struct spark_worker *)node;
     worker->processes.worker->stopping = true;
     kill_matching(worker, NULL);
-    alarm_set_in(&worker->exit, dice_magnitude(&node->world->dice, LONGEST_STOP_MS));
+    alarm_set_in(&worker->exit, rng_magnitude(&node->world->rng, LONGEST_STOP_MS));
 }
 
-static void on_whim(struct node *node)
+static void on_user_action(struct node *node)
 {
     struct spark_worker *worker = (struct spark_worker *)node;
     if (!workload_sends_sigpwr(worker->processes.worker))
@@ -255,8 +255,8 @@ static bool is_settled(const struct node *node, const struct node *leader, GErro
 
 void spark_worker_start(struct machine *machine)
 {
-    static const struct node_class class = {on_link, beat,       on_sigterm,      on_end,
-                                            on_whim, is_settled, .is_spark = true};
+    static const struct node_class class = {on_link,        send_heartbeat, on_sigterm,      on_end,
+                                            on_user_action, is_settled,     .is_spark = true};
     struct world *world = machine->world;
     struct spark_worker *worker = WORLD_NEW(world, struct spark_worker);
     struct node *node = &worker->peer.node;

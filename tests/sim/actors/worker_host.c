@@ -73,7 +73,7 @@ static void on_sigterm(struct node *node)
     carry_out(host);
 }
 
-static void on_whim(struct node *node)
+static void on_user_action(struct node *node)
 {
     struct worker_host *host = (struct worker_host *)node;
     if (workload_sends_sigpwr(host->processes.worker)) {
@@ -103,8 +103,8 @@ static bool is_settled(const struct node *node, const struct node *leader G_GNUC
 
 void worker_host_start(struct machine *machine)
 {
-    static const struct node_class class = {on_link, on_time, on_sigterm,
-                                            on_end,  on_whim, .is_settled = is_settled};
+    static const struct node_class class = {on_link, on_time,        on_sigterm,
+                                            on_end,  on_user_action, .is_settled = is_settled};
     struct world *world = machine->world;
     struct worker_host *host = WORLD_NEW(world, struct worker_host);
     node_start(&host->node, &class, machine, workload_port(world));
@@ -115,7 +115,7 @@ void worker_host_start(struct machine *machine)
         g_strdup_printf("worker-%" PRId64 "-%s-%u", node_now(&host->node).wall_ms / 1000 % 100000,
                         machine->name, host->node.port);
     processes_init(&host->processes, &host->node, id, on_process);
-    host->agent = agent_new(world->shape.worker_settings, host->processes.worker->description,
+    host->agent = agent_new(world->scenario.worker_settings, host->processes.worker->description,
                             &host->effects);
     carry_out(host);
 }

@@ -7,7 +7,7 @@ enum {
 
 uint16_t workload_port(struct world *world)
 {
-    return DICE_PICK(&world->dice, 7001, 7001, 7001, 7002);
+    return RNG_PICK(&world->rng, 7001, 7001, 7001, 7002);
 }
 
 Fs__Endpoint workload_endpoint(const struct node *node)
@@ -22,18 +22,18 @@ Fs__Endpoint workload_endpoint(const struct node *node)
 
 struct worker_facts *workload_worker(struct node *node, const char *id)
 {
-    struct dice *dice = &node->world->dice;
+    struct rng *rng = &node->world->rng;
     Fs__ResourceAddresses *gpus =
         PB(ResourceAddresses, .name = GPU, .addresses = (char *[]){"0", "1", "2"});
-    gpus->n_addresses = node->world->shape.has_gpus ? dice_between(dice, 0, 3) : 0;
+    gpus->n_addresses = node->world->scenario.has_gpus ? rng_between(rng, 0, 3) : 0;
     Fs__Allocation *capacity =
         PB(Allocation, .n_resources = gpus->n_addresses > 0, .resources = &gpus);
-    capacity->cores = dice_between(dice, 2, 8);
-    capacity->memory_mb = dice_between(dice, 3, 12) * MEMORY_STEP_MB;
+    capacity->cores = rng_between(rng, 2, 8);
+    capacity->memory_mb = rng_between(rng, 3, 12) * MEMORY_STEP_MB;
     Fs__Endpoint endpoint = workload_endpoint(node);
     return ledger_add_worker(node, PB(WorkerDescription, .id = (char *)id, .endpoint = &endpoint,
                                       .capacity = capacity,
-                                      .process_id = node->class->is_spark ? 0 : dice_throw(dice)));
+                                      .process_id = node->class->is_spark ? 0 : rng_next(rng)));
 }
 
 /* ---- Work ---- */
@@ -48,82 +48,82 @@ static Fs__Command draw_command(bool is_spark)
 static Fs__Profile draw_profile(struct world *world, uint32_t id, Fs__ResourceAmount **gpu)
 {
     Fs__Profile profile = *PB(Profile, .id = id, .resources = gpu);
-    profile.cores = dice_between(&world->dice, id == 0 ? 0 : 1, 2);
-    profile.memory_mb = dice_between(&world->dice, 1, 3) * MEMORY_STEP_MB;
-    profile.n_resources = world->shape.has_gpus && dice_one_in(&world->dice, 2);
+    profile.cores = rng_between(&world->rng, id == 0 ? 0 : 1, 2);
+    profile.memory_mb = rng_between(&world->rng, 1, 3) * MEMORY_STEP_MB;
+    profile.n_resources = world->scenario.has_gpus && rng_one_in(&world->rng, 2);
     return profile;
 }
 
 static char *new_name(const struct world *world)
 {
-    return g_strdup_printf("job%u", world->ledger->orders->len + 1);
+    return g_strdup_printf("job%u", world->ledger->submissions->len + 1);
 }
 
-struct order *workload_app(struct node *client)
+struct submission *workload_app(struct node *client)
 {
     struct world *world = client->world;
-    struct dice *dice = &world->dice;
+    struct rng *rng = &world->rng;
     bool is_spark = client->class->is_spark;
     Fs__ResourceAmount *gpu = PB(ResourceAmount, .name = GPU, .amount = 1);
     Fs__Profile first = draw_profile(world, 0, &gpu);
     Fs__Profile second = draw_profile(world, 1, &gpu);
-    first.target = DICE_PICK(dice, 0, 1, 2, 3, is_spark ? INT32_MAX : 4);
+    first.target = RNG_PICK(rng, 0, 1, 2, 3, is_spark ? INT32_MAX : 4);
     Fs__Command command = draw_command(is_spark);
     g_autofree char *name = new_name(world);
 
     Fs__ApplicationDescription *app =
         PB(ApplicationDescription, .name = name, .default_profile = &first, .command = &command,
            .spark_description = {is_spark, (uint8_t *)"d"});
-    app->max_cores = DICE_PICK(dice, 0, 0, 2, 4);
-    app->run_to_completion = !is_spark && dice_one_in(dice, 3);
+    app->max_cores = RNG_PICK(rng, 0, 0, 2, 4);
+    app->run_to_completion = !is_spark && rng_one_in(rng, 3);
     return ledger_add_app(client, app, &second);
 }
 
 /* ---- Questions ---- */
 
-struct question *question_new(struct world *world, const void *body)
+struct request *request_new(struct world *world, const void *body)
 {
-    struct question *question = WORLD_NEW(world, struct question);
-    question->body = world_keep(world, pb_copy(body), pb_free);
-    return question;
+    struct request *request = WORLD_NEW(world, struct request);
+    request->body = world_keep(world, pb_copy(body), pb_free);
+    return request;
 }
 
-struct question *questions_take(GPtrArray *questions, uint64_t id)
+struct request *requests_take(GPtrArray *requests, uint64_t id)
 {
-    FOR_EACH_VALUE (struct question, question, questions) {
-        if (question->id == id) {
-            g_ptr_array_remove(questions, question);
-            return question;
+    FOR_EACH_VALUE (struct request, request, requests) {
+        if (request->id == id) {
+            g_ptr_array_remove(requests, request);
+            return request;
         }
     }
     return NULL;
 }
 
-static struct question *ask_about(struct entry *entry, const void *body)
+static struct request *ask_about(struct entry *entry, const void *body)
 {
-    struct question *question = question_new(entry->order->client->world, body);
-    question->entry = entry;
-    return question;
+    struct request *request = request_new(entry->submission->client->world, body);
+    request->entry = entry;
+    return request;
 }
 
-static struct question *request_executors(struct entry *app, struct dice *dice)
+static struct request *request_executors(struct entry *app, struct rng *rng)
 {
     struct targets targets = {0};
-    targets.of[0] = dice_between(dice, 0, 5);
-    targets.of[1] = DICE_PICK(dice, 0, 0, 0, 1, 2);
+    targets.of[0] = rng_between(rng, 0, 5);
+    targets.of[1] = RNG_PICK(rng, 0, 0, 0, 1, 2);
     g_array_append_val(app->targets, targets);
 
-    Fs__Profile profiles[PROFILES] = {*app->order->profiles[0], *app->order->profiles[1]};
+    Fs__Profile profiles[PROFILES] = {*app->submission->profiles[0], *app->submission->profiles[1]};
     for (int id = 0; id < PROFILES; id++)
         profiles[id].target = targets.of[id];
-    struct question *question =
+    struct request *request =
         ask_about(app, PB(RequestExecutors, .app_id = app->id, .n_profiles = PROFILES,
                           .profiles = (Fs__Profile *[]){&profiles[0], &profiles[1]}));
-    question->targets = app->targets->len - 1;
-    return question;
+    request->targets = app->targets->len - 1;
+    return request;
 }
 
-static struct question *kill_executor(struct entry *app)
+static struct request *kill_executor(struct entry *app)
 {
     FOR_EACH_VALUE (struct run, run, app->runs) {
         if (run->app_heard_start && !run->app_heard_end && !run->kill_asked) {
@@ -135,33 +135,33 @@ static struct question *kill_executor(struct entry *app)
     return NULL;
 }
 
-struct question *workload_app_question(struct entry *app)
+struct request *workload_app_request(struct entry *app)
 {
-    struct dice *dice = &app->order->client->world->dice;
+    struct rng *rng = &app->submission->client->world->rng;
     if (app->unregistering)
         return NULL;
-    if (dice_one_in(dice, 8)) {
+    if (rng_one_in(rng, 8)) {
         app->unregistering = true;
         return ask_about(app, PB(UnregisterApplication, .app_id = app->id));
     }
-    return dice_one_in(dice, 3) ? kill_executor(app) : request_executors(app, dice);
+    return rng_one_in(rng, 3) ? kill_executor(app) : request_executors(app, rng);
 }
 
-static struct question *submit_driver(struct node *client)
+static struct request *submit_driver(struct node *client)
 {
     struct world *world = client->world;
     Fs__ResourceAmount *gpu = PB(ResourceAmount, .name = GPU, .amount = 1);
     Fs__Profile size = draw_profile(world, 1, &gpu);
-    Fs__Command command = draw_command(dice_one_in(&world->dice, 2));
+    Fs__Command command = draw_command(rng_one_in(&world->rng, 2));
     g_autofree char *name = new_name(world);
     Fs__DriverDescription *driver =
         PB(DriverDescription, .name = name, .cores = size.cores, .memory_mb = size.memory_mb,
            .n_resources = size.n_resources, .resources = &gpu, .command = &command,
-           .spark_dialect = SPARK_DIALECT, .supervise = dice_one_in(&world->dice, 2));
-    struct question *question =
-        question_new(world, PB(RequestSubmitDriver, .token = name, .description = driver));
-    question->order = ledger_add_driver(client, driver);
-    return question;
+           .spark_dialect = SPARK_DIALECT, .supervise = rng_one_in(&world->rng, 2));
+    struct request *request =
+        request_new(world, PB(RequestSubmitDriver, .token = name, .description = driver));
+    request->submission = ledger_add_driver(client, driver);
+    return request;
 }
 
 /* One of the latest items of @array, or NULL. */
@@ -169,22 +169,22 @@ static void *draw_recent(struct world *world, GPtrArray *array)
 {
     if (array->len == 0)
         return NULL;
-    return array->pdata[array->len - 1 - dice_magnitude(&world->dice, array->len - 1)];
+    return array->pdata[array->len - 1 - rng_magnitude(&world->rng, array->len - 1)];
 }
 
-struct question *workload_submitter_question(struct node *client)
+struct request *workload_submitter_request(struct node *client)
 {
     struct world *world = client->world;
     unsigned live = 0;
     FOR_EACH_VALUE (struct entry, entry, world->ledger->entries)
-        live += entry->live && entry->order->driver;
-    if (live < MAX_LIVE_DRIVERS && !dice_one_in(&world->dice, 3))
+        live += entry->live && entry->submission->driver;
+    if (live < MAX_LIVE_DRIVERS && !rng_one_in(&world->rng, 3))
         return submit_driver(client);
 
     struct entry *entry = draw_recent(world, world->ledger->entries);
-    if (!entry || !entry->order->driver)
+    if (!entry || !entry->submission->driver)
         return NULL;
-    if (dice_one_in(&world->dice, 2))
+    if (rng_one_in(&world->rng, 2))
         return ask_about(entry, PB(RequestDriverStatus, .driver_id = entry->id));
     entry->kill_asked = true;
     return ask_about(entry, PB(RequestKillDriver, .driver_id = entry->id));
@@ -194,24 +194,24 @@ struct question *workload_submitter_question(struct node *client)
 
 bool workload_sends_sigpwr(struct worker_facts *worker)
 {
-    if (!dice_one_in(&worker->node->world->dice, 16))
+    if (!rng_one_in(&worker->node->world->rng, 16))
         return false;
     worker->decommission_asked = true;
     return true;
 }
 
 /* @worker is NULL unless the order is about one. */
-static struct question *give_order(struct world *world, struct worker_facts *worker,
-                                   const void *body)
+static struct request *give_order(struct world *world, struct worker_facts *worker,
+                                  const void *body)
 {
-    struct question *question = question_new(world, body);
-    question->worker = worker;
-    ledger_open_order(world, question);
-    return question;
+    struct request *request = request_new(world, body);
+    request->worker = worker;
+    ledger_open_order(world, request);
+    return request;
 }
 
 /* One at a time for each worker, so that it is clear which came last. */
-static struct question *toggle_drain(struct world *world, struct worker_facts *worker)
+static struct request *toggle_drain(struct world *world, struct worker_facts *worker)
 {
     if (drain_is_open(worker))
         return NULL;
@@ -222,54 +222,54 @@ static struct question *toggle_drain(struct world *world, struct worker_facts *w
         PB(RequestDrain, .worker_id = worker->description->id, .drained = !worker->drain_promised));
 }
 
-struct question *workload_operator_order(struct world *world)
+struct request *workload_operator_order(struct world *world)
 {
-    if (world->shape.has_short_history && dice_one_in(&world->dice, 4))
+    if (world->scenario.has_short_history && rng_one_in(&world->rng, 4))
         return give_order(world, NULL, PB(RequestClearHistory));
-    if (dice_one_in(&world->dice, 6))
+    if (rng_one_in(&world->rng, 6))
         return give_order(world, NULL, PB(RequestKillAllDrivers));
     struct worker_facts *worker = draw_recent(world, world->ledger->workers);
     if (!worker || !worker->stored)
         return NULL;
-    if (!dice_one_in(&world->dice, 4))
+    if (!rng_one_in(&world->rng, 4))
         return toggle_drain(world, worker);
     return give_order(world, worker,
                       PB(DecommissionWorkersOnHosts, .n_hosts = 1,
                          .hosts = &worker->description->endpoint->host));
 }
 
-struct question *workload_follow_up(struct node *client, const struct question *answered)
+struct request *workload_follow_up(struct node *client, const struct request *answered)
 {
     struct world *world = client->world;
-    if (world->calm)
+    if (world->faults_stopped)
         return NULL;
-    if (question_is(answered, RequestKillAllDrivers))
+    if (request_is(answered, RequestKillAllDrivers))
         return submit_driver(client);
-    if (question_is(answered, RequestDrain) && dice_one_in(&world->dice, 4))
+    if (request_is(answered, RequestDrain) && rng_one_in(&world->rng, 4))
         return toggle_drain(world, answered->worker);
     return NULL;
 }
 
-static struct question *look_around(struct world *world, const struct entry *entry)
+static struct request *ask_for_state(struct world *world, const struct entry *entry)
 {
-    switch (dice_between(&world->dice, 0, 2)) {
+    switch (rng_between(&world->rng, 0, 2)) {
     case 0:
-        return question_new(world, PB(RequestMasterState, .reasons = 10));
+        return request_new(world, PB(RequestMasterState, .reasons = 10));
     case 1:
-        return question_new(world, PB(RequestDetails, .id = entry ? entry->id : "worker"));
+        return request_new(world, PB(RequestDetails, .id = entry ? entry->id : "worker"));
     default:
-        return question_new(world, PB(RequestEvents));
+        return request_new(world, PB(RequestEvents));
     }
 }
 
-struct question *workload_operator_question(struct node *client)
+struct request *workload_operator_request(struct node *client)
 {
     struct world *world = client->world;
     struct entry *entry = draw_recent(world, world->ledger->entries);
-    if (dice_one_in(&world->dice, 2))
+    if (rng_one_in(&world->rng, 2))
         return workload_operator_order(world);
-    if (!entry || !entry->order->app || dice_one_in(&world->dice, 2))
-        return look_around(world, entry);
+    if (!entry || !entry->submission->app || rng_one_in(&world->rng, 2))
+        return ask_for_state(world, entry);
     entry->kill_asked = true;
     return ask_about(entry, PB(RequestKillApplication, .app_id = entry->id));
 }

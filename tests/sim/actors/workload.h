@@ -12,23 +12,23 @@ uint16_t workload_port(struct world *world);
 Fs__Endpoint workload_endpoint(const struct node *node);
 
 struct worker_facts *workload_worker(struct node *node, const char *id);
-struct order *workload_app(struct node *client);
+struct submission *workload_app(struct node *client);
 
 /* These return NULL if there is nothing to ask, and leave the question's id to the caller. */
-struct question *workload_app_question(struct entry *app);
-struct question *workload_submitter_question(struct node *client);
-struct question *workload_operator_question(struct node *client);
-struct question *workload_operator_order(struct world *world);
+struct request *workload_app_request(struct entry *app);
+struct request *workload_submitter_request(struct node *client);
+struct request *workload_operator_request(struct node *client);
+struct request *workload_operator_order(struct world *world);
 
 /* What @client asks as soon as @answered has its answer: mostly nothing, and at times something
  * that a late copy of @answered would undo. */
-struct question *workload_follow_up(struct node *client, const struct question *answered);
+struct request *workload_follow_up(struct node *client, const struct request *answered);
 
 /* Whether the worker's operator decommissions it now. */
 bool workload_sends_sigpwr(struct worker_facts *worker);
 
 /* A question of no consequence to the ledger. It copies @body. */
-struct question *question_new(struct world *world, const void *body);
+struct request *request_new(struct world *world, const void *body);
 
-/* Takes the question that has @id out of @questions. NULL if there is none. */
-struct question *questions_take(GPtrArray *questions, uint64_t id);
+/* Takes the question that has @id out of @requests. NULL if there is none. */
+struct request *requests_take(GPtrArray *requests, uint64_t id);

@@ -1,6 +1,6 @@
 #include "invariants/excuses.h"
 
-#include "world/trouble.h"
+#include "world/disruption.h"
 
 enum {
     YOUNG_MS = 30 * 1000
@@ -32,7 +32,7 @@ static int64_t longest_out_of_reach_ms(const struct node *peer, const struct ter
     /* [Spark's drivers and workers must be dialled] to find a leader again. */
     if (peer->class->is_spark && peer->machine->inbound != INBOUND_OPEN)
         return end_ms(term) - term->from_ms;
-    return longest_trouble_ms(peer->machine, term->leader->machine, term->from_ms, end_ms(term));
+    return longest_disruption_ms(peer->machine, term->leader->machine, term->from_ms, end_ms(term));
 }
 
 /* [Silent peers] are given up after their timeout. */
@@ -44,7 +44,7 @@ static bool may_have_timed_out(const struct node *peer, uint64_t epoch)
         return false;
     /* Half of the silence must be the fault of the peer or of the network. The last heartbeat may
      * have been a quarter of the timeout old, and [Clocks] lets a leader's pause count as much. */
-    int64_t enough_ms = world->shape.master_settings->worker_timeout_ms / 2;
+    int64_t enough_ms = world->scenario.master_settings->worker_timeout_ms / 2;
     FOR_EACH_VALUE (struct term, term, world->ledger->terms) {
         if (term->epoch >= epoch && longest_out_of_reach_ms(peer, term) >= enough_ms)
             return true;
@@ -67,7 +67,7 @@ bool run_may_be_given_up(const struct run *run)
 bool may_have_left_the_lists(const struct worker_facts *worker)
 {
     const struct world *world = worker->node->world;
-    const struct settings *settings = world->shape.master_settings;
+    const struct settings *settings = world->scenario.master_settings;
     int64_t silence_ms = MAX(worker->longest_silence_ms, world_now_ms(world) - worker->heard_ms);
     return may_have_timed_out(worker->node, 0) &&
            silence_ms >= (1 + settings->dead_worker_persistence) * settings->worker_timeout_ms;
@@ -94,13 +94,13 @@ bool may_count_as_failure(const struct run *run)
 }
 
 /* [The history is limited], and an operator can clear it. */
-bool history_may_drop(const struct order *order, unsigned more)
+bool history_may_drop(const struct submission *submission, unsigned more)
 {
-    const struct world *world = order->client->world;
-    const struct settings *settings = world->shape.master_settings;
+    const struct world *world = submission->client->world;
+    const struct settings *settings = world->scenario.master_settings;
     int64_t records = more;
     FOR_EACH_VALUE (struct entry, entry, world->ledger->entries)
-        records += !entry->live && entry->remembered && !entry->order->app == !order->app;
-    return records > (order->app ? settings->retained_apps : settings->retained_drivers) ||
+        records += !entry->live && entry->remembered && !entry->submission->app == !submission->app;
+    return records > (submission->app ? settings->retained_apps : settings->retained_drivers) ||
            ledger_has_open_order(world, PB_DESCRIPTOR_RequestClearHistory);
 }

@@ -21,5 +21,6 @@ bool may_have_left_the_lists(const struct worker_facts *worker);
 /* Whether a leader may count the end of this executor towards spark.deploy.maxExecutorRetries. */
 bool may_count_as_failure(const struct run *run);
 
-/* Whether the history may drop a record of the same kind as @order, if it gets @more of them. */
-bool history_may_drop(const struct order *order, unsigned more);
+/* Whether the history may drop a record of the same kind as @submission, if it gets @more of them.
+ */
+bool history_may_drop(const struct submission *submission, unsigned more);

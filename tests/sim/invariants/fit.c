@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "invariants/promises.h"
 
-struct wish {
+struct need {
     int32_t cores;
     int32_t memory_mb;
     int32_t gpus;
@@ -16,75 +16,75 @@ int32_t count_gpus(const Fs__Allocation *allocation)
     return gpus ? (int32_t)gpus->n_addresses : 0;
 }
 
-bool serves_demand(const Fs__MasterStateResponse *books, const struct run *run)
+bool serves_demand(const Fs__MasterStateResponse *snapshot, const struct run *run)
 {
     return run->on_machine &&
-           (run->entry->order->app->run_to_completion ||
-            books_worker(books, run->worker)->state == FS__WORKER_STATE__WORKER_ALIVE);
+           (run->entry->submission->app->run_to_completion ||
+            summary_of_worker(snapshot, run->worker)->state == FS__WORKER_STATE__WORKER_ALIVE);
 }
 
-static bool fits_nowhere(const Fs__MasterStateResponse *books, const char *id, struct wish wish,
+static bool fits_nowhere(const Fs__MasterStateResponse *snapshot, const char *id, struct need need,
                          GError **error)
 {
-    for (size_t i = 0; i < books->n_workers; i++) {
-        const Fs__WorkerSummary *worker = books->workers[i];
+    for (size_t i = 0; i < snapshot->n_workers; i++) {
+        const Fs__WorkerSummary *worker = snapshot->workers[i];
         bool is_stock = g_str_has_prefix(worker->description->id, STOCK_ID_PREFIX);
         if (worker->state == FS__WORKER_STATE__WORKER_ALIVE && !worker->drained &&
-            (wish.is_spark || !is_stock) && worker->free->cores >= wish.cores &&
-            worker->free->memory_mb >= wish.memory_mb && count_gpus(worker->free) >= wish.gpus)
+            (need.is_spark || !is_stock) && worker->free->cores >= need.cores &&
+            worker->free->memory_mb >= need.memory_mb && count_gpus(worker->free) >= need.gpus)
             return fail_with(error, "%s waits, and %s has room", id, worker->description->id);
     }
     return true;
 }
 
-static bool app_is_served(const struct world *world, const Fs__MasterStateResponse *books,
+static bool app_is_served(const struct world *world, const Fs__MasterStateResponse *snapshot,
                           const Fs__AppSummary *app, uint32_t profile_id, GError **error)
 {
     const struct entry *entry = ledger_entry(world, app->id);
-    const struct order *order = entry->order;
-    const Fs__Profile *profile = order->profiles[profile_id];
-    struct wish wish = {
+    const struct submission *submission = entry->submission;
+    const Fs__Profile *profile = submission->profiles[profile_id];
+    struct need need = {
         .cores = MAX(profile->cores, 1),
         .memory_mb = profile->memory_mb,
         .gpus = profile->n_resources ? profile->resources[0]->amount : 0,
-        .is_spark = order->client->class->is_spark,
+        .is_spark = submission->client->class->is_spark,
     };
     int64_t executors = profile_id == 0 ? entry->completed : 0;
     FOR_EACH_VALUE (struct run, run, entry->runs)
-        executors += serves_demand(books, run) && run->process->profile_id == profile_id;
-    int64_t max_cores =
-        order->app->max_cores ? order->app->max_cores : world->shape.master_settings->default_cores;
+        executors += serves_demand(snapshot, run) && run->process->profile_id == profile_id;
+    int64_t max_cores = submission->app->max_cores ? submission->app->max_cores
+                                                   : world->scenario.master_settings->default_cores;
     return executors >= entry->stored_targets.of[profile_id] ||
-           app->cores + wish.cores > max_cores || fits_nowhere(books, app->id, wish, error);
+           app->cores + need.cores > max_cores || fits_nowhere(snapshot, app->id, need, error);
 }
 
-static bool drivers_are_served(const struct world *world, const Fs__MasterStateResponse *books,
+static bool drivers_are_served(const struct world *world, const Fs__MasterStateResponse *snapshot,
                                GError **error)
 {
-    int64_t places = world->shape.master_settings->max_drivers;
-    for (size_t i = 0; i < books->n_active_drivers; i++)
-        places -= books->active_drivers[i]->state == FS__DRIVER_STATE__DRIVER_RUNNING;
-    for (size_t i = 0; places > 0 && i < books->n_active_drivers; i++) {
-        const Fs__DriverSummary *driver = books->active_drivers[i];
-        const Fs__DriverDescription *asked = ledger_entry(world, driver->id)->order->driver;
-        struct wish wish = {asked->cores, asked->memory_mb,
+    int64_t places = world->scenario.master_settings->max_drivers;
+    for (size_t i = 0; i < snapshot->n_active_drivers; i++)
+        places -= snapshot->active_drivers[i]->state == FS__DRIVER_STATE__DRIVER_RUNNING;
+    for (size_t i = 0; places > 0 && i < snapshot->n_active_drivers; i++) {
+        const Fs__DriverSummary *driver = snapshot->active_drivers[i];
+        const Fs__DriverDescription *asked = ledger_entry(world, driver->id)->submission->driver;
+        struct need need = {asked->cores, asked->memory_mb,
                             asked->n_resources ? asked->resources[0]->amount : 0,
                             *asked->command->main_class != '\0'};
         if (driver->state != FS__DRIVER_STATE__DRIVER_RUNNING &&
-            !fits_nowhere(books, driver->id, wish, error))
+            !fits_nowhere(snapshot, driver->id, need, error))
             return false;
     }
     return true;
 }
 
-bool all_that_fits_runs(const struct world *world, const Fs__MasterStateResponse *books,
+bool all_that_fits_runs(const struct world *world, const Fs__MasterStateResponse *snapshot,
                         GError **error)
 {
-    for (size_t i = 0; i < books->n_active_apps; i++) {
+    for (size_t i = 0; i < snapshot->n_active_apps; i++) {
         for (uint32_t profile_id = 0; profile_id < PROFILES; profile_id++) {
-            if (!app_is_served(world, books, books->active_apps[i], profile_id, error))
+            if (!app_is_served(world, snapshot, snapshot->active_apps[i], profile_id, error))
                 return false;
         }
     }
-    return drivers_are_served(world, books, error);
+    return drivers_are_served(world, snapshot, error);
 }

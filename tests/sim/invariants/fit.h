@@ -3,11 +3,11 @@
 
 #include "invariants/ledger.h"
 
-/* @books must list every live worker, with what it really has free. */
-bool all_that_fits_runs(const struct world *world, const Fs__MasterStateResponse *books,
+/* @snapshot must list every live worker, with what it really has free. */
+bool all_that_fits_runs(const struct world *world, const Fs__MasterStateResponse *snapshot,
                         GError **error);
 
 /* Whether @run counts towards its app's targets. */
-bool serves_demand(const Fs__MasterStateResponse *books, const struct run *run);
+bool serves_demand(const Fs__MasterStateResponse *snapshot, const struct run *run);
 
 int32_t count_gpus(const Fs__Allocation *allocation);

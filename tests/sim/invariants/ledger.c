@@ -16,9 +16,9 @@ void ledger_begin(struct world *world)
 {
     world->ledger = world_keep(world, g_new(struct ledger, 1), ledger_free);
     *world->ledger = (struct ledger){
-        .orders_by_name = new_table(world, g_str_hash, g_str_equal),
+        .submissions_by_name = new_table(world, g_str_hash, g_str_equal),
         .entries_by_id = new_table(world, g_str_hash, g_str_equal),
-        .orders = world_array(world),
+        .submissions = world_array(world),
         .entries = world_array(world),
         .workers = world_array(world),
         .terms = world_array(world),
@@ -32,41 +32,42 @@ static void *keep_copy(struct world *world, const void *message)
     return world_keep(world, pb_copy(message), pb_free);
 }
 
-static struct order *add_order(struct node *client, const char *name)
+static struct submission *add_submission(struct node *client, const char *name)
 {
     struct world *world = client->world;
-    struct order *order = WORLD_NEW(world, struct order);
-    *order = (struct order){.client = client,
-                            .name = world_keep(world, g_strdup(name), g_free),
-                            .entries = world_array(world)};
-    g_ptr_array_add(world->ledger->orders, order);
-    g_hash_table_insert(world->ledger->orders_by_name, (char *)order->name, order);
-    return order;
+    struct submission *submission = WORLD_NEW(world, struct submission);
+    *submission = (struct submission){.client = client,
+                                      .name = world_keep(world, g_strdup(name), g_free),
+                                      .entries = world_array(world)};
+    g_ptr_array_add(world->ledger->submissions, submission);
+    g_hash_table_insert(world->ledger->submissions_by_name, (char *)submission->name, submission);
+    return submission;
 }
 
-struct order *ledger_add_app(struct node *client, const Fs__ApplicationDescription *description,
-                             const Fs__Profile *second_profile)
+struct submission *ledger_add_app(struct node *client,
+                                  const Fs__ApplicationDescription *description,
+                                  const Fs__Profile *second_profile)
 {
-    struct order *order = add_order(client, description->name);
-    order->app = keep_copy(client->world, description);
-    order->profiles[0] = order->app->default_profile;
-    order->profiles[1] = keep_copy(client->world, second_profile);
-    return order;
+    struct submission *submission = add_submission(client, description->name);
+    submission->app = keep_copy(client->world, description);
+    submission->profiles[0] = submission->app->default_profile;
+    submission->profiles[1] = keep_copy(client->world, second_profile);
+    return submission;
 }
 
-struct order *ledger_add_driver(struct node *client, const Fs__DriverDescription *description)
+struct submission *ledger_add_driver(struct node *client, const Fs__DriverDescription *description)
 {
-    struct order *order = add_order(client, description->name);
-    order->driver = keep_copy(client->world, description);
-    order->kill_all_asked =
+    struct submission *submission = add_submission(client, description->name);
+    submission->driver = keep_copy(client->world, description);
+    submission->kill_all_asked =
         ledger_has_open_order(client->world, PB_DESCRIPTOR_RequestKillAllDrivers);
-    return order;
+    return submission;
 }
 
-static bool decommissions(const struct question *question, const struct worker_facts *worker)
+static bool decommissions(const struct request *request, const struct worker_facts *worker)
 {
-    return question_is(question, DecommissionWorkersOnHosts) &&
-           question->worker->node->machine == worker->node->machine;
+    return request_is(request, DecommissionWorkersOnHosts) &&
+           request->worker->node->machine == worker->node->machine;
 }
 
 struct worker_facts *ledger_add_worker(struct node *node, const Fs__WorkerDescription *description)
@@ -77,49 +78,50 @@ struct worker_facts *ledger_add_worker(struct node *node, const Fs__WorkerDescri
                                     .description = keep_copy(world, description),
                                     .runs = world_array(world),
                                     .heard_ms = world_now_ms(world)};
-    FOR_EACH_VALUE (struct question, question, world->ledger->open_orders)
-        worker->decommission_asked |= decommissions(question, worker);
+    FOR_EACH_VALUE (struct request, request, world->ledger->open_orders)
+        worker->decommission_asked |= decommissions(request, worker);
     g_ptr_array_add(world->ledger->workers, worker);
     return worker;
 }
 
-struct entry *ledger_add_entry(struct order *order, const char *id)
+struct entry *ledger_add_entry(struct submission *submission, const char *id)
 {
-    struct world *world = order->client->world;
+    struct world *world = submission->client->world;
     struct entry *entry = WORLD_NEW(world, struct entry);
     *entry = (struct entry){
         .id = world_keep(world, g_strdup(id), g_free),
-        .order = order,
+        .submission = submission,
         .live = true,
         .remembered = true,
         .end_state = -1,
         .runs = world_array(world),
         .targets = world_keep(world, g_array_new(FALSE, FALSE, sizeof(struct targets)),
                               (GDestroyNotify)g_array_unref),
-        .stored_targets = {{order->app ? order->app->default_profile->target : 0}},
+        .stored_targets = {{submission->app ? submission->app->default_profile->target : 0}},
     };
-    g_ptr_array_add(order->entries, entry);
+    g_ptr_array_add(submission->entries, entry);
     g_array_append_val(entry->targets, entry->stored_targets);
     g_ptr_array_add(world->ledger->entries, entry);
     g_hash_table_insert(world->ledger->entries_by_id, entry->id, entry);
     return entry;
 }
 
-void ledger_open_order(struct world *world, struct question *question)
+void ledger_open_order(struct world *world, struct request *request)
 {
     struct ledger *ledger = world->ledger;
-    g_ptr_array_add(ledger->open_orders, question);
-    question->earlier_entries = ledger->entries->len;
+    g_ptr_array_add(ledger->open_orders, request);
+    request->earlier_entries = ledger->entries->len;
     FOR_EACH_VALUE (struct worker_facts, worker, ledger->workers)
-        worker->decommission_asked |= decommissions(question, worker);
-    FOR_EACH_VALUE (struct order, order, ledger->orders)
-        order->kill_all_asked |= order->driver && question_is(question, RequestKillAllDrivers);
+        worker->decommission_asked |= decommissions(request, worker);
+    FOR_EACH_VALUE (struct submission, submission, ledger->submissions)
+        submission->kill_all_asked |=
+            submission->driver && request_is(request, RequestKillAllDrivers);
 }
 
 bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDescriptor *type)
 {
-    FOR_EACH_VALUE (struct question, question, world->ledger->open_orders) {
-        if (question_type(question) == type)
+    FOR_EACH_VALUE (struct request, request, world->ledger->open_orders) {
+        if (request_type(request) == type)
             return true;
     }
     return false;
@@ -127,9 +129,9 @@ bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDesc
 
 bool drain_is_open(const struct worker_facts *worker)
 {
-    FOR_EACH_VALUE (struct question, question, worker->node->world->ledger->open_orders) {
-        if (question_is(question, RequestDrain) &&
-            g_str_equal(question->worker->description->id, worker->description->id))
+    FOR_EACH_VALUE (struct request, request, worker->node->world->ledger->open_orders) {
+        if (request_is(request, RequestDrain) &&
+            g_str_equal(request->worker->description->id, worker->description->id))
             return true;
     }
     return false;
@@ -140,7 +142,7 @@ static uint64_t silent_epoch(const struct worker_facts *worker)
     const struct world *world = worker->node->world;
     const struct term *term = ledger_term(world);
     bool is_silent = term && world_now_ms(world) - MAX(worker->heard_ms, term->from_ms) >=
-                                 world->shape.master_settings->worker_timeout_ms;
+                                 world->scenario.master_settings->worker_timeout_ms;
     return is_silent ? term->epoch : worker->silent_epoch;
 }
 
@@ -178,9 +180,9 @@ void ledger_add_term(struct node *leader, uint64_t epoch)
     g_ptr_array_add(terms, term);
 }
 
-struct order *ledger_order(const struct world *world, const char *name)
+struct submission *ledger_submission(const struct world *world, const char *name)
 {
-    return g_hash_table_lookup(world->ledger->orders_by_name, name);
+    return g_hash_table_lookup(world->ledger->submissions_by_name, name);
 }
 
 struct entry *ledger_entry(const struct world *world, const char *id)
@@ -209,7 +211,7 @@ struct run *entry_run(struct entry *entry, uint32_t number)
         if (run->number == number)
             return run;
     }
-    struct run *run = WORLD_NEW(entry->order->client->world, struct run);
+    struct run *run = WORLD_NEW(entry->submission->client->world, struct run);
     *run = (struct run){.entry = entry, .number = number};
     g_ptr_array_add(entry->runs, run);
     return run;

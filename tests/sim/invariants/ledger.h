@@ -12,7 +12,7 @@ enum {
 #define GPU "gpu"
 
 /* An app or a driver, as its client asked for it. */
-struct order {
+struct submission {
     struct node *client;
     const char *name;
     Fs__ApplicationDescription *app; /* one of these two is NULL */
@@ -29,7 +29,7 @@ struct targets {
 /* An order under the id that a leader has stored it with. */
 struct entry {
     char *id;
-    struct order *order;
+    struct submission *submission;
     bool live;       /* it is in the store, and has not ended */
     bool remembered; /* the store has a record of it, live or ended */
     int end_state;   /* as in its history record; -1 until there is one */
@@ -92,18 +92,18 @@ struct worker_facts {
 };
 
 /* A request that a client has made. */
-struct question {
+struct request {
     uint64_t id;
     void *body;
-    struct order *order;         /* what it submits, */
-    struct entry *entry;         /* or the app or driver that it is about, */
-    struct worker_facts *worker; /* or the worker */
-    unsigned targets;            /* the index of those that it asks for */
-    unsigned earlier_entries;    /* of an operator's order: how many there were when it was given */
+    struct submission *submission; /* what it submits, */
+    struct entry *entry;           /* or the app or driver that it is about, */
+    struct worker_facts *worker;   /* or the worker */
+    unsigned targets;              /* the index of those that it asks for */
+    unsigned earlier_entries; /* of an operator's order: how many there were when it was given */
 };
 
-#define question_type(question) (((const ProtobufCMessage *)(question)->body)->descriptor)
-#define question_is(question, Type) (question_type(question) == PB_DESCRIPTOR_##Type)
+#define request_type(request) (((const ProtobufCMessage *)(request)->body)->descriptor)
+#define request_is(request, Type) (request_type(request) == PB_DESCRIPTOR_##Type)
 
 struct term {
     struct node *leader;
@@ -113,31 +113,32 @@ struct term {
 };
 
 struct ledger {
-    GHashTable *orders_by_name;
+    GHashTable *submissions_by_name;
     GHashTable *entries_by_id;
-    GPtrArray *orders; /* these four oldest first */
+    GPtrArray *submissions; /* these four oldest first */
     GPtrArray *entries;
     GPtrArray *workers;
     GPtrArray *terms;
     GHashTable *sequences;  /* each that an app or a driver was stored with */
     GPtrArray *last_commit; /* the ops of the last multi that a leader had applied */
     unsigned elections;
-    GPtrArray *open_orders; /* of struct question: those of operators that have no answer yet */
+    GPtrArray *open_orders; /* of struct request: those of operators that have no answer yet */
 };
 
 void ledger_begin(struct world *world);
 
 /* These copy the descriptions. */
-struct order *ledger_add_app(struct node *client, const Fs__ApplicationDescription *description,
-                             const Fs__Profile *second_profile);
-struct order *ledger_add_driver(struct node *client, const Fs__DriverDescription *description);
+struct submission *ledger_add_app(struct node *client,
+                                  const Fs__ApplicationDescription *description,
+                                  const Fs__Profile *second_profile);
+struct submission *ledger_add_driver(struct node *client, const Fs__DriverDescription *description);
 struct worker_facts *ledger_add_worker(struct node *node, const Fs__WorkerDescription *description);
 
-struct entry *ledger_add_entry(struct order *order, const char *id);
+struct entry *ledger_add_entry(struct submission *submission, const char *id);
 void ledger_add_term(struct node *leader, uint64_t epoch);
 
 /* An operator gives an order, which may be carried out at any time until it is answered. */
-void ledger_open_order(struct world *world, struct question *question);
+void ledger_open_order(struct world *world, struct request *request);
 bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDescriptor *type);
 
 /* Whether an order to drain or undrain the worker's id has no answer yet. */
@@ -149,7 +150,7 @@ void note_message(const struct node *sender, const struct node *receiver, GBytes
 bool worker_was_silent(const struct worker_facts *worker, uint64_t epoch);
 
 /* NULL if there is none. */
-struct order *ledger_order(const struct world *world, const char *name);
+struct submission *ledger_submission(const struct world *world, const char *name);
 struct entry *ledger_entry(const struct world *world, const char *id);
 struct worker_facts *ledger_worker(const struct node *node);
 const struct term *ledger_term(const struct world *world);

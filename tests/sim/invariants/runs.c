@@ -39,7 +39,7 @@ static void check_room(const struct world *world, const struct run *run)
 /* Only supervision runs a driver again, and only if its success could not be known. */
 static void check_only_copy(const struct world *world, const struct run *run)
 {
-    bool supervised = run->entry->order->driver->supervise;
+    bool supervised = run->entry->submission->driver->supervise;
     FOR_EACH_VALUE (struct run, other, run->entry->runs) {
         if (other == run || !(other->started || other->on_machine))
             continue;
@@ -51,7 +51,7 @@ static void check_only_copy(const struct world *world, const struct run *run)
 
 static bool is_counted(const struct run *run, uint32_t profile_id)
 {
-    const Fs__ApplicationDescription *app = run->entry->order->app;
+    const Fs__ApplicationDescription *app = run->entry->submission->app;
     bool completed = app->run_to_completion && profile_id == 0 && run->succeeded &&
                      !run->worker->node->class->is_spark;
     return (run->on_machine || completed) && run->process->profile_id == profile_id &&
@@ -75,22 +75,22 @@ static void check_within_target(const struct world *world, const struct run *run
 static void check_first_launch(struct run *run, const Fs__Process *process)
 {
     const struct entry *entry = run->entry;
-    struct world *world = entry->order->client->world;
+    struct world *world = entry->submission->client->world;
     REQUIRE(world, run->number < entry->placed || !entry->live, STORE_THEN_TELL,
             "%s/%u is launched", entry->id, run->number);
     run->process = world_keep(world, pb_copy(process), pb_free);
 }
 
-struct run *check_launch(struct worker_facts *worker, const Fs__Message *order, bool late)
+struct run *check_launch(struct worker_facts *worker, const Fs__Message *launch, bool late)
 {
     const struct world *world = worker->node->world;
-    bool is_driver = order->body_case == FS__MESSAGE__BODY_LAUNCH_DRIVER;
+    bool is_driver = launch->body_case == FS__MESSAGE__BODY_LAUNCH_DRIVER;
     const Fs__Process *process =
-        is_driver ? order->launch_driver->process : order->launch_executor->process;
-    const char *name = is_driver ? order->launch_driver->description->name
-                                 : order->launch_executor->description->name;
-    struct entry *entry = check_id(ledger_order(world, name), process->id->owner);
-    const Fs__DriverDescription *driver = entry->order->driver;
+        is_driver ? launch->launch_driver->process : launch->launch_executor->process;
+    const char *name = is_driver ? launch->launch_driver->description->name
+                                 : launch->launch_executor->description->name;
+    struct entry *entry = check_id(ledger_submission(world, name), process->id->owner);
+    const Fs__DriverDescription *driver = entry->submission->driver;
 
     struct run *run = entry_run(entry, process->id->number);
     bool is_restart =
@@ -100,7 +100,7 @@ struct run *check_launch(struct worker_facts *worker, const Fs__Message *order, 
     if (!is_restart)
         check_first_launch(run, process);
     run->worker = worker;
-    run->epoch = order->epoch->counter;
+    run->epoch = launch->epoch->counter;
     run->late = late;
     run->on_machine = true;
 
@@ -111,19 +111,20 @@ struct run *check_launch(struct worker_facts *worker, const Fs__Message *order, 
     else
         check_within_target(world, run);
     g_ptr_array_add(worker->runs, run);
-    world->tally->processes++;
+    world->stats->processes++;
     return run;
 }
 
 void check_kill(const struct run *run)
 {
     const struct entry *entry = run->entry;
-    bool asked =
-        entry->order->driver ? entry->kill_asked || entry->order->kill_all_asked : run->kill_asked;
+    bool asked = entry->submission->driver ? entry->kill_asked || entry->submission->kill_all_asked
+                                           : run->kill_asked;
     /* A stock worker obeys a launch on a link that it has left, even one that was written off. */
     bool stale = run->app_heard_end && run->worker->node->class->is_spark;
-    REQUIRE(entry->order->client->world, asked || stale || !entry->live || run_may_be_given_up(run),
-            NOTHING_ENDED, "%s/%u is killed without cause", entry->id, run->number);
+    REQUIRE(entry->submission->client->world,
+            asked || stale || !entry->live || run_may_be_given_up(run), NOTHING_ENDED,
+            "%s/%u is killed without cause", entry->id, run->number);
 }
 
 void note_status(struct run *run, const Fs__ProcessStatus *status)

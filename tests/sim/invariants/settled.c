@@ -1,6 +1,5 @@
 #include "invariants/settled.h"
 
-#include "actors/master_host.h"
 #include "base/error.h"
 #include "invariants/fit.h"
 #include "invariants/promises.h"
@@ -9,11 +8,11 @@
 
 /* ---- The books ---- */
 
-static bool worker_matches(const Fs__MasterStateResponse *books, const struct worker_facts *worker,
-                           GError **error)
+static bool worker_matches(const Fs__MasterStateResponse *snapshot,
+                           const struct worker_facts *worker, GError **error)
 {
     const char *id = worker->description->id;
-    const Fs__WorkerSummary *listed = books_worker(books, worker);
+    const Fs__WorkerSummary *listed = summary_of_worker(snapshot, worker);
     if (!listed)
         return fail_with(error, "the leader does not list %s", id);
     if (listed->state != FS__WORKER_STATE__WORKER_ALIVE &&
@@ -39,15 +38,15 @@ static bool worker_matches(const Fs__MasterStateResponse *books, const struct wo
                      cores, memory_mb, gpus, booked->cores, booked->memory_mb, count_gpus(booked));
 }
 
-static bool app_matches(const struct world *world, const Fs__MasterStateResponse *books,
+static bool app_matches(const struct world *world, const Fs__MasterStateResponse *snapshot,
                         const Fs__AppSummary *app, GError **error)
 {
     const struct entry *entry = ledger_entry(world, app->id);
-    if (!entry || !entry->order->client->alive || app->state == FS__APP_STATE__APP_UNKNOWN)
+    if (!entry || !entry->submission->client->alive || app->state == FS__APP_STATE__APP_UNKNOWN)
         return fail_with(error, "%s is listed, but its driver is not there", app->id);
     int64_t cores = 0;
     FOR_EACH_VALUE (struct run, run, entry->runs)
-        cores += serves_demand(books, run) ? run->process->allocation->cores : 0;
+        cores += serves_demand(snapshot, run) ? run->process->allocation->cores : 0;
     return cores == app->cores || fail_with(error, "%s has %d cores, but the books say %d", app->id,
                                             (int)cores, (int)app->cores);
 }
@@ -66,25 +65,25 @@ static bool driver_matches(const struct world *world, const Fs__DriverSummary *d
                      PB_STATE_NAME(driver_state, driver->state), copies);
 }
 
-static bool books_match_processes(const struct world *world, const Fs__MasterStateResponse *books,
-                                  GError **error)
+static bool snapshot_matches_processes(const struct world *world,
+                                       const Fs__MasterStateResponse *snapshot, GError **error)
 {
     size_t workers = 0;
     FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers) {
         workers += worker->node->alive;
-        if (worker->node->alive && !worker_matches(books, worker, error))
+        if (worker->node->alive && !worker_matches(snapshot, worker, error))
             return false;
     }
-    for (size_t i = 0; i < books->n_workers; i++)
-        workers -= books->workers[i]->state != FS__WORKER_STATE__WORKER_DEAD;
+    for (size_t i = 0; i < snapshot->n_workers; i++)
+        workers -= snapshot->workers[i]->state != FS__WORKER_STATE__WORKER_DEAD;
     if (workers != 0)
         return fail_with(error, "the leader lists a worker that is gone");
-    for (size_t i = 0; i < books->n_active_apps; i++) {
-        if (!app_matches(world, books, books->active_apps[i], error))
+    for (size_t i = 0; i < snapshot->n_active_apps; i++) {
+        if (!app_matches(world, snapshot, snapshot->active_apps[i], error))
             return false;
     }
-    for (size_t i = 0; i < books->n_active_drivers; i++) {
-        if (!driver_matches(world, books->active_drivers[i], error))
+    for (size_t i = 0; i < snapshot->n_active_drivers; i++) {
+        if (!driver_matches(world, snapshot->active_drivers[i], error))
             return false;
     }
     return true;
@@ -103,7 +102,7 @@ static bool worker_record_is_true(const struct world *world, const struct znode 
             return record->drained && record->n_executors == 0;
         size_t executors = 0;
         FOR_EACH_VALUE (struct run, run, worker->runs)
-            executors += run->entry->order->app != NULL;
+            executors += run->entry->submission->app != NULL;
         for (size_t i = 0; i < record->n_executors; i++) {
             const Fs__ProcessId *id = record->executors[i]->id;
             if (!entry_run(ledger_entry(world, id->owner), id->number)->on_machine)
@@ -129,8 +128,8 @@ static GPtrArray *list_folder(const struct world *world, const char *name)
     return znodes_find(&world->zookeeper->znodes, path)->children;
 }
 
-static bool store_is_tidy(const struct world *world, const Fs__MasterStateResponse *books,
-                          unsigned masters, GError **error)
+static bool store_has_no_garbage(const struct world *world, const Fs__MasterStateResponse *snapshot,
+                                 unsigned masters, GError **error)
 {
     size_t records[FOLDER_COUNT] = {0};
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++) {
@@ -142,12 +141,13 @@ static bool store_is_tidy(const struct world *world, const Fs__MasterStateRespon
         }
     }
     size_t workers = 0;
-    for (size_t i = 0; i < books->n_workers; i++)
-        workers +=
-            books->workers[i]->state != FS__WORKER_STATE__WORKER_DEAD || books->workers[i]->drained;
-    if (records[FOLDER_APPS] != books->n_active_apps ||
-        records[FOLDER_DRIVERS] != books->n_active_drivers || records[FOLDER_WORKERS] != workers ||
-        records[FOLDER_HISTORY] != books->n_completed_apps + books->n_completed_drivers)
+    for (size_t i = 0; i < snapshot->n_workers; i++)
+        workers += snapshot->workers[i]->state != FS__WORKER_STATE__WORKER_DEAD ||
+                   snapshot->workers[i]->drained;
+    if (records[FOLDER_APPS] != snapshot->n_active_apps ||
+        records[FOLDER_DRIVERS] != snapshot->n_active_drivers ||
+        records[FOLDER_WORKERS] != workers ||
+        records[FOLDER_HISTORY] != snapshot->n_completed_apps + snapshot->n_completed_drivers)
         return fail_with(error, "the store and the books do not hold the same records");
     unsigned places = list_folder(world, "election")->len;
     return places == masters ||
@@ -156,10 +156,10 @@ static bool store_is_tidy(const struct world *world, const Fs__MasterStateRespon
 
 /* ---- All of it ---- */
 
-bool world_is_settled(struct world *world, GError **error)
+bool world_is_settled(struct world *world, const Fs__MasterStateResponse *snapshot, GError **error)
 {
     const struct term *term = ledger_term(world);
-    if (!term || !term->leader->alive)
+    if (!snapshot)
         return fail_with(error, "nobody leads");
     unsigned masters = 0;
     FOR_EACH_VALUE (struct machine, machine, world->machines) {
@@ -168,10 +168,10 @@ bool world_is_settled(struct world *world, GError **error)
         if (node && node->class->is_settled && !node->class->is_settled(node, term->leader, error))
             return false;
     }
-    g_autoptr(Fs__MasterStateResponse) books = master_host_books(term->leader);
-    if (!books_match_processes(world, books, error) || !all_that_fits_runs(world, books, error) ||
-        !store_is_tidy(world, books, masters, error))
+    if (!snapshot_matches_processes(world, snapshot, error) ||
+        !all_that_fits_runs(world, snapshot, error) ||
+        !store_has_no_garbage(world, snapshot, masters, error))
         return false;
-    check_books(world, books);
+    check_snapshot(world, snapshot);
     return true;
 }

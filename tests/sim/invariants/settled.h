@@ -5,4 +5,4 @@
 
 /* One master leads, its books equal the processes, all work that fits is running, every peer
  * follows the leader and has its answers, and the store holds all of that and no more. */
-bool world_is_settled(struct world *world, GError **error);
+bool world_is_settled(struct world *world, const Fs__MasterStateResponse *snapshot, GError **error);

@@ -38,9 +38,9 @@ static void check_app_end(const struct world *world, const struct entry *entry,
                           const Fs__AppSummary *app)
 {
     if (app->state == FS__APP_STATE__APP_FAILED) {
-        int64_t limit = world->shape.master_settings->max_executor_retries;
+        int64_t limit = world->scenario.master_settings->max_executor_retries;
         uint32_t failures = count_runs(entry, may_count_as_failure);
-        REQUIRE(world, limit >= 0 && failures >= limit, OLD_AGE,
+        REQUIRE(world, limit >= 0 && failures >= limit, YOUNG_FAILURES,
                 "%s is FAILED, but %u of its executors failed young", app->id, failures);
         return;
     }
@@ -48,7 +48,7 @@ static void check_app_end(const struct world *world, const struct entry *entry,
             app->state == FS__APP_STATE__APP_KILLED
                 ? entry->kill_asked
                 : entry->unregistering ||
-                      may_be_given_up(entry->order->client, ledger_term(world)->epoch),
+                      may_be_given_up(entry->submission->client, ledger_term(world)->epoch),
             NOTHING_ENDED, "%s ends without cause: %s", app->id, app->message);
 }
 
@@ -59,7 +59,7 @@ static bool driver_may_be_lost(const struct world *world, struct entry *entry,
     /* [A stock worker keeps no report], so a launch or an end can be lost with any link. */
     if (g_str_has_prefix(worker_id, STOCK_ID_PREFIX))
         return count_runs(entry, runs_within_reach) == 0;
-    if (entry->order->driver->supervise)
+    if (entry->submission->driver->supervise)
         return false;
     FOR_EACH_VALUE (struct run, run, entry->runs) {
         if (run->started || run->on_machine)
@@ -82,9 +82,9 @@ static bool driver_may_end(const struct world *world, struct entry *entry,
     case FS__DRIVER_STATE__DRIVER_FINISHED:
         return count_runs(entry, has_succeeded) > 0;
     case FS__DRIVER_STATE__DRIVER_KILLED:
-        return entry->kill_asked || entry->order->kill_all_asked;
+        return entry->kill_asked || entry->submission->kill_all_asked;
     case FS__DRIVER_STATE__DRIVER_FAILED:
-        return !entry->order->driver->supervise && count_runs(entry, has_failed) > 0;
+        return !entry->submission->driver->supervise && count_runs(entry, has_failed) > 0;
     default:
         if (summary->outcome->state == FS__PROCESS_STATE__PROCESS_FAILED)
             return count_runs(entry, has_failed_to_start) > 0;
@@ -99,24 +99,25 @@ static unsigned long number_in(const char *id)
     return strtoul(strrchr(id, '-') + 1, NULL, 10);
 }
 
-static struct entry *admit(struct world *world, const char *id, const char *name)
+static struct entry *check_new_id(struct world *world, const char *id, const char *name)
 {
-    struct order *order = ledger_order(world, name);
+    struct submission *submission = ledger_submission(world, name);
     REQUIRE(world, !ledger_entry(world, id), NO_REPEATED_ID, "%s is given to %s too", id, name);
     /* The time in an id would hide most repeats of its number. */
     REQUIRE(world,
             g_hash_table_add(world->ledger->sequences,
-                             GUINT_TO_POINTER(2 * number_in(id) + (order->app != NULL))),
+                             GUINT_TO_POINTER(2 * number_in(id) + (submission->app != NULL))),
             NO_REPEATED_ID, "the number in %s was used before", id);
 
     /* [Repeats] are known while a Spark app is live, and while a token's record is stored. */
-    FOR_EACH_VALUE (struct entry, before, order->entries) {
+    FOR_EACH_VALUE (struct entry, before, submission->entries) {
         REQUIRE(world,
-                order->client->class->is_spark ? !before->live
-                                               : !before->remembered || history_may_drop(order, 1),
+                submission->client->class->is_spark
+                    ? !before->live
+                    : !before->remembered || history_may_drop(submission, 1),
                 NOTHING_TWICE, "%s is stored as %s and as %s", name, before->id, id);
     }
-    return ledger_add_entry(order, id);
+    return ledger_add_entry(submission, id);
 }
 
 static void on_history(struct world *world, const char *id, GBytes *value)
@@ -125,7 +126,7 @@ static void on_history(struct world *world, const char *id, GBytes *value)
     g_autoptr(Fs__HistoryRecord) record = RECORD_OPEN(HistoryRecord, value, NULL);
     bool is_app = record->summary_case == FS__HISTORY_RECORD__SUMMARY_APP;
     if (!entry)
-        entry = admit(world, id, is_app ? record->app->name : record->driver->name);
+        entry = check_new_id(world, id, is_app ? record->app->name : record->driver->name);
     REQUIRE(world, entry->live, NOTHING_TWICE, "%s ends twice", id);
     if (is_app)
         check_app_end(world, entry, record->app);
@@ -139,7 +140,8 @@ static void on_history(struct world *world, const char *id, GBytes *value)
 static void on_history_removed(struct world *world, const char *id)
 {
     struct entry *entry = ledger_entry(world, id);
-    REQUIRE(world, history_may_drop(entry->order, 0), NOTHING_LOST, "%s leaves the history", id);
+    REQUIRE(world, history_may_drop(entry->submission, 0), NOTHING_LOST, "%s leaves the history",
+            id);
     entry->remembered = false;
 }
 
@@ -148,20 +150,21 @@ static void on_description_removed(struct world *world, const char *id)
     struct entry *entry = ledger_entry(world, id);
     if (!entry->live)
         return;
-    REQUIRE(world, history_may_drop(entry->order, 1), NOTHING_LOST, "%s goes without a trace", id);
+    REQUIRE(world, history_may_drop(entry->submission, 1), NOTHING_LOST, "%s goes without a trace",
+            id);
     entry->live = entry->remembered = false;
 }
 
 static void on_app(struct world *world, const char *id, GBytes *value)
 {
     g_autoptr(Fs__AppRecord) record = RECORD_OPEN(AppRecord, value, NULL);
-    admit(world, id, record->description->name);
+    check_new_id(world, id, record->description->name);
 }
 
 static void on_driver(struct world *world, const char *id, GBytes *value)
 {
     g_autoptr(Fs__DriverRecord) record = RECORD_OPEN(DriverRecord, value, NULL);
-    admit(world, id, record->description->name);
+    check_new_id(world, id, record->description->name);
 }
 
 static struct entry *update(struct world *world, const char *id, uint32_t placed)
@@ -185,7 +188,7 @@ static void on_app_state(struct world *world, const char *id, GBytes *value)
             entry->stored_targets.of[0]);
 
     uint32_t failures = count_runs(entry, may_count_as_failure);
-    REQUIRE(world, record->failures <= failures, OLD_AGE,
+    REQUIRE(world, record->failures <= failures, YOUNG_FAILURES,
             "%s counts %u failures, but %u of its executors failed young", id, record->failures,
             failures);
 
@@ -280,13 +283,13 @@ void check_multi(struct world *world, struct node *writer, GPtrArray *ops)
 
 /* ---- Books ---- */
 
-static void check_order(const struct world *world, const char *first, const char *second)
+static void check_queue_order(const struct world *world, const char *first, const char *second)
 {
     REQUIRE(world, number_in(first) < number_in(second), NOTHING_LOST,
             "%s has overtaken %s in the queue", first, second);
 }
 
-void check_books(struct world *world, const Fs__MasterStateResponse *books)
+void check_snapshot(struct world *world, const Fs__MasterStateResponse *snapshot)
 {
     size_t apps = 0;
     size_t drivers = 0;
@@ -294,20 +297,21 @@ void check_books(struct world *world, const Fs__MasterStateResponse *books)
         if (!entry->live)
             continue;
         bool listed = false;
-        for (size_t i = 0; entry->order->app && i < books->n_active_apps; i++)
-            listed |= g_str_equal(books->active_apps[i]->id, entry->id);
-        for (size_t i = 0; entry->order->driver && i < books->n_active_drivers; i++)
-            listed |= g_str_equal(books->active_drivers[i]->id, entry->id);
+        for (size_t i = 0; entry->submission->app && i < snapshot->n_active_apps; i++)
+            listed |= g_str_equal(snapshot->active_apps[i]->id, entry->id);
+        for (size_t i = 0; entry->submission->driver && i < snapshot->n_active_drivers; i++)
+            listed |= g_str_equal(snapshot->active_drivers[i]->id, entry->id);
         REQUIRE(world, listed, NOTHING_LOST, "the leader does not list %s", entry->id);
-        apps += entry->order->app != NULL;
-        drivers += entry->order->driver != NULL;
+        apps += entry->submission->app != NULL;
+        drivers += entry->submission->driver != NULL;
     }
-    REQUIRE(world, apps == books->n_active_apps && drivers == books->n_active_drivers,
+    REQUIRE(world, apps == snapshot->n_active_apps && drivers == snapshot->n_active_drivers,
             NOTHING_TWICE, "the leader lists work that has ended");
     for (size_t i = 1; i < apps; i++)
-        check_order(world, books->active_apps[i - 1]->id, books->active_apps[i]->id);
+        check_queue_order(world, snapshot->active_apps[i - 1]->id, snapshot->active_apps[i]->id);
     for (size_t i = 1; i < drivers; i++)
-        check_order(world, books->active_drivers[i - 1]->id, books->active_drivers[i]->id);
+        check_queue_order(world, snapshot->active_drivers[i - 1]->id,
+                          snapshot->active_drivers[i]->id);
     FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers)
-        check_listed_worker(books, worker);
+        check_listed_worker(snapshot, worker);
 }

@@ -69,19 +69,19 @@ void check_worker_removal(struct world *world, const char *id)
     }
 }
 
-const Fs__WorkerSummary *books_worker(const Fs__MasterStateResponse *books,
-                                      const struct worker_facts *worker)
+const Fs__WorkerSummary *summary_of_worker(const Fs__MasterStateResponse *snapshot,
+                                           const struct worker_facts *worker)
 {
-    for (size_t i = 0; i < books->n_workers; i++) {
-        if (worker_is(worker, books->workers[i]->description))
-            return books->workers[i];
+    for (size_t i = 0; i < snapshot->n_workers; i++) {
+        if (worker_is(worker, snapshot->workers[i]->description))
+            return snapshot->workers[i];
     }
     return NULL;
 }
 
-void check_listed_worker(const Fs__MasterStateResponse *books, const struct worker_facts *worker)
+void check_listed_worker(const Fs__MasterStateResponse *snapshot, const struct worker_facts *worker)
 {
-    const Fs__WorkerSummary *listed = books_worker(books, worker);
+    const Fs__WorkerSummary *listed = summary_of_worker(snapshot, worker);
     if (listed)
         check_flags(worker, listed->drained, listed->state != FS__WORKER_STATE__WORKER_ALIVE);
 }
@@ -104,12 +104,12 @@ static void check_drain_answer(struct worker_facts *worker, bool drained, bool s
     }
 }
 
-void check_worker_answer(const struct question *question, bool success)
+void check_worker_answer(const struct request *request, bool success)
 {
-    struct worker_facts *worker = question->worker;
+    struct worker_facts *worker = request->worker;
     const struct world *world = worker->node->world;
-    if (question_is(question, RequestDrain)) {
-        check_drain_answer(worker, ((const Fs__RequestDrain *)question->body)->drained, success);
+    if (request_is(request, RequestDrain)) {
+        check_drain_answer(worker, ((const Fs__RequestDrain *)request->body)->drained, success);
         return;
     }
     /* [A decommission can lapse], and one of a worker that is DEAD has no effect. */

@@ -4,9 +4,9 @@
 
 #define PARKED (NEVER - 1)
 
-void clock_init(struct clock *clock, struct dice *dice)
+void clock_init(struct clock *clock, struct rng *rng)
 {
-    *clock = (struct clock){.heap = g_ptr_array_new(), .dice = dice};
+    *clock = (struct clock){.heap = g_ptr_array_new(), .rng = rng};
 }
 
 void clock_clear(struct clock *clock)
@@ -73,7 +73,7 @@ void alarm_set_at(struct alarm *alarm, int64_t due_ms)
     if (alarm_is_set(alarm) && (alarm->queued ? due_ms <= clock->now_ms : due_ms == alarm->due_ms))
         return;
     alarm->queued = false;
-    place(alarm, MAX(due_ms, clock->now_ms), dice_throw(clock->dice));
+    place(alarm, MAX(due_ms, clock->now_ms), rng_next(clock->rng));
 }
 
 void alarm_queue(struct alarm *alarm, int64_t free_ms)

@@ -5,12 +5,12 @@
 #include <glib.h>
 
 #include "base/instant.h"
-#include "world/dice.h"
+#include "world/rng.h"
 
 struct clock {
     int64_t now_ms;
     GPtrArray *heap; /* of struct alarm, soonest first */
-    struct dice *dice;
+    struct rng *rng;
     uint64_t last_queued; /* the rank that alarm_queue() gave last */
 };
 
@@ -26,7 +26,7 @@ struct alarm {
     unsigned slot; /* its index in the heap, plus one; 0 unless it is set */
 };
 
-void clock_init(struct clock *clock, struct dice *dice);
+void clock_init(struct clock *clock, struct rng *rng);
 void clock_clear(struct clock *clock);
 
 /* Moves on to the next alarm and returns it, no longer set; or to @until_ms, and returns NULL. */

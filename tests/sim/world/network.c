@@ -40,7 +40,7 @@ static void probe_soon(struct socket *socket)
     if (alarm_is_set(&socket->kernel) || socket->node->class->is_spark)
         return;
     socket->heard_ms = world_now_ms(world);
-    alarm_set_in(&socket->kernel, dice_between(&world->dice, 1, world->shape.keepalive_ms));
+    alarm_set_in(&socket->kernel, rng_between(&world->rng, 1, world->scenario.keepalive_ms));
 }
 
 static void shut(struct socket *socket)
@@ -73,9 +73,9 @@ static void close_socket(struct socket *socket)
         return;
     }
     /* Closing with input unread resets the connection, and that discards output. */
-    struct dice *dice = &socket->node->world->dice;
-    if (dice_one_in(dice, 4))
-        pipe_truncate(&socket->out, dice_between(dice, 0, socket->out.items.length));
+    struct rng *rng = &socket->node->world->rng;
+    if (rng_one_in(rng, 4))
+        pipe_truncate(&socket->out, rng_between(rng, 0, socket->out.items.length));
     pipe_push(&socket->out, NULL);
 }
 
@@ -92,10 +92,10 @@ static void probe(void *owner)
     if (path_is_open(socket->node->machine, socket->target)) {
         if (!socket->peer->open && socket->peer->out.items.length == 0)
             abandon(socket, LINK_CLOSED);
-    } else if (world_now_ms(world) >= socket->heard_ms + world->shape.tcp_timeout_ms) {
+    } else if (world_now_ms(world) >= socket->heard_ms + world->scenario.tcp_timeout_ms) {
         abandon(socket, LINK_CLOSED);
     } else {
-        alarm_set_in(&socket->kernel, world->shape.keepalive_ms / 2);
+        alarm_set_in(&socket->kernel, world->scenario.keepalive_ms / 2);
     }
 }
 
@@ -123,7 +123,7 @@ static struct socket *draw_socket(const struct node *node)
     struct socket *drawn = NULL;
     uint64_t weights = 0;
     FOR_EACH_VALUE (struct socket, socket, node->sockets) {
-        if (socket->peer && dice_prefers(&node->world->dice, socket->messages + 1, &weights))
+        if (socket->peer && rng_prefers(&node->world->rng, socket->messages + 1, &weights))
             drawn = socket;
     }
     return drawn;
@@ -158,8 +158,8 @@ struct machine *network_hold_link(struct node *node, int64_t duration_ms)
     socket->out.held_until_ms = world_now_ms(world) + duration_ms;
     struct alarm *breaking = WORLD_NEW(world, struct alarm);
     *breaking = world_alarm(world, node, break_but_deliver, socket);
-    if (!dice_one_in(&world->dice, 4))
-        alarm_set_in(breaking, dice_between(&world->dice, 0, duration_ms));
+    if (!rng_one_in(&world->rng, 4))
+        alarm_set_in(breaking, rng_between(&world->rng, 0, duration_ms));
     return socket->target;
 }
 
@@ -268,7 +268,7 @@ static void send_message(struct socket *socket, GBytes *message)
     if (socket->out.items.length == 1)
         socket->heard_ms = world_now_ms(world);
     else if (socket->out.stalled &&
-             world_now_ms(world) > socket->heard_ms + world->shape.retransmission_ms) {
+             world_now_ms(world) > socket->heard_ms + world->scenario.retransmission_ms) {
         socket->kernel.ring = time_out;
         alarm_set_in(&socket->kernel, 0);
     }

@@ -21,7 +21,7 @@ void node_start(struct node *node, const struct node_class *class, struct machin
         .machine = machine,
         .port = port,
         .alive = true,
-        .steady_offset_ms = dice_between(&world->dice, 1, INT32_MAX),
+        .steady_offset_ms = rng_between(&world->rng, 1, INT32_MAX),
         .wake = world_alarm(world, node, wake, node),
         .answered_dial_ms = NEVER,
         .sockets = world_array(world),
@@ -42,7 +42,7 @@ void node_end(struct node *node, const char *how)
     if (node->class->on_end)
         node->class->on_end(node);
     clock_retry_parked(&world->clock);
-    alarm_set_in(&node->machine->start_next, dice_magnitude(&world->dice, 4000));
+    alarm_set_in(&node->machine->start_next, rng_magnitude(&world->rng, 4000));
 }
 
 void node_finish_step(struct node *node)
@@ -51,10 +51,10 @@ void node_finish_step(struct node *node)
     if (!node->alive || node->machine->role != HOSTS_MASTER)
         return;
     bool overloaded = world_now_ms(world) < node->overloaded_until_ms;
-    int64_t longest_ms =
-        overloaded ? world->shape.master_settings->worker_timeout_ms / 4 : world->shape.step_ms;
+    int64_t longest_ms = overloaded ? world->scenario.master_settings->worker_timeout_ms / 4
+                                    : world->scenario.step_ms;
     if (longest_ms > 0)
-        node->busy_until_ms = world_now_ms(world) + dice_between(&world->dice, 0, longest_ms);
+        node->busy_until_ms = world_now_ms(world) + rng_between(&world->rng, 0, longest_ms);
 }
 
 struct instant node_now(const struct node *node)

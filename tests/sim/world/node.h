@@ -11,7 +11,7 @@ struct node_class {
     void (*on_end)(struct node *node);     /* frees what it holds, and cancels its alarms */
 
     /* These may be NULL. */
-    void (*on_whim)(struct node *node); /* its user wants something new */
+    void (*on_user_action)(struct node *node); /* its user wants something new */
     bool (*is_settled)(const struct node *node, const struct node *leader, GError **error);
 
     bool is_spark; /* which sets no TCP keepalive */

@@ -9,8 +9,8 @@ int64_t path_latency_ms(const struct machine *from, const struct machine *to)
 {
     struct world *world = from->world;
     if (from->slow_to & to->bit)
-        return dice_magnitude(&world->dice, world->shape.tcp_timeout_ms / 4);
-    return dice_between(&world->dice, 0, world->shape.latency_ms);
+        return rng_magnitude(&world->rng, world->scenario.tcp_timeout_ms / 4);
+    return rng_between(&world->rng, 0, world->scenario.latency_ms);
 }
 
 static void send_first(struct pipe *pipe)
@@ -22,7 +22,7 @@ static void send_first(struct pipe *pipe)
 static void arrive(void *owner)
 {
     struct pipe *pipe = owner;
-    struct dice *dice = &pipe->to->world->dice;
+    struct rng *rng = &pipe->to->world->rng;
     if (!path_is_open(pipe->from, pipe->to->machine)) {
         pipe->stalled = true;
         alarm_park(&pipe->arrival);
@@ -34,7 +34,7 @@ static void arrive(void *owner)
     }
     if (pipe->stalled) {
         pipe->stalled = false;
-        alarm_set_in(&pipe->arrival, dice_magnitude(dice, LONGEST_RETRANSMISSION_MS));
+        alarm_set_in(&pipe->arrival, rng_magnitude(rng, LONGEST_RETRANSMISSION_MS));
         return;
     }
     /* A process that has been busy reads all that has piled up on a socket in one turn. */
@@ -47,7 +47,7 @@ static void arrive(void *owner)
     /* What was sent together mostly arrives together. */
     if (pipe->items.length == 0)
         alarm_cancel(&pipe->arrival);
-    else if (!dice_one_in(dice, 8))
+    else if (!rng_one_in(rng, 8))
         alarm_set_in(&pipe->arrival, 0);
     send_first(pipe);
 }

@@ -7,46 +7,47 @@ enum {
     MAX_STEPS_PER_INSTANT = 100 * 1000
 };
 
-struct belonging {
+struct allocation {
     void *thing;
     GDestroyNotify release;
 };
 
-void world_init(struct world *world, uint64_t seed, struct tally *tally, bool traced)
+void world_init(struct world *world, uint64_t seed, struct stats *stats, bool traced)
 {
     *world = (struct world){
-        .dice = {dice_throw(&(struct dice){seed})},
-        .tally = tally,
+        .rng = {rng_next(&(struct rng){seed})},
+        .stats = stats,
         .traced = traced,
-        .belongings = g_array_new(FALSE, FALSE, sizeof(struct belonging)),
+        .allocations = g_array_new(FALSE, FALSE, sizeof(struct allocation)),
     };
-    clock_init(&world->clock, &world->dice);
-    shape_draw(&world->shape, &world->dice);
+    clock_init(&world->clock, &world->rng);
+    scenario_draw(&world->scenario, &world->rng);
     world->machines = world_array(world);
-    world->troubles = world_array(world);
+    world->disruptions = world_array(world);
     world->sockets = world_array(world);
 }
 
 void world_clear(struct world *world)
 {
-    world->tally->simulated_ms += world_now_ms(world);
+    world->stats->simulated_ms += world_now_ms(world);
     world->traced = false;
     FOR_EACH_VALUE (struct machine, machine, world->machines) {
         if (machine_process(machine))
             node_end(machine->node, "the run is over");
     }
-    for (unsigned i = world->belongings->len; i-- > 0;) {
-        const struct belonging *belonging = &g_array_index(world->belongings, struct belonging, i);
-        belonging->release(belonging->thing);
+    for (unsigned i = world->allocations->len; i-- > 0;) {
+        const struct allocation *allocation =
+            &g_array_index(world->allocations, struct allocation, i);
+        allocation->release(allocation->thing);
     }
-    g_array_unref(world->belongings);
-    shape_clear(&world->shape);
+    g_array_unref(world->allocations);
+    scenario_clear(&world->scenario);
     clock_clear(&world->clock);
 }
 
 void *world_keep(struct world *world, void *thing, GDestroyNotify release)
 {
-    g_array_append_vals(world->belongings, &(struct belonging){thing, release}, 1);
+    g_array_append_vals(world->allocations, &(struct allocation){thing, release}, 1);
     return thing;
 }
 
@@ -79,7 +80,7 @@ void world_run(struct world *world, int64_t duration_ms, unsigned most_steps)
         struct node *node = alarm->node;
         alarm->queued = false;
         world->acting = node;
-        world->tally->steps++;
+        world->stats->steps++;
         if (world_now_ms(world) != before_ms)
             world->steps_this_instant = 0;
         REQUIRE(world, ++world->steps_this_instant < MAX_STEPS_PER_INSTANT, "nothing spins",

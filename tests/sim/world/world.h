@@ -4,7 +4,7 @@
 
 #include "base/collections.h"
 #include "world/clock.h"
-#include "world/shape.h"
+#include "world/scenario.h"
 
 enum machine_role {
     HOSTS_ZOOKEEPER,
@@ -44,7 +44,7 @@ struct machine {
 };
 
 /* Counts that are summed over runs. */
-struct tally {
+struct stats {
     uint64_t steps;
     uint64_t simulated_ms;
     uint64_t faults;
@@ -54,15 +54,15 @@ struct tally {
 };
 
 struct world {
-    struct dice dice;
+    struct rng rng;
     struct clock clock;
-    struct shape shape;
-    struct tally *tally;
+    struct scenario scenario;
+    struct stats *stats;
     bool traced;
-    bool calm; /* there will be no more faults, new work or exits */
+    bool faults_stopped; /* there will be no more faults, new work or exits */
 
     GPtrArray *machines; /* the masters first */
-    GPtrArray *troubles;
+    GPtrArray *disruptions;
     GPtrArray *sockets;
     struct zookeeper *zookeeper;
     struct ledger *ledger;
@@ -71,10 +71,10 @@ struct world {
 
     const struct node *acting; /* whose step this is, if anyone's */
     unsigned steps_this_instant;
-    GArray *belongings;
+    GArray *allocations;
 };
 
-void world_init(struct world *world, uint64_t seed, struct tally *tally, bool traced);
+void world_init(struct world *world, uint64_t seed, struct stats *stats, bool traced);
 void world_clear(struct world *world);
 
 /* Has @thing passed to @release when the run ends, latest first, and returns it. */

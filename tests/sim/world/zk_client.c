@@ -24,7 +24,7 @@ struct zk_client {
 };
 
 /* A write that outlives its connection. */
-struct straggler {
+struct late_write {
     struct zk_session *session;
     GPtrArray *ops;
     struct alarm arrival;
@@ -87,32 +87,32 @@ void zk_client_call(struct zk_client *client, GQueue *calls)
 
 /* ---- Losing the connection ---- */
 
-static void straggle_in(void *owner)
+static void apply_late_write(void *owner)
 {
-    struct straggler *straggler = owner;
-    struct zk_call call = {.kind = CALL_MULTI, .ops = straggler->ops};
-    if (!straggler->session->ended)
-        zk_answer_free(zk_session_serve(straggler->session, &call));
+    struct late_write *late_write = owner;
+    struct zk_call call = {.kind = CALL_MULTI, .ops = late_write->ops};
+    if (!late_write->session->ended)
+        zk_answer_free(zk_session_serve(late_write->session, &call));
 }
 
-static void let_straggle(struct zk_client *client, const struct zk_call *call)
+static void delay_write(struct zk_client *client, const struct zk_call *call)
 {
     struct world *world = client->node->world;
-    struct straggler *straggler = WORLD_NEW(world, struct straggler);
-    *straggler = (struct straggler){
+    struct late_write *late_write = WORLD_NEW(world, struct late_write);
+    *late_write = (struct late_write){
         .session = client->session,
         .ops = world_keep(world, g_ptr_array_ref(call->ops), (GDestroyNotify)g_ptr_array_unref),
-        .arrival = world_alarm(world, &client->server->node, straggle_in, straggler),
+        .arrival = world_alarm(world, &client->server->node, apply_late_write, late_write),
     };
-    alarm_set_in(&straggler->arrival, dice_magnitude(&world->dice, client->timeout_ms));
+    alarm_set_in(&late_write->arrival, rng_magnitude(&world->rng, client->timeout_ms));
 }
 
-static void sever(struct zk_client *client)
+static void drop_connection(struct zk_client *client)
 {
     struct zk_call *call;
     while ((call = g_queue_pop_head(&client->requests.items))) {
-        if (call->kind == CALL_MULTI && dice_one_in(&client->node->world->dice, 2))
-            let_straggle(client, call);
+        if (call->kind == CALL_MULTI && rng_one_in(&client->node->world->rng, 2))
+            delay_write(client, call);
     }
     pipe_truncate(&client->requests, 0);
     pipe_truncate(&client->replies, 0);
@@ -124,7 +124,7 @@ void zk_client_break_connection(struct zk_client *client)
 {
     if (!client->connected || client->broken)
         return;
-    sever(client);
+    drop_connection(client);
     client->broken = true;
     alarm_set_in(&client->loss, latency_ms(client));
 }
@@ -139,13 +139,13 @@ void zk_client_expire(struct zk_client *client)
 static void on_session_changed(struct zk_connection *connection)
 {
     struct zk_client *client = (struct zk_client *)connection;
-    struct dice *dice = &client->node->world->dice;
+    struct rng *rng = &client->node->world->rng;
     if (reaches_server(client) && !client->session->ended)
         alarm_cancel(&client->loss);
     else if (reaches_server(client))
         alarm_set_in(&client->loss, latency_ms(client));
     else if (!alarm_is_set(&client->loss))
-        alarm_set_in(&client->loss, dice_between(dice, 1, 2) * client->timeout_ms / 3);
+        alarm_set_in(&client->loss, rng_between(rng, 1, 2) * client->timeout_ms / 3);
 }
 
 static void notice_loss(void *owner)
@@ -153,14 +153,14 @@ static void notice_loss(void *owner)
     struct zk_client *client = owner;
     struct world *world = client->node->world;
     TRACE(world, "lost the connection to ZooKeeper");
-    sever(client);
+    drop_connection(client);
     client->connected = client->broken = false;
-    if (dice_one_in(&world->dice, 2))
+    if (rng_one_in(&world->rng, 2))
         fail_calls(client);
     client->observer.on_session_event(client->node, SESSION_DISCONNECTED);
     fail_calls(client);
     alarm_set_in(&client->renewal, client->timeout_ms);
-    alarm_set_in(&client->connect, dice_magnitude(&world->dice, client->timeout_ms / 8));
+    alarm_set_in(&client->connect, rng_magnitude(&world->rng, client->timeout_ms / 8));
 }
 
 /* ---- Connecting ---- */
@@ -203,7 +203,7 @@ struct zk_client *zk_client_new(struct node *node, struct zk_client_observer obs
         .node = node,
         .server = world->zookeeper,
         .observer = observer,
-        .timeout_ms = world->shape.master_settings->session_timeout_ms,
+        .timeout_ms = world->scenario.master_settings->session_timeout_ms,
         .requests = {.from = node->machine, .deliver = on_request, .owner = client},
         .replies = {.from = world->zookeeper->node.machine,
                     .deliver = on_reply,
@@ -222,7 +222,7 @@ struct zk_client *zk_client_new(struct node *node, struct zk_client_observer obs
 void zk_client_end(struct zk_client *client, bool orderly)
 {
     bool in_touch = client->connected && !client->broken && reaches_server(client);
-    sever(client);
+    drop_connection(client);
     if (orderly && in_touch && !client->server->node.paused)
         zk_client_expire(client);
     g_queue_clear_full(&client->in_flight, (GDestroyNotify)zk_call_free);

@@ -32,24 +32,24 @@ static void fire_watches(struct zookeeper *zookeeper)
 }
 
 /* Pings are not simulated: a session is kept alive for as long as they would get through. */
-static void review(struct zk_session *session)
+static void update_expiry(struct zk_session *session)
 {
     const struct node *server = &session->server->node;
     const struct node *owner = session->owner;
-    int64_t timeout_ms = server->world->shape.master_settings->session_timeout_ms;
+    int64_t timeout_ms = server->world->scenario.master_settings->session_timeout_ms;
     if (session->connection && !owner->paused && path_is_open(owner->machine, server->machine)) {
         alarm_cancel(&session->expiry);
     } else if (!alarm_is_set(&session->expiry)) {
         /* The last ping is up to a third of the timeout old, and expiry waits for a tick. */
         alarm_set_in(&session->expiry,
-                     dice_between(&server->world->dice, timeout_ms * 2 / 3, timeout_ms * 4 / 3));
+                     rng_between(&server->world->rng, timeout_ms * 2 / 3, timeout_ms * 4 / 3));
     }
 }
 
 void zookeeper_on_paths_changed(struct zookeeper *zookeeper)
 {
     FOR_EACH_VALUE (struct zk_session, session, zookeeper->sessions) {
-        review(session);
+        update_expiry(session);
         if (session->connection)
             session->connection->on_session_changed(session->connection);
     }
@@ -89,7 +89,7 @@ void zk_session_attach(struct zk_session *session, struct zk_connection *connect
 {
     session->connection = connection;
     if (!session->ended)
-        review(session);
+        update_expiry(session);
 }
 
 /* ---- Calls ---- */
@@ -116,7 +116,7 @@ static struct zk_reply serve_multi(struct zk_session *session, GPtrArray *ops)
     if (world->traced)
         trace_multi(session, ops, reply.result);
     if (reply.result == RESULT_OK) {
-        world->tally->multis++;
+        world->stats->multis++;
         zookeeper->on_applied(world, session->owner, ops);
         fire_watches(zookeeper);
     }

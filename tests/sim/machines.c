@@ -1,4 +1,4 @@
-#include "cast.h"
+#include "machines.h"
 
 #include "actors/master_host.h"
 #include "actors/native_client.h"
@@ -35,11 +35,11 @@ static void start_next(void *owner)
     struct machine *machine = owner;
     if (machine->powered_off)
         set_power(machine, false);
-    if (roles[machine->role].is_daemon || !machine->world->calm)
+    if (roles[machine->role].is_daemon || !machine->world->faults_stopped)
         roles[machine->role].start(machine);
 }
 
-void cast_power_off(struct machine *machine)
+void machine_power_off(struct machine *machine)
 {
     machine->powered_off = true;
     node_end(machine->node, "its machine loses power");
@@ -55,9 +55,9 @@ static struct machine *add_machine(struct world *world, enum machine_role role, 
         .bit = (machine_set)1 << world->machines->len,
         .start_next = world_alarm(world, NULL, start_next, machine),
     };
-    if (world->shape.has_nat && role != HOSTS_MASTER && role != HOSTS_ZOOKEEPER)
-        machine->inbound = DICE_PICK(&world->dice, INBOUND_OPEN, INBOUND_REFUSED, INBOUND_REFUSED,
-                                     INBOUND_DROPPED);
+    if (world->scenario.has_nat && role != HOSTS_MASTER && role != HOSTS_ZOOKEEPER)
+        machine->inbound =
+            RNG_PICK(&world->rng, INBOUND_OPEN, INBOUND_REFUSED, INBOUND_REFUSED, INBOUND_DROPPED);
     g_snprintf(machine->name, sizeof machine->name, "%c%u", roles[role].letter, number);
     g_ptr_array_add(world->machines, machine);
     return machine;
@@ -67,15 +67,15 @@ static void add_machines(struct world *world, enum machine_role role, unsigned c
 {
     for (unsigned number = 1; number <= count; number++)
         alarm_set_in(&add_machine(world, role, number)->start_next,
-                     dice_magnitude(&world->dice, 200));
+                     rng_magnitude(&world->rng, 200));
 }
 
 static void plant_foreign_record(struct world *world)
 {
-    enum folder folder = dice_between(&world->dice, 0, FOLDER_COUNT - 1);
+    enum folder folder = rng_between(&world->rng, 0, FOLDER_COUNT - 1);
     g_autofree char *parent = g_strconcat(STORE_ROOT "/", folder_name(folder), NULL);
     g_autofree char *path = g_strconcat(parent, "/" FOREIGN_ID, NULL);
-    g_autoptr(GBytes) data = dice_one_in(&world->dice, 2)
+    g_autoptr(GBytes) data = rng_one_in(&world->rng, 2)
                                  ? g_bytes_new_static("\xac\xed", 2)
                                  : pb_pack(PB(RecordHeader, .format = RECORD_FORMAT + 1));
     g_autoptr(GPtrArray) ops = zk_ops_new();
@@ -86,34 +86,34 @@ static void plant_foreign_record(struct world *world)
     znodes_multi(&world->zookeeper->znodes, ops, NULL);
 }
 
-void cast_assemble(struct world *world)
+void machines_create(struct world *world)
 {
-    const struct shape *shape = &world->shape;
-    add_machines(world, HOSTS_MASTER, shape->masters);
-    add_machines(world, HOSTS_NATIVE_WORKER, shape->native_workers);
-    add_machines(world, HOSTS_SPARK_WORKER, shape->spark_workers);
-    add_machines(world, HOSTS_NATIVE_CLIENT, shape->native_clients);
-    add_machines(world, HOSTS_SPARK_DRIVER, shape->spark_drivers);
+    const struct scenario *scenario = &world->scenario;
+    add_machines(world, HOSTS_MASTER, scenario->masters);
+    add_machines(world, HOSTS_NATIVE_WORKER, scenario->native_workers);
+    add_machines(world, HOSTS_SPARK_WORKER, scenario->spark_workers);
+    add_machines(world, HOSTS_NATIVE_CLIENT, scenario->native_clients);
+    add_machines(world, HOSTS_SPARK_DRIVER, scenario->spark_drivers);
     start_next(add_machine(world, HOSTS_ZOOKEEPER, 1));
     world->zookeeper->on_applied = check_multi;
     world->on_message = note_message;
-    if (shape->has_foreign_records)
+    if (scenario->has_foreign_records)
         plant_foreign_record(world);
 }
 
-struct node *cast_draw(struct world *world, machine_set among)
+struct node *machines_draw_process(struct world *world, machine_set among)
 {
     struct node *drawn = NULL;
     unsigned seen = 0;
     FOR_EACH_VALUE (struct machine, machine, world->machines) {
         struct node *node = machine_process(machine);
-        if (machine->bit & among && node && !node->paused && dice_one_in(&world->dice, ++seen))
+        if (machine->bit & among && node && !node->paused && rng_one_in(&world->rng, ++seen))
             drawn = node;
     }
     return drawn;
 }
 
-machine_set cast_machines(const struct world *world, enum machine_role role)
+machine_set machines_with_role(const struct world *world, enum machine_role role)
 {
     machine_set set = 0;
     FOR_EACH_VALUE (struct machine, machine, world->machines)

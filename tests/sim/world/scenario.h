@@ -1,10 +1,10 @@
-/* shape.h - what a seed decides before its run begins: the cluster and its settings. */
+/* scenario.h - what a seed decides before its run begins: the cluster and its settings. */
 #pragma once
 
 #include "settings/settings.h"
-#include "world/dice.h"
+#include "world/rng.h"
 
-struct shape {
+struct scenario {
     unsigned masters;
     unsigned native_workers;
     unsigned spark_workers;
@@ -36,8 +36,8 @@ struct shape {
 
 #define MASTER_PORT 7077
 
-void shape_draw(struct shape *shape, struct dice *dice);
-void shape_clear(struct shape *shape);
+void scenario_draw(struct scenario *scenario, struct rng *rng);
+void scenario_clear(struct scenario *scenario);
 
 /* The caller owns the result. */
-char *shape_describe(const struct shape *shape);
+char *scenario_describe(const struct scenario *scenario);

@@ -2,18 +2,18 @@
 #include "invariants/promises.h"
 #include "world/trace.h"
 
-struct entry *check_id(struct order *order, const char *id)
+struct entry *check_id(struct submission *submission, const char *id)
 {
-    struct world *world = order->client->world;
+    struct world *world = submission->client->world;
     struct entry *entry = ledger_entry(world, id);
-    if (!entry && world->shape.has_short_history) {
+    if (!entry && world->scenario.has_short_history) {
         /* It can end and leave the history within the commit that was to store it. */
-        entry = ledger_add_entry(order, id);
+        entry = ledger_add_entry(submission, id);
         entry->live = entry->remembered = false;
     }
-    REQUIRE(world, entry, STORE_THEN_TELL, "%s is heard of as %s", order->name, id);
-    REQUIRE(world, entry->order == order, NO_REPEATED_ID, "%s is given %s, which is the id of %s",
-            order->name, id, entry->order->name);
+    REQUIRE(world, entry, STORE_THEN_TELL, "%s is heard of as %s", submission->name, id);
+    REQUIRE(world, entry->submission == submission, NO_REPEATED_ID,
+            "%s is given %s, which is the id of %s", submission->name, id, entry->submission->name);
     return entry;
 }
 
@@ -41,29 +41,30 @@ static struct run *told_run(const struct world *world, struct entry *entry, uint
     return entry_run(entry, number);
 }
 
-static void check_removed(const struct order *order, const Fs__ApplicationRemoved *removed)
+static void check_removed(const struct submission *submission,
+                          const Fs__ApplicationRemoved *removed)
 {
-    const struct world *world = order->client->world;
+    const struct world *world = submission->client->world;
     bool ended = false;
-    FOR_EACH_VALUE (struct entry, entry, order->entries)
+    FOR_EACH_VALUE (struct entry, entry, submission->entries)
         ended |= !entry->live;
     REQUIRE(world, ended, NOTHING_ENDED, "%s is live, but is told that it was removed: %s",
-            order->name, removed->message);
+            submission->name, removed->message);
 }
 
-void check_app_news(struct order *order, struct entry *entry, const Fs__Message *news)
+void check_app_update(struct submission *submission, struct entry *entry, const Fs__Message *update)
 {
-    const struct world *world = order->client->world;
-    if (news->body_case == FS__MESSAGE__BODY_APPLICATION_REMOVED)
-        check_removed(order, news->application_removed);
+    const struct world *world = submission->client->world;
+    if (update->body_case == FS__MESSAGE__BODY_APPLICATION_REMOVED)
+        check_removed(submission, update->application_removed);
     if (!entry)
         return;
-    if (news->body_case == FS__MESSAGE__BODY_EXECUTOR_ADDED)
-        told_run(world, entry, news->executor_added->id)->app_heard_start = true;
-    if (news->body_case == FS__MESSAGE__BODY_EXECUTOR_UPDATED &&
-        process_has_ended(news->executor_updated->status))
-        check_end(world, told_run(world, entry, news->executor_updated->id),
-                  news->executor_updated->status);
+    if (update->body_case == FS__MESSAGE__BODY_EXECUTOR_ADDED)
+        told_run(world, entry, update->executor_added->id)->app_heard_start = true;
+    if (update->body_case == FS__MESSAGE__BODY_EXECUTOR_UPDATED &&
+        process_has_ended(update->executor_updated->status))
+        check_end(world, told_run(world, entry, update->executor_updated->id),
+                  update->executor_updated->status);
 }
 
 /* ---- Answers ---- */
@@ -89,64 +90,64 @@ static void check_kill_answer(const struct world *world, struct entry *entry, bo
     entry->kill_promised = true;
 }
 
-static void check_app_answer(const struct node *client, const struct question *question,
+static void check_app_answer(const struct node *client, const struct request *request,
                              const Fs__Answer *answer)
 {
     const struct world *world = client->world;
-    const char *request = question_type(question)->short_name;
-    struct entry *entry = question->entry;
+    const char *name = request_type(request)->short_name;
+    struct entry *entry = request->entry;
     /* A Spark driver may be asking a deposed master, or on a link that the leader has left. */
     if (!entry->live || (!answer->success && client->class->is_spark))
         return;
     REQUIRE(world, answer->success, NOTHING_LOST, "%s is live, but its %s is refused: %s",
-            entry->id, request, answer->message);
+            entry->id, name, answer->message);
 
-    if (question_is(question, RequestExecutors)) {
-        entry->promised_targets = MAX(entry->promised_targets, question->targets);
+    if (request_is(request, RequestExecutors)) {
+        entry->promised_targets = MAX(entry->promised_targets, request->targets);
         REQUIRE(world, entry_keeps_targets(entry), STORE_THEN_TELL,
                 "the targets of %s are confirmed", entry->id);
-    } else if (question_is(question, KillExecutors)) {
-        const Fs__KillExecutors *kill = question->body;
+    } else if (request_is(request, KillExecutors)) {
+        const Fs__KillExecutors *kill = request->body;
         entry_run(entry, kill->executor_ids[0])->kill_promised = true;
     } else {
         report_broken(world, STORE_THEN_TELL, "%s is live, but its %s is confirmed", entry->id,
-                      request);
+                      name);
     }
 }
 
-static void check_kill_all_answer(const struct world *world, const struct question *question)
+static void check_kill_all_answer(const struct world *world, const struct request *request)
 {
-    for (unsigned i = 0; i < question->earlier_entries; i++) {
+    for (unsigned i = 0; i < request->earlier_entries; i++) {
         struct entry *entry = world->ledger->entries->pdata[i];
-        if (entry->order->driver)
+        if (entry->submission->driver)
             check_kill_answer(world, entry, true);
     }
 }
 
-void check_answer(const struct node *client, const struct question *question,
+void check_answer(const struct node *client, const struct request *request,
                   const Fs__Message *answer)
 {
     const struct world *world = client->world;
     switch (answer->body_case) {
     case FS__MESSAGE__BODY_SUBMIT_DRIVER_RESPONSE:
         REQUIRE(world, answer->submit_driver_response->success, TRUTH, "%s is refused: %s",
-                question->order->name, answer->submit_driver_response->message);
-        check_id(question->order, answer->submit_driver_response->driver_id);
+                request->submission->name, answer->submit_driver_response->message);
+        check_id(request->submission, answer->submit_driver_response->driver_id);
         break;
     case FS__MESSAGE__BODY_KILL_DRIVER_RESPONSE:
-        check_kill_answer(world, question->entry, answer->kill_driver_response->success);
+        check_kill_answer(world, request->entry, answer->kill_driver_response->success);
         break;
     case FS__MESSAGE__BODY_DRIVER_STATUS_RESPONSE:
-        check_status(world, question->entry, answer->driver_status_response);
+        check_status(world, request->entry, answer->driver_status_response);
         break;
     case FS__MESSAGE__BODY_ANSWER:
-        if (question->entry)
-            check_app_answer(client, question, answer->answer);
-        else if (question->worker)
-            check_worker_answer(question, answer->answer->success);
-        else if (question_is(question, RequestKillAllDrivers))
-            check_kill_all_answer(world, question);
-        g_ptr_array_remove(world->ledger->open_orders, (void *)question);
+        if (request->entry)
+            check_app_answer(client, request, answer->answer);
+        else if (request->worker)
+            check_worker_answer(request, answer->answer->success);
+        else if (request_is(request, RequestKillAllDrivers))
+            check_kill_all_answer(world, request);
+        g_ptr_array_remove(world->ledger->open_orders, (void *)request);
         break;
     default:
         break;

@@ -1,0 +1,94 @@
+#include "world/scenario.h"
+
+#include <inttypes.h>
+
+static void draw_timeouts(struct settings *settings, struct rng *rng)
+{
+    settings->session_timeout_ms = RNG_PICK(rng, 400, 1000, 2000, 6000);
+    settings->worker_timeout_ms = RNG_PICK(rng, 4000, 4000, 12000, 60000);
+    settings->recovery_timeout_ms = settings->worker_timeout_ms * RNG_PICK(rng, 1, 1, 2);
+    settings->recovery_grace_ms = RNG_PICK(rng, 0, 20, 500, 500);
+    settings->dead_worker_persistence = RNG_PICK(rng, 0, 1, 15);
+}
+
+static void draw_policies(struct settings *settings, struct rng *rng)
+{
+    settings->spread_out_apps = rng_one_in(rng, 2);
+    settings->spread_out_drivers = rng_one_in(rng, 2);
+    settings->worker_policy = rng_between(rng, POLICY_CORES_FREE_DESC, POLICY_WORKER_ID);
+    settings->max_executor_retries = RNG_PICK(rng, -1, 1, 2, 10);
+    settings->decommission_enabled = true;
+    if (rng_one_in(rng, 8))
+        settings->default_cores = rng_between(rng, 2, 6);
+    if (rng_one_in(rng, 8))
+        settings->max_drivers = rng_between(rng, 1, 2);
+}
+
+static char *list_masters(unsigned count)
+{
+    GString *url = g_string_new("spark://");
+    for (unsigned i = 1; i <= count; i++)
+        g_string_append_printf(url, "%sm%u:%d", i > 1 ? "," : "", i, MASTER_PORT);
+    return g_string_free(url, FALSE);
+}
+
+void scenario_draw(struct scenario *scenario, struct rng *rng)
+{
+    *scenario = (struct scenario){.master_settings = settings_new(DAEMON_MASTER),
+                                  .worker_settings = settings_new(DAEMON_WORKER)};
+    scenario->masters = RNG_PICK(rng, 1, 2, 2, 2, 3, 3, 3, 5);
+    scenario->spark_workers = RNG_PICK(rng, 0, 0, 0, 1, 2);
+    scenario->native_workers = rng_between(rng, scenario->spark_workers ? 0 : 1, 2);
+    if (rng_one_in(rng, 50)) {
+        scenario->native_workers = rng_between(rng, 24, 44);
+        scenario->spark_workers *= 4;
+    }
+    scenario->has_nat = rng_one_in(rng, 4);
+    scenario->step_ms = RNG_PICK(rng, 0, 0, 1, 4);
+    scenario->native_clients = rng_between(rng, 1, 3);
+    scenario->spark_drivers = rng_between(rng, 0, 2);
+    scenario->has_gpus = rng_one_in(rng, 3);
+    scenario->batch_size = RNG_PICK(rng, 1, 400, 256 << 10);
+    scenario->cache_from = RNG_PICK(rng, 0, 2, 100);
+    scenario->stride = RNG_PICK(rng, 1, 10, 256);
+    scenario->stride_ms = RNG_PICK(rng, 1, 1, 10);
+    scenario->has_short_history = rng_one_in(rng, 5);
+    scenario->has_foreign_records = rng_one_in(rng, 10);
+    scenario->latency_ms = RNG_PICK(rng, 1, 3, 20);
+
+    struct settings *master = scenario->master_settings;
+    master->recovery_mode = RECOVERY_ZOOKEEPER;
+    draw_timeouts(master, rng);
+    draw_policies(master, rng);
+    /* With the shortest timeout, minutes of heartbeats would take too long to simulate. */
+    scenario->has_long_lives = master->worker_timeout_ms > 4000 && rng_one_in(rng, 6);
+    master->retained_apps = master->retained_drivers =
+        scenario->has_short_history ? rng_between(rng, 1, 3) : INT32_MAX;
+    scenario->keepalive_ms = master->worker_timeout_ms / 6;
+    scenario->tcp_timeout_ms = master->worker_timeout_ms / 2;
+    scenario->retransmission_ms = master->worker_timeout_ms * 4;
+    scenario->spark_retry_ms = master->worker_timeout_ms / 3;
+
+    struct settings *worker = scenario->worker_settings;
+    worker->worker_timeout_ms = master->worker_timeout_ms;
+    worker->decommission_enabled = true;
+    worker->master_url = list_masters(scenario->masters);
+}
+
+void scenario_clear(struct scenario *scenario)
+{
+    settings_free(scenario->worker_settings);
+    settings_free(scenario->master_settings);
+}
+
+char *scenario_describe(const struct scenario *scenario)
+{
+    const struct settings *master = scenario->master_settings;
+    return g_strdup_printf(
+        "session timeout %" PRId64 " ms, worker timeout %" PRId64 " ms, latency %" PRId64
+        " ms, batches of %zu bytes, cache from %zu records, "
+        "stride of %u, history of %" PRId64 ", steps of %" PRId64 " ms, %" PRId64 " retries",
+        master->session_timeout_ms, master->worker_timeout_ms, scenario->latency_ms,
+        scenario->batch_size, scenario->cache_from, scenario->stride, master->retained_apps,
+        scenario->step_ms, master->max_executor_retries);
+}
