@@ -13,7 +13,7 @@ enum {
     DAY_MS = 24 * 60 * 60 * 1000
 };
 
-/* Around one of the two timeouts that matter, or far below it. */
+/* Up to twice the worker timeout or the session timeout, and often far less. */
 static int64_t draw_duration_ms(struct world *world)
 {
     const struct settings *settings = world->scenario.master_settings;
@@ -239,7 +239,7 @@ static const struct fault {
 G_STATIC_ASSERT(G_N_ELEMENTS(faults) <= 8 * sizeof(fault_set));
 
 enum {
-    SURE_FAILOVERS = 4 /* the first faults, of which every run has one */
+    SURE_FAILOVERS = 4 /* the table's first rows, one of which every run uses */
 };
 
 fault_set faults_choose(struct world *world)

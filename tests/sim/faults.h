@@ -1,12 +1,12 @@
-/* faults.h - what goes wrong. Each run draws from some kinds only: mixing all of them always
- * would let the harshest hide the others. */
+/* faults.h - the faults that a run injects. Each run uses only some kinds, because the harshest
+ * would hide the effects of the others if all were always mixed. */
 #pragma once
 
 #include "world/world.h"
 
 typedef uint64_t fault_set;
 
-/* In half of all runs it spares the peers, so that no end of an executor has an excuse. */
+/* Half of all runs get only faults of masters and ZooKeeper, which excuse no loss of work. */
 fault_set faults_choose(struct world *world);
 
 /* Does nothing if the fault that it draws finds no victim. */

@@ -3,7 +3,7 @@
 
 #include "world/node.h"
 
-/* Adds the machines that the shape calls for. Their first processes start soon. */
+/* Adds the machines that the scenario calls for. Their first processes start soon. */
 void machines_create(struct world *world);
 
 /* A live process that is not paused, on a machine of @among. NULL if there is none. */

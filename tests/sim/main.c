@@ -1,5 +1,5 @@
-/* Plays one story for each seed of a range. A child process does the playing, so that a seed which
- * crashes it is named like one that breaks a promise. */
+/* Plays one story for each seed of a range. They run in a child process, so that the parent can
+ * name the seed even if it crashes the program. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -11,7 +11,7 @@ enum {
     MINUTE_MS = 60 * 1000
 };
 
-/* ---- The storm ---- */
+/* ---- While faults go on ---- */
 
 enum progress {
     NO_LEADER,
@@ -38,7 +38,8 @@ static void wait_for_leader(struct world *world, enum progress least)
         world_run(world, until_ms - world_now_ms(world), 4);
 }
 
-/* Counting steps puts the next fault into the midst of whatever is going on. */
+/* Waits are limited in steps as well as in time, so that the next fault often hits in the middle of
+ * an election or a commit. */
 static void let_some_time_pass(struct world *world)
 {
     struct rng *rng = &world->rng;
@@ -47,7 +48,7 @@ static void let_some_time_pass(struct world *world)
     unsigned scale = 1 + world->machines->len / 16;
     if (!rng_one_in(rng, 4))
         wait_for_leader(world, rng_one_in(rng, 3) ? LOADING : SERVING);
-    /* Restoring is so short that chance alone would hardly ever cut into it. */
+    /* Loading the records is so short that a random wait would hardly ever end inside it. */
     if (leaders_progress(world) == LOADING)
         world_run(world, settings->session_timeout_ms, rng_magnitude(rng, 32));
     else if (world->scenario.has_long_lives && rng_one_in(rng, 6))
@@ -83,9 +84,9 @@ static void inject_faults(struct world *world)
     }
 }
 
-/* ---- The calm ---- */
+/* ---- Once they have stopped ---- */
 
-/* No promise may depend on the return of a master that has died, as long as another lives. */
+/* At times a dead master is not restarted: the others must settle the cluster without it. */
 static void keep_a_master_away(struct world *world)
 {
     unsigned number = rng_between(&world->rng, 0, world->scenario.masters - 1);
@@ -119,15 +120,15 @@ static void settle(struct world *world)
 static void stop_faults(struct world *world)
 {
     world->faults_stopped = true;
-    TRACE(world, "CALM");
+    TRACE(world, "FAULTS STOP");
     if (rng_one_in(&world->rng, 4))
         world_run(world, disruptions_left_ms(world), UINT_MAX);
     disruptions_end(world);
     keep_a_master_away(world);
     settle(world);
 
-    /* A leader's timeouts stand still while a commit hangs, and during the storm an overloaded
-     * leader mostly has one. So overload it once more, now that it has nothing to store. */
+    /* A leader's timeouts stand still while a commit hangs, which it mostly does if the leader is
+     * overloaded among other faults. So overload it once more, now that it has nothing to store. */
     if (rng_one_in(&world->rng, world->machines->len > 16 ? 1 : 16)) {
         fault_overload_leader(world);
         world_run(world, 3 * world->scenario.master_settings->worker_timeout_ms, UINT_MAX);

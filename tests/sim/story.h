@@ -1,4 +1,5 @@
-/* story.h - one run: a storm of faults and new work, then a calm in which all must settle. */
+/* story.h - one seed's run: random faults and new work, and then a time without either, in which
+ * the cluster must settle. */
 #pragma once
 
 #include "world/world.h"

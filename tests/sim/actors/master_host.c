@@ -57,7 +57,7 @@ static void end_step(void *owner, struct traffic *traffic)
 static void wake_at(void *owner, int64_t steady_ms)
 {
     struct master_host *host = owner;
-    /* Each step of loading takes some time, so that faults can strike between the steps. */
+    /* Each step of loading takes some time, so that faults can hit between the steps. */
     if (host->loading_epoch)
         steady_ms = node_now(&host->node).steady_ms + host->node.world->scenario.stride_ms;
     node_wake_at(&host->node, steady_ms);

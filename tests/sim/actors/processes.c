@@ -66,7 +66,8 @@ static void start(struct process *process, struct world *world)
     report(process, status);
 }
 
-/* A stock worker restarts a supervised driver without a word, so that one never seems to fail. */
+/* A stock worker restarts a supervised driver without telling the master, so the model lets such a
+ * driver never fail. */
 static bool may_fail(const struct process *process)
 {
     const Fs__DriverDescription *driver = process->run->entry->submission->driver;

@@ -1,5 +1,5 @@
-/* processes.h - stands in for the runner, under a worker of either kind. While there are faults,
- * processes start, fail to, succeed and crash at random. After that they start, and run on. */
+/* processes.h - a model of src/runner, for workers of both kinds. While faults go on, processes
+ * start, fail to start, succeed and crash at random. Afterwards they all start and keep running. */
 #pragma once
 
 #include "invariants/ledger.h"
@@ -15,7 +15,7 @@ void processes_init(struct processes *processes, struct node *node, const char *
                     void (*report)(struct node *, const Fs__ProcessId *,
                                    const Fs__ProcessStatus *));
 
-/* They end with their worker, and nobody is told. */
+/* Ends all processes without a report, as the death of their worker does. */
 void processes_clear(struct processes *processes);
 
 /* @launch holds LaunchExecutor or LaunchDriver. */

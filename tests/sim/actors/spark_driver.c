@@ -25,7 +25,7 @@ static void try_to_register(struct node *node)
         return;
     }
     Fs__Endpoint endpoint = workload_endpoint(node);
-    spark_peer_call_all(&driver->peer, PB(RegisterApplication, .description = driver->app->app,
+    spark_peer_dial_all(&driver->peer, PB(RegisterApplication, .description = driver->app->app,
                                           .driver = &endpoint));
     alarm_set_in(&node->wake, node->world->scenario.spark_retry_ms);
 }
@@ -58,7 +58,8 @@ static void on_link(struct node *node, const struct link_event *event)
         on_answer(driver, message);
         break;
     default:
-        /* With two ids, it cannot tell which of them the news is of. */
+        /* A driver that registered twice may have two ids. Updates name no app, so they cannot be
+         * checked then. */
         check_app_update(driver->app, driver->app->entries->len == 1 ? driver->entry : NULL,
                          message);
         if (message->body_case == FS__MESSAGE__BODY_APPLICATION_REMOVED)
@@ -80,7 +81,7 @@ static void on_user_action(struct node *node)
     }
 }
 
-/* One that was given up on while it was out of reach is never told, as under Spark's own master. */
+/* [A Spark driver that was given up] is not told, so it need not follow the leader. */
 static bool is_settled(const struct node *node, const struct node *leader, GError **error)
 {
     const struct spark_driver *driver = (const struct spark_driver *)node;

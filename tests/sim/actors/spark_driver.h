@@ -1,5 +1,5 @@
-/* spark_driver.h - behaves as a Spark driver does. It registers with every master, three times at
- * most and without a token. Once it has an id it never dials again, and waits to be called. */
+/* spark_driver.h - a model of a Spark driver. It registers with every master, three times at most
+ * and without a token. Once it has an id it never dials again: a new leader must dial it. */
 #pragma once
 
 #include "world/world.h"

@@ -9,7 +9,7 @@ static void send_on(struct spark_peer *peer, link_id link, const void *body, uin
     network_carry_out(&peer->node, &peer->traffic);
 }
 
-void spark_peer_call(struct spark_peer *peer, unsigned master_number, const void *body)
+void spark_peer_dial(struct spark_peer *peer, unsigned master_number, const void *body)
 {
     const struct machine *master = peer->node.world->machines->pdata[master_number];
     link_id *link = &peer->dialled[master_number];
@@ -18,10 +18,10 @@ void spark_peer_call(struct spark_peer *peer, unsigned master_number, const void
     send_on(peer, *link, body, 0);
 }
 
-void spark_peer_call_all(struct spark_peer *peer, const void *body)
+void spark_peer_dial_all(struct spark_peer *peer, const void *body)
 {
     for (unsigned number = 0; number < peer->node.world->scenario.masters; number++)
-        spark_peer_call(peer, number, body);
+        spark_peer_dial(peer, number, body);
 }
 
 void spark_peer_send(struct spark_peer *peer, const void *body, uint64_t request_id)

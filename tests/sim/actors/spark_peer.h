@@ -1,5 +1,6 @@
-/* spark_peer.h - what Spark's drivers and workers have in common, as the master's translator shows
- * them. They see no epoch: their master is whoever last said so, on the link that it said so on. */
+/* spark_peer.h - what the models of Spark's drivers and workers share. They speak the messages that
+ * the master's translator would produce. They know no epochs, so they follow whichever master last
+ * sent MasterChanged or accepted their registration, on the link that it used. */
 #pragma once
 
 #include "proto/codec.h"
@@ -17,11 +18,11 @@ struct spark_peer {
     unsigned master_number; /* from 0 */
 };
 
-/* Sends to a master by its address, and dials it if no link from an earlier call is open. */
-void spark_peer_call(struct spark_peer *peer, unsigned master_number, const void *body);
-void spark_peer_call_all(struct spark_peer *peer, const void *body);
+/* Sends to a master by its address, and dials it if no link from an earlier dial is open. */
+void spark_peer_dial(struct spark_peer *peer, unsigned master_number, const void *body);
+void spark_peer_dial_all(struct spark_peer *peer, const void *body);
 
-/* Lost if the master's link has closed. */
+/* Sends to the master that it follows. The message is lost if that link has closed. */
 void spark_peer_send(struct spark_peer *peer, const void *body, uint64_t request_id);
 
 /* Returns the message in @event, if there is one, for the caller to own. */

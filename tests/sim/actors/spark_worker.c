@@ -20,10 +20,10 @@ struct spark_worker {
     struct alarm retry;
     struct alarm exit;
 
-    /* For the ledger only: the newest word from a leader */
+    /* The newest leader that has spoken, and on which link. Only the oracle uses these. */
     uint64_t newest_epoch;
     link_id newest_link;
-    link_id left_link; /* the newest before that one */
+    link_id left_link; /* the link that was the newest before */
 };
 
 static Fs__WorkerDescription *description(const struct spark_worker *worker)
@@ -51,7 +51,7 @@ static void register_anew(struct spark_worker *worker)
     if (alarm_is_set(&worker->retry))
         return;
     worker->retries = 0;
-    spark_peer_call_all(&worker->peer, PB(RegisterWorker, .description = description(worker)));
+    spark_peer_dial_all(&worker->peer, PB(RegisterWorker, .description = description(worker)));
     retry_later(worker);
 }
 
@@ -64,9 +64,9 @@ static void retry(void *owner)
         return;
     }
     if (worker->peer.master != NO_LINK)
-        spark_peer_call(&worker->peer, worker->peer.master_number, registration);
+        spark_peer_dial(&worker->peer, worker->peer.master_number, registration);
     else
-        spark_peer_call_all(&worker->peer, registration);
+        spark_peer_dial_all(&worker->peer, registration);
     retry_later(worker);
 }
 
@@ -95,16 +95,16 @@ static GPtrArray *list_processes(const struct spark_worker *worker)
     return list;
 }
 
-/* It says only once that it is decommissioned, and drops every launch from then on. A leader that
- * has missed or forgotten that cannot find out, so only the worker's shutdown can mend it. */
+/* [A decommission can lapse]: a stock worker announces it only once, and drops every launch from
+ * then on. A leader that missed the notice cannot find out, so the operator stops the worker. */
 static void shut_down_unless_confirmed(struct spark_worker *worker)
 {
     if (!alarm_is_set(&worker->exit))
         alarm_set_in(&worker->exit, worker->peer.node.world->scenario.spark_retry_ms);
 }
 
-/* Only a registration takes a leader back to a link that it has left, so a MasterChanged on that
- * one was overtaken. */
+/* A leader returns to an older link only if the worker registers on it. So a MasterChanged on the
+ * older link is a late one, and is not noted. */
 static void note_newest(struct spark_worker *worker, link_id link, const Fs__Message *message)
 {
     if (message->epoch->counter < worker->newest_epoch ||
@@ -218,7 +218,8 @@ static void stop(void *node)
     node_end(node, "it has stopped");
 }
 
-/* It kills its processes without a word of why, and their reports race with its exit. */
+/* A stock worker does not say that it is stopping. It kills its processes, and may exit before it
+ * has reported their ends. */
 static void on_sigterm(struct node *node)
 {
     struct spark_worker *worker = (struct spark_worker *)node;

@@ -1,6 +1,6 @@
-/* spark_worker.h - behaves as a stock Spark worker does. It keeps no report that it could not
- * send, numbers no drivers, and checks only the address of whoever orders an executor. When it
- * loses its master it tries all of them once, then only that one, and in the end exits. */
+/* spark_worker.h - a model of a stock Spark worker. It drops a report that it cannot send, cannot
+ * tell two launches of one driver apart, and obeys any order from its master's address. When it
+ * loses its master it tries every master once, then only the lost one, and in the end exits. */
 #pragma once
 
 #include "world/world.h"

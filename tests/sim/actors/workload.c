@@ -79,7 +79,7 @@ struct submission *workload_app(struct node *client)
     return ledger_add_app(client, app, &second);
 }
 
-/* ---- Questions ---- */
+/* ---- Requests ---- */
 
 struct request *request_new(struct world *world, const void *body)
 {
@@ -210,7 +210,7 @@ static struct request *give_order(struct world *world, struct worker_facts *work
     return request;
 }
 
-/* One at a time for each worker, so that it is clear which came last. */
+/* A worker has one such order open at a time, so the oracle knows which state must result. */
 static struct request *toggle_drain(struct world *world, struct worker_facts *worker)
 {
     if (drain_is_open(worker))

@@ -5,7 +5,7 @@
 
 #define SPARK_DIALECT "4.1"
 
-/* Mostly the one that the last process on the machine had. */
+/* The port for a new process. It is mostly the same, so that a restart often reuses an address. */
 uint16_t workload_port(struct world *world);
 
 /* Where @node listens. It borrows from @node. */
@@ -14,7 +14,7 @@ Fs__Endpoint workload_endpoint(const struct node *node);
 struct worker_facts *workload_worker(struct node *node, const char *id);
 struct submission *workload_app(struct node *client);
 
-/* These return NULL if there is nothing to ask, and leave the question's id to the caller. */
+/* These return NULL if there is nothing to ask. The caller sets the request's id. */
 struct request *workload_app_request(struct entry *app);
 struct request *workload_submitter_request(struct node *client);
 struct request *workload_operator_request(struct node *client);
@@ -27,8 +27,8 @@ struct request *workload_follow_up(struct node *client, const struct request *an
 /* Whether the worker's operator decommissions it now. */
 bool workload_sends_sigpwr(struct worker_facts *worker);
 
-/* A question of no consequence to the ledger. It copies @body. */
+/* Makes a request of a copy of @body, and notes nothing in the ledger. */
 struct request *request_new(struct world *world, const void *body);
 
-/* Takes the question that has @id out of @requests. NULL if there is none. */
+/* Takes the request that has @id out of @requests. NULL if there is none. */
 struct request *requests_take(GPtrArray *requests, uint64_t id);

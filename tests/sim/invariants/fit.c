@@ -7,7 +7,7 @@ struct need {
     int32_t cores;
     int32_t memory_mb;
     int32_t gpus;
-    bool is_spark; /* a stock worker runs nothing else */
+    bool is_spark; /* a Spark JVM, which is all that a stock worker can run */
 };
 
 int32_t count_gpus(const Fs__Allocation *allocation)

@@ -1,4 +1,4 @@
-/* fit.h - a second opinion on the scheduler: is anything waiting that could be running? */
+/* fit.h - checks the scheduler by brute force: is anything waiting that could be running? */
 #pragma once
 
 #include "invariants/ledger.h"

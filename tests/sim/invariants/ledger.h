@@ -1,5 +1,5 @@
-/* ledger.h - what has really happened: what was asked for, what was stored, and what ran.
- * It is kept from outside the daemons, and is what their claims are held against. */
+/* ledger.h - the oracle's record of what has really happened: what was asked for, what was stored,
+ * and what ran. It is kept outside the daemons, and their claims are checked against it. */
 #pragma once
 
 #include "proto/codec.h"
@@ -19,21 +19,21 @@ struct submission {
     Fs__DriverDescription *driver;
     Fs__Profile *profiles[PROFILES]; /* of an app; only the first is in its description */
     bool kill_all_asked; /* an order to kill all drivers may reach the leader after it */
-    GPtrArray *entries;  /* more than one only where a repeat cannot be known as one */
+    GPtrArray *entries;  /* more than one only if the leader could not recognise a repeat */
 };
 
 struct targets {
     int32_t of[PROFILES];
 };
 
-/* An order under the id that a leader has stored it with. */
+/* A submission as a leader has stored it, under one id. */
 struct entry {
     char *id;
     struct submission *submission;
     bool live;       /* it is in the store, and has not ended */
     bool remembered; /* the store has a record of it, live or ended */
     int end_state;   /* as in its history record; -1 until there is one */
-    uint32_t placed; /* how many numbers of processes the store has given out */
+    uint32_t placed; /* how many executor ids or driver placements the store has used up */
     uint32_t completed;
     GPtrArray *runs;
 
@@ -54,7 +54,7 @@ struct run {
     struct worker_facts *worker; /* NULL until one has launched it */
     Fs__Process *process;
     uint64_t epoch; /* of the leader that placed it */
-    bool late; /* a stock worker launched it on a link that it had left, as for a later leader */
+    bool late;      /* a stock worker got the launch on an old link, or from a deposed leader */
 
     bool on_machine;
     bool started;

@@ -1,4 +1,4 @@
-/* Holds what clients are told against the ledger, and notes what they have been promised. */
+/* Checks what clients are told against the ledger, and notes what they have been promised. */
 #include "invariants/promises.h"
 #include "world/trace.h"
 
@@ -7,7 +7,8 @@ struct entry *check_id(struct submission *submission, const char *id)
     struct world *world = submission->client->world;
     struct entry *entry = ledger_entry(world, id);
     if (!entry && world->scenario.has_short_history) {
-        /* It can end and leave the history within the commit that was to store it. */
+        /* [The history is limited]: work can end and be dropped before its first commit, and so
+         * never reach the store. */
         entry = ledger_add_entry(submission, id);
         entry->live = entry->remembered = false;
     }
@@ -17,7 +18,7 @@ struct entry *check_id(struct submission *submission, const char *id)
     return entry;
 }
 
-/* ---- News of an app ---- */
+/* ---- Updates to an app ---- */
 
 static void check_end(const struct world *world, struct run *run, const Fs__ProcessStatus *status)
 {
@@ -25,10 +26,12 @@ static void check_end(const struct world *world, struct run *run, const Fs__Proc
     run->app_heard_end = true;
     REQUIRE(world, run->succeeded || !process_has_succeeded(status), TRUTH,
             "%s/%u is said to have succeeded", id, run->number);
+    /* [Unconfirmed launches]: an executor that no worker has started can be reported as lost. */
     if (!run->worker || run->kill_asked || run_may_be_given_up(run))
         return;
     REQUIRE(world, !run->on_machine, NOTHING_ENDED, "%s/%u runs, but is said to have ended: %s", id,
             run->number, status->message);
+    /* [A stock worker keeps no report], so a success on one can be told as a loss. */
     REQUIRE(world,
             process_has_succeeded(status) == run->succeeded || run->worker->node->class->is_spark,
             NOTHING_LOST, "the success of %s/%u is not told", id, run->number);
@@ -96,7 +99,7 @@ static void check_app_answer(const struct node *client, const struct request *re
     const struct world *world = client->world;
     const char *name = request_type(request)->short_name;
     struct entry *entry = request->entry;
-    /* A Spark driver may be asking a deposed master, or on a link that the leader has left. */
+    /* [Spark's peers follow the last master that spoke], which may be deposed, and so refuse. */
     if (!entry->live || (!answer->success && client->class->is_spark))
         return;
     REQUIRE(world, answer->success, NOTHING_LOST, "%s is live, but its %s is refused: %s",

@@ -1,4 +1,4 @@
-/* Holds each launch and each kill on a worker against the ledger. */
+/* Checks each launch and each kill on a worker against the ledger. */
 #include "invariants/promises.h"
 #include "world/trace.h"
 
@@ -15,7 +15,7 @@ static bool share_an_address(const Fs__Allocation *a, const Fs__Allocation *b)
     return false;
 }
 
-/* A stock worker obeys a late launch too, and no leader can prevent that. */
+/* [A stock worker obeys late launches], which no leader can prevent, so those do not count. */
 static void check_room(const struct world *world, const struct run *run)
 {
     const Fs__WorkerDescription *worker = run->worker->description;
@@ -36,7 +36,7 @@ static void check_room(const struct world *world, const struct run *run)
             worker->id, cores, memory_mb);
 }
 
-/* Only supervision runs a driver again, and only if its success could not be known. */
+/* [Work can run twice across a partition], but a driver only if it is supervised. */
 static void check_only_copy(const struct world *world, const struct run *run)
 {
     bool supervised = run->entry->submission->driver->supervise;
@@ -49,6 +49,9 @@ static void check_only_copy(const struct world *world, const struct run *run)
     }
 }
 
+/* Whether the leader must count @run towards its app's target. It may replace an executor that is
+ * being killed, that is on a decommissioned worker, or that it may have given up. It may also miss
+ * a success on a stock worker: [A stock worker keeps no report]. */
 static bool is_counted(const struct run *run, uint32_t profile_id)
 {
     const Fs__ApplicationDescription *app = run->entry->submission->app;
@@ -120,7 +123,7 @@ void check_kill(const struct run *run)
     const struct entry *entry = run->entry;
     bool asked = entry->submission->driver ? entry->kill_asked || entry->submission->kill_all_asked
                                            : run->kill_asked;
-    /* A stock worker obeys a launch on a link that it has left, even one that was written off. */
+    /* [A stock worker obeys late launches], even of an executor that its app was told is lost. */
     bool stale = run->app_heard_end && run->worker->node->class->is_spark;
     REQUIRE(entry->submission->client->world,
             asked || stale || !entry->live || run_may_be_given_up(run), NOTHING_ENDED,
@@ -139,7 +142,8 @@ void note_status(struct run *run, const Fs__ProcessStatus *status)
     run->succeeded = process_has_succeeded(status);
     run->age_ms = run->started ? world_now_ms(worker->world) - run->started_ms : 0;
     run->failed_to_start |= status->state == FS__PROCESS_STATE__PROCESS_FAILED;
-    /* [A stock worker does not say that it stops], so its kills then look like failures. */
+    /* [A stock worker does not say that it stops], so the kills of its shutdown look like
+     * failures. */
     bool killed_unasked = status->state == FS__PROCESS_STATE__PROCESS_KILLED &&
                           worker->class->is_spark && run->worker->stopping;
     run->failed |=

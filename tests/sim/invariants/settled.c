@@ -6,7 +6,7 @@
 #include "proto/store.h"
 #include "world/zookeeper.h"
 
-/* ---- The books ---- */
+/* ---- The leader's state ---- */
 
 static bool worker_matches(const Fs__MasterStateResponse *snapshot,
                            const struct worker_facts *worker, GError **error)
@@ -34,7 +34,7 @@ static bool worker_matches(const Fs__MasterStateResponse *snapshot,
     return (cores == booked->cores && memory_mb == booked->memory_mb &&
             gpus == count_gpus(booked)) ||
            fail_with(error,
-                     "%s has %d cores, %d MiB and %d GPUs free, but the books say %d, %d, %d", id,
+                     "%s has %d cores, %d MiB and %d GPUs free, but the leader says %d, %d, %d", id,
                      cores, memory_mb, gpus, booked->cores, booked->memory_mb, count_gpus(booked));
 }
 
@@ -47,8 +47,8 @@ static bool app_matches(const struct world *world, const Fs__MasterStateResponse
     int64_t cores = 0;
     FOR_EACH_VALUE (struct run, run, entry->runs)
         cores += serves_demand(snapshot, run) ? run->process->allocation->cores : 0;
-    return cores == app->cores || fail_with(error, "%s has %d cores, but the books say %d", app->id,
-                                            (int)cores, (int)app->cores);
+    return cores == app->cores || fail_with(error, "%s has %d cores, but the leader says %d",
+                                            app->id, (int)cores, (int)app->cores);
 }
 
 static bool driver_matches(const struct world *world, const Fs__DriverSummary *driver,
@@ -148,10 +148,10 @@ static bool store_has_no_garbage(const struct world *world, const Fs__MasterStat
         records[FOLDER_DRIVERS] != snapshot->n_active_drivers ||
         records[FOLDER_WORKERS] != workers ||
         records[FOLDER_HISTORY] != snapshot->n_completed_apps + snapshot->n_completed_drivers)
-        return fail_with(error, "the store and the books do not hold the same records");
+        return fail_with(error, "the store and the leader do not hold the same records");
     unsigned places = list_folder(world, "election")->len;
     return places == masters ||
-           fail_with(error, "%u masters have %u places in line", masters, places);
+           fail_with(error, "%u masters have %u election nodes", masters, places);
 }
 
 /* ---- All of it ---- */

@@ -3,6 +3,7 @@
 
 #include "invariants/ledger.h"
 
-/* One master leads, its books equal the processes, all work that fits is running, every peer
- * follows the leader and has its answers, and the store holds all of that and no more. */
+/* One master leads, its state matches the processes, all work that fits is running, every peer
+ * follows the leader and has its answers, and the store holds all of that and no more. @snapshot is
+ * the leader's state, or NULL if the last leader is dead. */
 bool world_is_settled(struct world *world, const Fs__MasterStateResponse *snapshot, GError **error);

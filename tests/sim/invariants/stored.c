@@ -1,4 +1,4 @@
-/* Holds each write, and each new leader's books, against the ledger. */
+/* Checks each write, and each new leader's state, against the ledger. */
 #include "invariants/promises.h"
 #include "proto/store.h"
 #include "world/trace.h"
@@ -65,7 +65,8 @@ static bool driver_may_be_lost(const struct world *world, struct entry *entry,
         if (run->started || run->on_machine)
             return run_may_be_given_up(run);
     }
-    /* [Unconfirmed launches]: it never started, so it waits while its worker may yet say so. */
+    /* [Unconfirmed launches]: the driver never started, so it must wait while its worker may still
+     * return and say so. */
     FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers) {
         if (g_str_equal(worker->description->id, worker_id) &&
             (may_seem_gone(worker->node, ledger_term(world)->epoch) ||
@@ -103,7 +104,7 @@ static struct entry *check_new_id(struct world *world, const char *id, const cha
 {
     struct submission *submission = ledger_submission(world, name);
     REQUIRE(world, !ledger_entry(world, id), NO_REPEATED_ID, "%s is given to %s too", id, name);
-    /* The time in an id would hide most repeats of its number. */
+    /* Ids hold the time too, which would hide most repeats of a number. So check that alone. */
     REQUIRE(world,
             g_hash_table_add(world->ledger->sequences,
                              GUINT_TO_POINTER(2 * number_in(id) + (submission->app != NULL))),
@@ -281,7 +282,7 @@ void check_multi(struct world *world, struct node *writer, GPtrArray *ops)
     }
 }
 
-/* ---- Books ---- */
+/* ---- The leader's state ---- */
 
 static void check_queue_order(const struct world *world, const char *first, const char *second)
 {

@@ -25,7 +25,7 @@ static void put(GPtrArray *heap, unsigned index, struct alarm *alarm)
     alarm->slot = index + 1;
 }
 
-/* Finds @alarm its place, starting from the hole at @index. */
+/* Moves @alarm up or down the heap to its place, starting from the empty slot at @index. */
 static void sift(GPtrArray *heap, unsigned index, struct alarm *alarm)
 {
     for (; index > 0 && is_sooner(alarm, heap->pdata[(index - 1) / 2]); index = (index - 1) / 2)

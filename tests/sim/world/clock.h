@@ -42,7 +42,7 @@ void alarm_cancel(struct alarm *alarm);
  * That is how libevent serves sockets and timers: each has one turn in each round of the loop. */
 void alarm_queue(struct alarm *alarm, int64_t free_ms);
 
-/* A parked alarm waits for some obstacle to go. Whoever removes one lets them all try again. */
+/* A parked alarm waits for a pause or a cut to end. Whoever ends one retries all parked alarms. */
 void alarm_park(struct alarm *alarm);
 void clock_retry_parked(struct clock *clock);
 

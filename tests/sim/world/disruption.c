@@ -17,7 +17,7 @@ struct disruption {
     struct alarm end; /* set while it lasts */
 };
 
-/* The machines that @disruption parts from @machine. */
+/* The machines that @disruption keeps @machine from reaching. */
 static machine_set other_side_of(const struct disruption *disruption, const struct machine *machine)
 {
     if (machine->bit & disruption->side)
@@ -60,7 +60,7 @@ static void list_machines(GString *text, const struct world *world, machine_set 
 static void trace_disruption(const struct disruption *disruption, const char *verb)
 {
     static const char *const names[] = {"cut", "rejecting firewall", "slow network", "pause",
-                                        "trouble on one link"};
+                                        "fault on one link"};
     if (!disruption->world->traced)
         return;
     g_autoptr(GString) sides = g_string_new(NULL);
@@ -118,7 +118,8 @@ static int64_t tcp_recovery_ms(const struct disruption *disruption)
 {
     if (disruption->kind == DISRUPTION_PAUSE)
         return 0;
-    /* A half-open link is found out, a dial times out, and the next one waits its turn. */
+    /* A keepalive must find the half-open link, one dial may time out, and the next may have to
+     * wait as long. */
     return disruption->world->scenario.keepalive_ms + 2 * DIAL_TIMEOUT_MS;
 }
 

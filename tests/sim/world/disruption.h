@@ -1,6 +1,5 @@
-/* disruption.h - whatever keeps machines from hearing each other for a while. Troubles stay on
- * record when they are over, because they are what can excuse a leader for giving up on a live
- * peer. */
+/* disruption.h - faults that keep machines from hearing each other for a while. They stay on record
+ * when they are over, because only they can excuse a leader for giving up on a live peer. */
 #pragma once
 
 #include "world/node.h"
@@ -10,14 +9,14 @@ enum disruption_kind {
     DISRUPTION_REJECT, /* a cut whose firewall refuses dials, as if nothing listened */
     DISRUPTION_SLOW,
     DISRUPTION_PAUSE,    /* of the processes on one side */
-    DISRUPTION_ONE_LINK, /* which the network sees to */
+    DISRUPTION_ONE_LINK, /* a broken or held link: network.c does it, and this only records it */
 };
 
 void disruption_begin(struct world *world, enum disruption_kind kind, machine_set side,
                       machine_set other_side, int64_t duration_ms);
 void disruptions_end(struct world *world);
 
-/* Until the last one ends by itself. */
+/* How long it is until the last disruption ends by itself. */
 int64_t disruptions_left_ms(const struct world *world);
 
 /* The longest stretch of the given time in which @peer may have been unable to reach @leader,

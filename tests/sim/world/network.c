@@ -117,7 +117,7 @@ void network_on_paths_changed(struct world *world)
 
 /* ---- Faults ---- */
 
-/* Mostly a link that has been busy. NULL if none is connected. */
+/* Draws one of @node's connected links, preferring busy ones. NULL if it has none. */
 static struct socket *draw_socket(const struct node *node)
 {
     struct socket *drawn = NULL;

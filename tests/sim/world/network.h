@@ -23,7 +23,8 @@ const struct machine *network_far_machine(const struct node *node, link_id link)
 /* What the kernel does for a process that has ended. */
 void network_close_all(struct node *node);
 
-/* These two befall one of @node's links, and return the other end's machine if there is a link. */
+/* Two faults. Each hits one of @node's links, and returns the machine at its other end, or NULL if
+ * there is no link. */
 
 /* Breaks it at this end only. */
 struct machine *network_break_link(struct node *node);

@@ -1,4 +1,4 @@
-/* node.h - a simulated process. It is the first member of whatever it hosts. */
+/* node.h - a simulated process. Each actor embeds one as its first member, and casts back. */
 #pragma once
 
 #include "base/traffic.h"
@@ -14,7 +14,7 @@ struct node_class {
     void (*on_user_action)(struct node *node); /* its user wants something new */
     bool (*is_settled)(const struct node *node, const struct node *leader, GError **error);
 
-    bool is_spark; /* which sets no TCP keepalive */
+    bool is_spark; /* a model of a Spark process; those set no TCP keepalive */
 };
 
 struct node {
@@ -41,8 +41,7 @@ void node_start(struct node *node, const struct node_class *class, struct machin
 /* Closes its links, and has the machine start another process some time later. */
 void node_end(struct node *node, const char *how);
 
-/* Draws how long the step that @node has just taken keeps it busy. Only masters' steps take time.
- */
+/* Draws how long the step just taken keeps @node busy. Only masters' steps take time. */
 void node_finish_step(struct node *node);
 
 struct instant node_now(const struct node *node);
@@ -50,7 +49,7 @@ struct instant node_now(const struct node *node);
 /* The world's time when the node's own steady clock shows @steady_ms, which may be NEVER. */
 int64_t node_world_ms(const struct node *node, int64_t steady_ms);
 
-/* Has on_time() called then. */
+/* Has on_time() called when the node's steady clock shows @steady_ms. */
 void node_wake_at(struct node *node, int64_t steady_ms);
 
 /* NULL if none runs there now. */

@@ -1,5 +1,5 @@
-/* rng.h - the only source of chance. One seed fixes every throw.
- * C leaves the order of arguments and initializers open, so no expression may throw twice. */
+/* rng.h - the simulation's only source of random numbers, fixed by one seed. C leaves the order of
+ * arguments and initializers open, so no expression may draw twice. */
 #pragma once
 
 #include <stdbool.h>

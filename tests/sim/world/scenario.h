@@ -19,19 +19,19 @@ struct scenario {
     size_t batch_size; /* these two as in struct engine_config */
     size_t cache_from;
     unsigned stride;        /* as for master_new() */
-    int64_t stride_ms;      /* what each takes */
+    int64_t stride_ms;      /* how long each stride of loading takes */
     bool has_short_history; /* so short that ended work is forgotten within a run */
     bool has_foreign_records;
 
     int64_t step_ms;    /* the most that a step of a master takes, unless it is overloaded */
     int64_t latency_ms; /* the most that a healthy network takes */
 
-    /* These keep the ratio that they have to the default worker timeout. */
+    /* These scale with the worker timeout, in the ratio that the real ones have to its default. */
     int64_t keepalive_ms;
     int64_t tcp_timeout_ms;
     int64_t spark_retry_ms;
 
-    int64_t retransmission_ms; /* far longer than the worker timeout, though less so than Linux's */
+    int64_t retransmission_ms; /* how long TCP resends before it gives a link up */
 };
 
 #define MASTER_PORT 7077

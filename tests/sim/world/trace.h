@@ -1,4 +1,5 @@
-/* trace.h - the story of a run, and its end if a promise is broken. Tracing changes no run. */
+/* trace.h - prints what happens in a run, and ends it if a promise is broken. A run takes the same
+ * steps whether it is traced or not. */
 #pragma once
 
 #include "world/world.h"

@@ -1,5 +1,5 @@
-/* world.h - one run of the simulation: its time, its chance, and its machines.
- * What the world allocates lives until the run ends, so nothing that points to it can dangle. */
+/* world.h - one run of the simulation: its clock, its random numbers and its machines. What the
+ * world allocates lives until the run ends, so no pointer to it can dangle. */
 #pragma once
 
 #include "base/collections.h"
@@ -25,7 +25,7 @@ enum inbound {
     INBOUND_DROPPED,
 };
 
-/* It runs one process at a time. */
+/* A host. It runs one process at a time, and starts another when that one ends. */
 struct machine {
     struct world *world;
     enum machine_role role;
@@ -37,7 +37,7 @@ struct machine {
     bool powered_off;
     int64_t wall_offset_ms;
 
-    /* What the troubles of the moment add up to */
+    /* The combined effect of the disruptions that are in force */
     machine_set cut_from;
     machine_set rejected_by;
     machine_set slow_to;
@@ -59,7 +59,7 @@ struct world {
     struct scenario scenario;
     struct stats *stats;
     bool traced;
-    bool faults_stopped; /* there will be no more faults, new work or exits */
+    bool faults_stopped; /* there will be no new work or exits either */
 
     GPtrArray *machines; /* the masters first */
     GPtrArray *disruptions;

@@ -13,7 +13,7 @@ struct zk_client {
 
     struct zk_session *session; /* NULL until a server has granted one */
     bool connected;
-    bool broken;          /* but the client has yet to find out */
+    bool broken;          /* the connection has broken, and the client has not noticed yet */
     GQueue in_flight;     /* owns the calls */
     struct pipe requests; /* borrows them */
     struct pipe replies;  /* of struct zk_answer; NULL stands for a watch that has fired */
@@ -23,7 +23,7 @@ struct zk_client {
     struct alarm renewal;
 };
 
-/* A write that outlives its connection. */
+/* A write that reaches the server after its connection has broken. */
 struct late_write {
     struct zk_session *session;
     GPtrArray *ops;

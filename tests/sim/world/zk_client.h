@@ -23,5 +23,5 @@ void zk_client_call(struct zk_client *client, GQueue *calls);
 void zk_client_break_connection(struct zk_client *client);
 void zk_client_expire(struct zk_client *client);
 
-/* The observer hears no more. Only an @orderly end closes the session. */
+/* Stops all callbacks. The session is closed only if @orderly; otherwise it expires later. */
 void zk_client_end(struct zk_client *client, bool orderly);

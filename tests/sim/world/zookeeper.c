@@ -96,7 +96,7 @@ void zk_session_attach(struct zk_session *session, struct zk_connection *connect
 
 static void trace_multi(const struct zk_session *session, GPtrArray *ops, enum zk_result result)
 {
-    static const char *const verbs[] = {"check", "create", "stand as", "set", "delete"};
+    static const char *const verbs[] = {"check", "create", "create ephemeral", "set", "delete"};
     g_autoptr(GString) text = g_string_new(NULL);
     FOR_EACH_VALUE (struct zk_op, op, ops) {
         bool inside = g_str_has_prefix(op->path, STORE_ROOT "/");

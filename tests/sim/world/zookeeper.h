@@ -13,7 +13,7 @@ struct zookeeper {
     struct znodes znodes;
     GPtrArray *sessions; /* those that have not ended */
 
-    /* Hears of each multi that is applied. */
+    /* Lets the oracle see each multi that is applied. */
     void (*on_applied)(struct world *world, struct node *writer, GPtrArray *ops);
 };
 
