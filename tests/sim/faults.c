@@ -2,7 +2,7 @@
 
 #include "actors/master_host.h"
 #include "actors/native_client.h"
-#include "invariants/ledger.h"
+#include "actors/workload.h"
 #include "machines.h"
 #include "world/disruption.h"
 #include "world/network.h"
@@ -98,13 +98,17 @@ static void break_link(struct node *node)
         disruption_begin(node->world, DISRUPTION_ONE_LINK, node->machine->bit, other->bit, 0);
 }
 
-static void hold_link(struct node *node)
+static void hold_link_for(struct node *node, int64_t duration_ms)
 {
     struct world *world = node->world;
-    int64_t duration_ms = rng_magnitude(&world->rng, world->scenario.tcp_timeout_ms);
     const struct machine *other = network_hold_link(node, duration_ms);
     if (other)
         disruption_begin(world, DISRUPTION_ONE_LINK, node->machine->bit, other->bit, duration_ms);
+}
+
+static void hold_link(struct node *node)
+{
+    hold_link_for(node, rng_magnitude(&node->world->rng, node->world->scenario.tcp_timeout_ms));
 }
 
 static void move_wall_clock(struct node *node)
@@ -114,11 +118,41 @@ static void move_wall_clock(struct node *node)
     node->machine->wall_offset_ms += rng_one_in(rng, 2) ? jump_ms : -jump_ms;
 }
 
-/* The first copy of an operator's order can then arrive after the copy that is sent again. */
-static void hold_order(struct node *node)
+/* ---- Faults that hit while an operator acts ---- */
+
+/* Runs on for @duration_ms, or less if that takes too many steps. */
+static void play_out(struct world *world, int64_t duration_ms)
 {
-    hold_link(node);
-    native_client_give_order(node);
+    world_run(world, duration_ms, 1000);
+}
+
+/* The first copy of an order can then arrive after the copy that is sent again. */
+static void hold_order(struct node *client)
+{
+    struct world *world = client->world;
+    int64_t duration_ms = rng_between(&world->rng, 0, world->scenario.tcp_timeout_ms);
+    hold_link_for(client, duration_ms);
+    native_client_ask(client, workload_operator_order(world));
+    play_out(world, rng_between(&world->rng, 0, 2 * duration_ms));
+}
+
+/* A worker is cut off for longer than its timeout. Before the leader notices, it is told to drain
+ * that worker, or is given a driver that it may launch there. */
+static void lose_worker(struct node *client)
+{
+    struct world *world = client->world;
+    const struct node *worker =
+        machines_draw_process(world, machines_with_role(world, HOSTS_NATIVE_WORKER) |
+                                         machines_with_role(world, HOSTS_SPARK_WORKER));
+    if (!worker)
+        return;
+    int64_t timeout_ms = world->scenario.master_settings->worker_timeout_ms;
+    disruption_begin(world, DISRUPTION_CUT, worker->machine->bit, EVERY_MACHINE,
+                     rng_between(&world->rng, timeout_ms, 2 * timeout_ms));
+    native_client_ask(client, rng_one_in(&world->rng, 2)
+                                  ? workload_toggle_drain(world, ledger_worker(worker))
+                                  : workload_submitter_request(client));
+    play_out(world, rng_between(&world->rng, 0, 2 * timeout_ms));
 }
 
 /* ---- Masters and ZooKeeper ---- */
@@ -234,6 +268,7 @@ static const struct fault {
     {"held link", hold_link, PEER, 4},
     {"jump of the wall clock", move_wall_clock, PEER, 1},
     {"held order", hold_order, OPERATOR, 4},
+    {"loss of a worker", lose_worker, OPERATOR, 3},
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(faults) <= 8 * sizeof(fault_set));

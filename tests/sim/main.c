@@ -16,6 +16,7 @@ struct options {
     gint64 failovers;
     gboolean keep_going;
     gboolean trace;
+    char *expected; /* NULL unless a seed must fail */
 };
 
 /* Shared with the child. */
@@ -34,6 +35,8 @@ static bool parse_options(struct options *options, char **argv, GError **error)
          "Play on until there have been so many failovers", "N"},
         {"keep-going", 0, 0, G_OPTION_ARG_NONE, &options->keep_going,
          "Go on after a seed has failed", NULL},
+        {"expect", 0, 0, G_OPTION_ARG_STRING, &options->expected,
+         "Succeed only if a seed fails with a report that matches, and stop there", "REGEX"},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &options->trace,
          "Print every fault, message and write, and the daemons' logs", NULL},
         {0},
@@ -87,14 +90,17 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     g_assert(progress != MAP_FAILED);
 
+    g_autofree char *expected = options.expected;
+    bool found = false;
     unsigned failures = 0;
     while (!play_in_child(&options, progress)) {
         failures++;
         printf("FAILED: replay it with %s --trace --seed %" PRId64 "\n", argv[0],
                options.first_seed + progress->seeds - 1);
-        if (!options.keep_going || is_done(&options, progress))
+        found = expected && g_regex_match_simple(expected, progress->stats.last_broken, 0, 0);
+        if (found || !(options.keep_going || expected) || is_done(&options, progress))
             break;
     }
     summarize(progress, failures);
-    return failures > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    return (expected ? found : failures == 0) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -59,7 +59,7 @@ static void wake_at(void *owner, int64_t steady_ms)
     struct master_host *host = owner;
     /* Each step of loading takes some time, so that faults can hit between the steps. */
     if (host->loading_epoch)
-        steady_ms = node_now(&host->node).steady_ms + host->node.world->scenario.stride_ms;
+        steady_ms = node_now(&host->node).steady_ms + host->node.world->scenario.load_step_ms;
     node_wake_at(&host->node, steady_ms);
 }
 
@@ -172,7 +172,7 @@ void master_host_start(struct machine *machine)
     };
     host->glue = (struct master_glue){.io = &io, .owner = host, .store = &host->zk_glue.interface};
     host->glue.master = master_new(world->scenario.master_settings, &host->identity,
-                                   &host->glue.effects, world->scenario.stride);
+                                   &host->glue.effects, world->scenario.records_per_step);
     struct engine_config config = {
         .dir = STORE_DIR,
         .self = PB(Candidate, .process_id = host->identity.process_id, .address = address),

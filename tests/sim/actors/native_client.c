@@ -95,9 +95,9 @@ static void on_user_action(struct node *node)
         ask(client, workload_submitter_request(node));
 }
 
-void native_client_give_order(struct node *node)
+void native_client_ask(struct node *node, struct request *request)
 {
-    ask((struct native_client *)node, workload_operator_order(node->world));
+    ask((struct native_client *)node, request);
 }
 
 void native_client_ask_step_down(struct node *node)

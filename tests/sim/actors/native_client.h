@@ -1,12 +1,12 @@
 /* native_client.h - the real client session, used as an app, a submitter and an operator. */
 #pragma once
 
-#include "world/node.h"
+#include "invariants/ledger.h"
 
 void native_client_start(struct machine *machine);
 
-/* Drains or decommissions a worker, kills all drivers, or clears the history. */
-void native_client_give_order(struct node *node);
+/* @request may be NULL. */
+void native_client_ask(struct node *node, struct request *request);
 
 /* Asks the leader that it follows, if it has one. */
 void native_client_ask_step_down(struct node *node);

@@ -15,6 +15,8 @@ struct spark_driver {
     unsigned tries;
     GPtrArray *requests; /* unanswered */
     uint64_t last_request_id;
+    uint64_t epoch;          /* of the last leader that it has followed */
+    uint64_t relinked_epoch; /* of the last that has spoken to it on two links */
 };
 
 static void try_to_register(struct node *node)
@@ -30,10 +32,24 @@ static void try_to_register(struct node *node)
     alarm_set_in(&node->wake, node->world->scenario.spark_retry_ms);
 }
 
+static void follow(struct spark_driver *driver, link_id link, const Fs__Message *message)
+{
+    uint64_t epoch = message->epoch->counter;
+    if (epoch == driver->epoch && link != driver->peer.master)
+        driver->relinked_epoch = epoch;
+    driver->epoch = MAX(driver->epoch, epoch);
+    spark_peer_follow(&driver->peer, link);
+}
+
 static void on_answer(struct spark_driver *driver, const Fs__Message *answer)
 {
     const struct request *request = requests_take(driver->requests, answer->request_id);
-    check_answer(&driver->peer.node, request, answer);
+    /* [Spark's peers follow the last master that spoke], so a request can go to a deposed one, or
+     * on a link that the leader has left. Either refuses it. */
+    uint64_t epoch = answer->epoch->counter;
+    if (answer->answer->success ||
+        (epoch == ledger_term(driver->peer.node.world)->epoch && epoch != driver->relinked_epoch))
+        check_answer(&driver->peer.node, request, answer);
 }
 
 static void on_link(struct node *node, const struct link_event *event)
@@ -45,11 +61,11 @@ static void on_link(struct node *node, const struct link_event *event)
     switch (message->body_case) {
     case FS__MESSAGE__BODY_REGISTERED_APPLICATION:
         driver->entry = check_id(driver->app, message->registered_application->app_id);
-        spark_peer_follow(&driver->peer, event->link);
+        follow(driver, event->link, message);
         alarm_cancel(&node->wake);
         break;
     case FS__MESSAGE__BODY_MASTER_CHANGED:
-        spark_peer_follow(&driver->peer, event->link);
+        follow(driver, event->link, message);
         spark_peer_send(
             &driver->peer,
             PB(MasterChangeAcknowledged, .app_id = driver->entry ? driver->entry->id : NULL), 0);
@@ -81,7 +97,7 @@ static void on_user_action(struct node *node)
     }
 }
 
-/* [A Spark driver that was given up] is not told, so it need not follow the leader. */
+/* [A driver that was given up] is not told, so it need not follow the leader. */
 static bool is_settled(const struct node *node, const struct node *leader, GError **error)
 {
     const struct spark_driver *driver = (const struct spark_driver *)node;

@@ -19,6 +19,7 @@ struct spark_worker {
     unsigned retries;
     struct alarm retry;
     struct alarm exit;
+    struct alarm watch; /* the operator's, until the heartbeats start */
 
     /* The newest leader that has spoken, and on which link. Only the oracle uses these. */
     uint64_t newest_epoch;
@@ -101,6 +102,21 @@ static void shut_down_unless_confirmed(struct spark_worker *worker)
 {
     if (!alarm_is_set(&worker->exit))
         alarm_set_in(&worker->exit, worker->peer.node.world->scenario.spark_retry_ms);
+}
+
+/* [A stock worker that has sent no heartbeat yet] cannot notice that its link has died. If it was
+ * given up meanwhile, nobody dials it either, so the operator restarts it. */
+static void restart_if_stranded(void *owner)
+{
+    struct spark_worker *worker = owner;
+    struct node *node = &worker->peer.node;
+    if (alarm_is_set(&node->wake))
+        return;
+    if (worker->connected && !worker->processes.worker->stored_alive &&
+        !network_peer(node, worker->peer.master))
+        node_end(node, "its operator restarts it");
+    else
+        alarm_set_in(&worker->watch, node->world->scenario.retransmission_ms);
 }
 
 /* A leader returns to an older link only if the worker registers on it. So a MasterChanged on the
@@ -243,6 +259,7 @@ static void on_end(struct node *node)
     struct spark_worker *worker = (struct spark_worker *)node;
     alarm_cancel(&worker->retry);
     alarm_cancel(&worker->exit);
+    alarm_cancel(&worker->watch);
     processes_clear(&worker->processes);
 }
 
@@ -264,6 +281,8 @@ void spark_worker_start(struct machine *machine)
     node_start(node, &class, machine, workload_port(world));
     worker->retry = world_alarm(world, node, retry, worker);
     worker->exit = world_alarm(world, node, stop, node);
+    worker->watch = world_alarm(world, node, restart_if_stranded, worker);
+    restart_if_stranded(worker);
     g_autofree char *id = g_strdup_printf(STOCK_ID_PREFIX "%u", world->ledger->workers->len + 1);
     processes_init(&worker->processes, node, id, on_process);
     register_anew(worker);

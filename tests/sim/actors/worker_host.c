@@ -47,6 +47,11 @@ static void carry_out(struct worker_host *host)
 static void on_link(struct node *node, const struct link_event *event)
 {
     struct worker_host *host = (struct worker_host *)node;
+    if (event->kind == LINK_MESSAGE) {
+        g_autoptr(Fs__Message) message = PB_UNPACK(Message, event->message, NULL);
+        if (message->body_case == FS__MESSAGE__BODY_REGISTERED_WORKER)
+            check_registered(host->processes.worker, message);
+    }
     agent_on_link(host->agent, node_now(node).steady_ms, event);
     carry_out(host);
 }

@@ -211,11 +211,11 @@ static struct request *give_order(struct world *world, struct worker_facts *work
 }
 
 /* A worker has one such order open at a time, so the oracle knows which state must result. */
-static struct request *toggle_drain(struct world *world, struct worker_facts *worker)
+struct request *workload_toggle_drain(struct world *world, struct worker_facts *worker)
 {
-    if (drain_is_open(worker))
+    if (!worker->stored || drain_is_open(worker))
         return NULL;
-    if (!worker->drain_promised && worker->stored)
+    if (!worker->drain_promised)
         worker->drain_epoch = ledger_term(world)->epoch;
     return give_order(
         world, worker,
@@ -232,7 +232,7 @@ struct request *workload_operator_order(struct world *world)
     if (!worker || !worker->stored)
         return NULL;
     if (!rng_one_in(&world->rng, 4))
-        return toggle_drain(world, worker);
+        return workload_toggle_drain(world, worker);
     return give_order(world, worker,
                       PB(DecommissionWorkersOnHosts, .n_hosts = 1,
                          .hosts = &worker->description->endpoint->host));
@@ -245,8 +245,8 @@ struct request *workload_follow_up(struct node *client, const struct request *an
         return NULL;
     if (request_is(answered, RequestKillAllDrivers))
         return submit_driver(client);
-    if (request_is(answered, RequestDrain) && rng_one_in(&world->rng, 4))
-        return toggle_drain(world, answered->worker);
+    if (request_is(answered, RequestDrain) && rng_one_in(&world->rng, 3))
+        return workload_toggle_drain(world, answered->worker);
     return NULL;
 }
 

@@ -19,6 +19,7 @@ struct request *workload_app_request(struct entry *app);
 struct request *workload_submitter_request(struct node *client);
 struct request *workload_operator_request(struct node *client);
 struct request *workload_operator_order(struct world *world);
+struct request *workload_toggle_drain(struct world *world, struct worker_facts *worker);
 
 /* What @client asks as soon as @answered has its answer: mostly nothing, and at times something
  * that a late copy of @answered would undo. */

@@ -27,12 +27,19 @@ bool may_seem_gone(const struct node *peer, uint64_t epoch)
     return false;
 }
 
+static int64_t longest_disruption_in(const struct node *peer, const struct term *term)
+{
+    return longest_disruption_ms(peer->machine, term->leader->machine, term->from_ms, end_ms(term));
+}
+
 static int64_t longest_out_of_reach_ms(const struct node *peer, const struct term *term)
 {
-    /* [Spark's drivers and workers must be dialled] to find a leader again. */
-    if (peer->class->is_spark && peer->machine->inbound != INBOUND_OPEN)
-        return end_ms(term) - term->from_ms;
-    return longest_disruption_ms(peer->machine, term->leader->machine, term->from_ms, end_ms(term));
+    int64_t disrupted_ms = longest_disruption_in(peer, term);
+    /* [Spark's peers must be dialled] after a failover or a broken link. */
+    bool needs_dial =
+        peer->class->is_spark && (peer->started_ms <= term->from_ms || disrupted_ms > 0);
+    return needs_dial && peer->machine->inbound != INBOUND_OPEN ? end_ms(term) - term->from_ms
+                                                                : disrupted_ms;
 }
 
 /* [Silent peers] are given up after their timeout. */
@@ -63,7 +70,17 @@ bool run_may_be_given_up(const struct run *run)
     return run->late || may_be_given_up(run->worker->node, run->epoch);
 }
 
-/* [Unconfirmed launches] wait for as long as their worker is listed as DEAD. */
+/* [A stock worker keeps no report], so one that is lost with a link or a leader is lost for good.
+ */
+bool end_may_be_unknown(const struct run *run)
+{
+    const struct node *worker = run->worker->node;
+    const struct term *term = ledger_term(worker->world);
+    return worker->class->is_spark && !run->on_machine &&
+           (run->end_reported_in != term || longest_disruption_in(worker, term) > 0);
+}
+
+/* [Unconfirmed launches] and a decommission wait for as long as their worker is listed as DEAD. */
 bool may_have_left_the_lists(const struct worker_facts *worker)
 {
     const struct world *world = worker->node->world;

@@ -15,12 +15,14 @@ bool may_be_given_up(const struct node *peer, uint64_t epoch);
 /* Whether a leader may have taken @run for lost through no fault of its own. */
 bool run_may_be_given_up(const struct run *run);
 
-/* Whether a leader may have given up on a native worker, and then on its return. */
+/* Whether @run has ended on a stock worker, and the leader may never learn how. */
+bool end_may_be_unknown(const struct run *run);
+
+/* Whether a leader may have given up on a worker, and then on its return. */
 bool may_have_left_the_lists(const struct worker_facts *worker);
 
 /* Whether a leader may count the end of this executor towards spark.deploy.maxExecutorRetries. */
 bool may_count_as_failure(const struct run *run);
 
-/* Whether the history may drop a record of the same kind as @submission, if it gets @more of them.
- */
+/* Whether the history may drop a record of the same kind as @submission, given @more of them. */
 bool history_may_drop(const struct submission *submission, unsigned more);

@@ -63,15 +63,14 @@ static bool drivers_are_served(const struct world *world, const Fs__MasterStateR
 {
     int64_t places = world->scenario.master_settings->max_drivers;
     for (size_t i = 0; i < snapshot->n_active_drivers; i++)
-        places -= snapshot->active_drivers[i]->state == FS__DRIVER_STATE__DRIVER_RUNNING;
+        places -= *snapshot->active_drivers[i]->worker_id != '\0';
     for (size_t i = 0; places > 0 && i < snapshot->n_active_drivers; i++) {
         const Fs__DriverSummary *driver = snapshot->active_drivers[i];
         const Fs__DriverDescription *asked = ledger_entry(world, driver->id)->submission->driver;
         struct need need = {asked->cores, asked->memory_mb,
                             asked->n_resources ? asked->resources[0]->amount : 0,
                             *asked->command->main_class != '\0'};
-        if (driver->state != FS__DRIVER_STATE__DRIVER_RUNNING &&
-            !fits_nowhere(snapshot, driver->id, need, error))
+        if (!*driver->worker_id && !fits_nowhere(snapshot, driver->id, need, error))
             return false;
     }
     return true;

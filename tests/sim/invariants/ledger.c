@@ -151,20 +151,42 @@ bool worker_was_silent(const struct worker_facts *worker, uint64_t epoch)
     return silent_epoch(worker) >= MAX(epoch, 1);
 }
 
-void note_message(const struct node *sender, const struct node *receiver, GBytes *packed)
+static void note_heartbeat(struct worker_facts *worker)
 {
-    const struct world *world = sender->world;
-    const struct term *term = ledger_term(world);
-    if (sender->machine->role != HOSTS_NATIVE_WORKER || !term || receiver != term->leader)
-        return;
-    g_autoptr(Fs__Message) message = PB_UNPACK(Message, packed, NULL);
-    if (message->body_case != FS__MESSAGE__BODY_HEARTBEAT)
-        return;
-    struct worker_facts *worker = ledger_worker(sender);
+    const struct world *world = worker->node->world;
     worker->silent_epoch = silent_epoch(worker);
     worker->longest_silence_ms =
         MAX(worker->longest_silence_ms, world_now_ms(world) - worker->heard_ms);
     worker->heard_ms = world_now_ms(world);
+}
+
+/* A stock worker does not number the launches of a driver, so any number matches. */
+static void note_report(const struct node *worker, const Fs__ProcessId *id,
+                        const Fs__ProcessStatus *status)
+{
+    FOR_EACH_VALUE (struct run, run, ledger_entry(worker->world, id->owner)->runs) {
+        if (process_has_ended(status) && run->worker && run->worker->node == worker &&
+            (id->driver || id->number == run->number))
+            run->end_reported_in = ledger_term(worker->world);
+    }
+}
+
+void note_message(const struct node *sender, const struct node *receiver, GBytes *packed)
+{
+    const struct term *term = ledger_term(sender->world);
+    bool is_stock = sender->machine->role == HOSTS_SPARK_WORKER;
+    if (!(is_stock || sender->machine->role == HOSTS_NATIVE_WORKER) || !term ||
+        receiver != term->leader)
+        return;
+    g_autoptr(Fs__Message) message = PB_UNPACK(Message, packed, NULL);
+    if (!is_stock && message->body_case == FS__MESSAGE__BODY_HEARTBEAT)
+        note_heartbeat(ledger_worker(sender));
+    if (is_stock && message->body_case == FS__MESSAGE__BODY_EXECUTOR_STATE_CHANGED)
+        note_report(sender, message->executor_state_changed->id,
+                    message->executor_state_changed->status);
+    if (is_stock && message->body_case == FS__MESSAGE__BODY_DRIVER_STATE_CHANGED)
+        note_report(sender, message->driver_state_changed->id,
+                    message->driver_state_changed->status);
 }
 
 void ledger_add_term(struct node *leader, uint64_t epoch)

@@ -62,7 +62,8 @@ struct run {
     bool failed; /* it ended by itself, with an exit code other than 0 */
     bool failed_to_start;
     int64_t started_ms;
-    int64_t age_ms; /* at its end */
+    int64_t age_ms;                     /* at its end */
+    const struct term *end_reported_in; /* whose leader got its end from a stock worker, or NULL */
 
     bool kill_asked;
     bool kill_promised;
@@ -74,9 +75,11 @@ struct run {
 struct worker_facts {
     struct node *node;
     Fs__WorkerDescription *description;
-    GPtrArray *runs; /* those on the machine */
-    bool stored;     /* the record under its id is of this process */
+    GPtrArray *runs;   /* those on the machine */
+    bool stored;       /* the record under its id is of this process */
+    bool stored_alive; /* and does not say that it is DEAD */
     bool stopping;
+    uint64_t registered_epoch; /* of the last RegisteredWorker that it got, if it is native */
 
     /* Of a native worker's heartbeats, as the leader of the time received them */
     int64_t heard_ms;

@@ -29,6 +29,7 @@ void check_snapshot(struct world *world, const Fs__MasterStateResponse *snapshot
 
 void check_worker_record(struct world *world, const char *id, GBytes *value);
 void check_worker_removal(struct world *world, const char *id);
+void check_registered(struct worker_facts *worker, const Fs__Message *reply);
 void check_listed_worker(const Fs__MasterStateResponse *snapshot,
                          const struct worker_facts *worker);
 

@@ -31,9 +31,7 @@ static void check_end(const struct world *world, struct run *run, const Fs__Proc
         return;
     REQUIRE(world, !run->on_machine, NOTHING_ENDED, "%s/%u runs, but is said to have ended: %s", id,
             run->number, status->message);
-    /* [A stock worker keeps no report], so a success on one can be told as a loss. */
-    REQUIRE(world,
-            process_has_succeeded(status) == run->succeeded || run->worker->node->class->is_spark,
+    REQUIRE(world, process_has_succeeded(status) == run->succeeded || end_may_be_unknown(run),
             NOTHING_LOST, "the success of %s/%u is not told", id, run->number);
 }
 
@@ -99,8 +97,7 @@ static void check_app_answer(const struct node *client, const struct request *re
     const struct world *world = client->world;
     const char *name = request_type(request)->short_name;
     struct entry *entry = request->entry;
-    /* [Spark's peers follow the last master that spoke], which may be deposed, and so refuse. */
-    if (!entry->live || (!answer->success && client->class->is_spark))
+    if (!entry->live)
         return;
     REQUIRE(world, answer->success, NOTHING_LOST, "%s is live, but its %s is refused: %s",
             entry->id, name, answer->message);

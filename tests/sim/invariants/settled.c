@@ -97,9 +97,8 @@ static bool worker_record_is_true(const struct world *world, const struct znode 
     FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers) {
         if (!worker_is(worker, record->description))
             continue;
-        /* [Drains] are kept for a worker that may yet return. */
         if (!worker->node->alive)
-            return record->drained && record->n_executors == 0;
+            return record->dead && record->n_executors == 0;
         size_t executors = 0;
         FOR_EACH_VALUE (struct run, run, worker->runs)
             executors += run->entry->submission->app != NULL;
@@ -108,18 +107,30 @@ static bool worker_record_is_true(const struct world *world, const struct znode 
             if (!entry_run(ledger_entry(world, id->owner), id->number)->on_machine)
                 return false;
         }
-        return executors == record->n_executors;
+        return !record->dead && executors == record->n_executors;
     }
     return false;
 }
 
 static bool is_needed(const struct world *world, enum folder folder, const struct znode *znode)
 {
-    if (folder == FOLDER_IDS || g_str_equal(znode->name, FOREIGN_ID))
+    if (folder == FOLDER_IDS || folder == FOLDER_ORDERS || g_str_equal(znode->name, FOREIGN_ID))
         return true;
     if (folder == FOLDER_WORKERS)
         return worker_record_is_true(world, znode);
     return ledger_entry(world, znode->name)->live != (folder == FOLDER_HISTORY);
+}
+
+/* [Drains], decommissions and [Unconfirmed launches] are kept for a DEAD worker that may return. */
+static bool needs_record(const Fs__MasterStateResponse *snapshot, const Fs__WorkerSummary *listed,
+                         const struct world *world)
+{
+    bool needed = listed->state != FS__WORKER_STATE__WORKER_DEAD || listed->drained;
+    for (size_t i = 0; i < snapshot->n_active_drivers; i++)
+        needed |= g_str_equal(snapshot->active_drivers[i]->worker_id, listed->description->id);
+    FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers)
+        needed |= worker->decommission_stored && worker_is(worker, listed->description);
+    return needed;
 }
 
 static GPtrArray *list_folder(const struct world *world, const char *name)
@@ -142,8 +153,7 @@ static bool store_has_no_garbage(const struct world *world, const Fs__MasterStat
     }
     size_t workers = 0;
     for (size_t i = 0; i < snapshot->n_workers; i++)
-        workers += snapshot->workers[i]->state != FS__WORKER_STATE__WORKER_DEAD ||
-                   snapshot->workers[i]->drained;
+        workers += needs_record(snapshot, snapshot->workers[i], world);
     if (records[FOLDER_APPS] != snapshot->n_active_apps ||
         records[FOLDER_DRIVERS] != snapshot->n_active_drivers ||
         records[FOLDER_WORKERS] != workers ||

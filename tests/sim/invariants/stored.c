@@ -29,9 +29,10 @@ static bool has_failed_to_start(const struct run *run)
     return run->failed_to_start;
 }
 
-static bool runs_within_reach(const struct run *run)
+/* Whether the leader can know that @run still runs, or how it has ended. */
+static bool is_within_reach(const struct run *run)
 {
-    return run->on_machine && !run_may_be_given_up(run);
+    return run->worker && !run_may_be_given_up(run) && !end_may_be_unknown(run);
 }
 
 static void check_app_end(const struct world *world, const struct entry *entry,
@@ -58,7 +59,7 @@ static bool driver_may_be_lost(const struct world *world, struct entry *entry,
 {
     /* [A stock worker keeps no report], so a launch or an end can be lost with any link. */
     if (g_str_has_prefix(worker_id, STOCK_ID_PREFIX))
-        return count_runs(entry, runs_within_reach) == 0;
+        return count_runs(entry, is_within_reach) == 0;
     if (entry->submission->driver->supervise)
         return false;
     FOR_EACH_VALUE (struct run, run, entry->runs) {

@@ -20,17 +20,38 @@ static void check_flags(const struct worker_facts *worker, bool drained, bool de
         REQUIRE(world, drained || !worker->drain_promised || may_lose_drain(worker), NOTHING_LOST,
                 "%s is no longer drained", id);
     }
-    /* [A decommission can lapse] with a worker that is given up. */
+    /* [A decommission can lapse] with a worker that is gone, or no longer listed. */
     REQUIRE(world,
             decommissioned || !worker->decommission_epoch ||
-                may_be_given_up(worker->node, worker->decommission_epoch),
+                may_seem_gone(worker->node, worker->decommission_epoch) ||
+                may_have_left_the_lists(worker),
             NOTHING_LOST, "%s is no longer decommissioned", id);
+}
+
+static void check_given_up(const struct worker_facts *worker)
+{
+    const struct world *world = worker->node->world;
+    REQUIRE(world, may_be_given_up(worker->node, ledger_term(world)->epoch), NOTHING_ENDED,
+            "%s is given up without cause", worker->description->id);
+}
+
+/* A worker that is given up may be back before that is stored. Only its reply then shows it. */
+void check_registered(struct worker_facts *worker, const Fs__Message *reply)
+{
+    uint64_t epoch = worker->registered_epoch;
+    if (reply->epoch->counter < epoch)
+        return;
+    REQUIRE(worker->node->world,
+            reply->registered_worker->duplicate || !epoch || may_be_given_up(worker->node, epoch),
+            NOTHING_ENDED, "%s is given up without cause, and is back", worker->description->id);
+    worker->registered_epoch = reply->epoch->counter;
 }
 
 /* @record is NULL if the store no longer has one of @worker. */
 static void note_record(struct worker_facts *worker, const Fs__WorkerRecord *record)
 {
     worker->stored = record != NULL;
+    worker->stored_alive = record && !record->dead;
     worker->drain_stored = record && record->drained;
     worker->decommission_stored = record && record->decommissioned;
     check_flags(worker, worker->drain_stored, worker->decommission_stored);
@@ -46,6 +67,8 @@ void check_worker_record(struct world *world, const char *id, GBytes *value)
         if (worker_is(worker, record->description)) {
             REQUIRE(world, !record->decommissioned || worker->decommission_asked, NOTHING_TWICE,
                     "%s is decommissioned, and nobody asked for that", id);
+            if (record->dead && worker->stored_alive)
+                check_given_up(worker);
             note_record(worker, record);
         } else if (worker->stored && g_str_equal(worker->description->id, id)) {
             note_record(worker, NULL);
@@ -63,8 +86,8 @@ void check_worker_removal(struct world *world, const char *id)
     FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers) {
         if (!worker->stored || !g_str_equal(worker->description->id, id))
             continue;
-        REQUIRE(world, may_be_given_up(worker->node, ledger_term(world)->epoch), NOTHING_ENDED,
-                "%s is given up without cause", id);
+        if (worker->stored_alive)
+            check_given_up(worker);
         note_record(worker, NULL);
     }
 }
@@ -112,7 +135,7 @@ void check_worker_answer(const struct request *request, bool success)
         check_drain_answer(worker, ((const Fs__RequestDrain *)request->body)->drained, success);
         return;
     }
-    /* [A decommission can lapse], and one of a worker that is DEAD has no effect. */
+    /* [A decommission can lapse], and a worker that is DEAD cannot be decommissioned. */
     REQUIRE(world, (success && worker->decommission_stored) || may_be_given_up(worker->node, 0),
             success ? STORE_THEN_TELL : NOTHING_LOST, "%s is not decommissioned",
             worker->description->id);

@@ -21,6 +21,7 @@ void node_start(struct node *node, const struct node_class *class, struct machin
         .machine = machine,
         .port = port,
         .alive = true,
+        .started_ms = world_now_ms(world),
         .steady_offset_ms = rng_between(&world->rng, 1, INT32_MAX),
         .wake = world_alarm(world, node, wake, node),
         .answered_dial_ms = NEVER,

@@ -24,6 +24,7 @@ struct node {
     uint16_t port; /* 0 if it does not listen */
     bool alive;
     bool paused;
+    int64_t started_ms;
     int64_t steady_offset_ms;
     struct alarm wake;
 

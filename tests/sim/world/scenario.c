@@ -50,8 +50,8 @@ void scenario_draw(struct scenario *scenario, struct rng *rng)
     scenario->has_gpus = rng_one_in(rng, 3);
     scenario->batch_size = RNG_PICK(rng, 1, 400, 256 << 10);
     scenario->cache_from = RNG_PICK(rng, 0, 2, 100);
-    scenario->stride = RNG_PICK(rng, 1, 10, 256);
-    scenario->stride_ms = RNG_PICK(rng, 1, 1, 10);
+    scenario->records_per_step = RNG_PICK(rng, 1, 10, 256);
+    scenario->load_step_ms = RNG_PICK(rng, 1, 1, 10);
     scenario->has_short_history = rng_one_in(rng, 5);
     scenario->has_foreign_records = rng_one_in(rng, 10);
     scenario->latency_ms = RNG_PICK(rng, 1, 3, 20);
@@ -60,6 +60,12 @@ void scenario_draw(struct scenario *scenario, struct rng *rng)
     master->recovery_mode = RECOVERY_ZOOKEEPER;
     draw_timeouts(master, rng);
     draw_policies(master, rng);
+    /* Among dozens of workers, a round of an overloaded leader's loop outlasts their timeout. It
+     * must not outlast the session too, or that leader could never store what it has decided. */
+    if (scenario->native_workers > 2 && rng_one_in(rng, 2)) {
+        master->worker_timeout_ms = master->recovery_timeout_ms = 4000;
+        master->session_timeout_ms = 30000;
+    }
     /* With the shortest timeout, minutes of heartbeats would take too long to simulate. */
     scenario->has_long_lives = master->worker_timeout_ms > 4000 && rng_one_in(rng, 6);
     master->retained_apps = master->retained_drivers =
@@ -87,8 +93,8 @@ char *scenario_describe(const struct scenario *scenario)
     return g_strdup_printf(
         "session timeout %" PRId64 " ms, worker timeout %" PRId64 " ms, latency %" PRId64
         " ms, batches of %zu bytes, cache from %zu records, "
-        "stride of %u, history of %" PRId64 ", steps of %" PRId64 " ms, %" PRId64 " retries",
+        "%u records a step, history of %" PRId64 ", steps of %" PRId64 " ms, %" PRId64 " retries",
         master->session_timeout_ms, master->worker_timeout_ms, scenario->latency_ms,
-        scenario->batch_size, scenario->cache_from, scenario->stride, master->retained_apps,
-        scenario->step_ms, master->max_executor_retries);
+        scenario->batch_size, scenario->cache_from, scenario->records_per_step,
+        master->retained_apps, scenario->step_ms, master->max_executor_retries);
 }

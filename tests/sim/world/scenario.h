@@ -18,9 +18,9 @@ struct scenario {
     struct settings *worker_settings;
     size_t batch_size; /* these two as in struct engine_config */
     size_t cache_from;
-    unsigned stride;        /* as for master_new() */
-    int64_t stride_ms;      /* how long each stride of loading takes */
-    bool has_short_history; /* so short that ended work is forgotten within a run */
+    unsigned records_per_step; /* as for master_new() */
+    int64_t load_step_ms;      /* how long each step of loading takes */
+    bool has_short_history;    /* so short that ended work is forgotten within a run */
     bool has_foreign_records;
 
     int64_t step_ms;    /* the most that a step of a master takes, unless it is overloaded */

@@ -25,13 +25,14 @@ void trace_line(const struct world *world, const char *format, ...)
 
 void report_broken(const struct world *world, const char *promise, const char *format, ...)
 {
-    begin_line(world);
-    printf("BROKEN: %s: ", promise);
     va_list arguments;
     va_start(arguments, format);
-    vprintf(format, arguments);
+    g_autofree char *how = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    putchar('\n');
+    struct stats *stats = world->stats;
+    g_snprintf(stats->last_broken, sizeof stats->last_broken, "%s: %s", promise, how);
+    begin_line(world);
+    printf("BROKEN: %s: %s\n", promise, how);
     fflush(stdout);
     _Exit(EXIT_FAILURE);
 }

@@ -43,7 +43,7 @@ struct machine {
     machine_set slow_to;
 };
 
-/* Counts that are summed over runs. */
+/* What outlasts a run. The counts are sums over all runs. */
 struct stats {
     uint64_t steps;
     uint64_t simulated_ms;
@@ -51,6 +51,7 @@ struct stats {
     uint64_t failovers;
     uint64_t multis;
     uint64_t processes;
+    char last_broken[256]; /* the report of the last run that broke a promise */
 };
 
 struct world {

@@ -1,0 +1,194 @@
+/* Bugs that are put into the product on purpose, to show that the simulation catches each.
+ *
+ * The linker sends every call of a function that is named in WRAP() to its wrapper here, except for
+ * calls within that function's own file. The variable SIM_MUTANT names the one bug that is switched
+ * on, and CMakeLists.txt says which check must catch it. */
+#include "cluster/master.h"
+#include "cluster/persistence/load.h"
+#include "cluster/persistence/persistence_engine.h"
+#include "cluster/persistence/records.h"
+#include "cluster/requests/handlers.h"
+#include "cluster/state/commit.h"
+#include "cluster/state/driver.h"
+#include "cluster/state/executor.h"
+#include "cluster/state/history.h"
+#include "cluster/state/removal.h"
+#include "cluster/term.h"
+#include "ha/zookeeper/cache.h"
+#include "ha/zookeeper/leader_election.h"
+
+#define WRAP(function)                                                 \
+    __typeof__(function) real_##function __asm__("__real_" #function); \
+    __typeof__(function) wrap_##function __asm__("__wrap_" #function)
+
+static bool is_on(const char *mutant)
+{
+    return g_strcmp0(g_getenv("SIM_MUTANT"), mutant) == 0;
+}
+
+/* ---- Storing ---- */
+
+/* The committer counts on the fence's ops, so they are replaced with checks that always pass. */
+WRAP(election_add_fence);
+void wrap_election_add_fence(const struct engine *engine, GPtrArray *ops)
+{
+    if (!is_on("no_fence")) {
+        real_election_add_fence(engine, ops);
+        return;
+    }
+    for (int i = 0; i < FENCE_OPS; i++)
+        zk_ops_add(ops, OP_CHECK, g_strdup(engine->root), ANY_VERSION, NULL);
+}
+
+WRAP(commit_begin);
+void wrap_commit_begin(struct cluster *cluster)
+{
+    if (is_on("sends_before_commit"))
+        traffic_move(&cluster->effects->traffic, &cluster->commit->for_next);
+    real_commit_begin(cluster);
+}
+
+WRAP(mark_dirty);
+void wrap_mark_dirty(struct cluster *cluster, enum folder folder, const char *id)
+{
+    if (folder == FOLDER_IDS && is_on("ids_not_stored"))
+        return;
+    if (folder == FOLDER_DRIVER_STATES && history_find(cluster, id) && is_on("leaves_garbage"))
+        return;
+    real_mark_dirty(cluster, folder, id);
+}
+
+/* ---- Loading ---- */
+
+WRAP(cache_find);
+GBytes *wrap_cache_find(struct engine *engine, enum folder folder, const char *id)
+{
+    g_autoptr(GBytes) value = real_cache_find(engine, folder, id);
+    bool spoilt = value && folder == FOLDER_APPS && is_on("bad_cache");
+    return spoilt ? g_bytes_new(NULL, 0) : g_steal_pointer(&value);
+}
+
+WRAP(load_advance);
+bool wrap_load_advance(struct load *self, unsigned records_per_step)
+{
+    return real_load_advance(self, records_per_step) || is_on("loads_one_step");
+}
+
+WRAP(mark_unreadable);
+void wrap_mark_unreadable(struct cluster *cluster, enum folder folder, const char *id)
+{
+    if (is_on("removes_unreadable"))
+        mark_dirty(cluster, folder, id);
+    else
+        real_mark_unreadable(cluster, folder, id);
+}
+
+WRAP(executor_restore);
+void wrap_executor_restore(struct booking *booking)
+{
+    struct worker *worker = booking->worker;
+    if (is_on("failover_resets_age"))
+        booking->started_ms = worker->peer.cluster->now.steady_ms;
+    if (is_on("failover_frees_cores"))
+        worker->free_cores += booking->process->allocation->cores;
+    if (!is_on("failover_kills_executors"))
+        real_executor_restore(booking);
+}
+
+/* ---- Requests ---- */
+
+WRAP(history_find_token);
+const Fs__HistoryRecord *wrap_history_find_token(const struct cluster *cluster, const char *token)
+{
+    return is_on("repeats_ended_work") ? NULL : real_history_find_token(cluster, token);
+}
+
+WRAP(on_order);
+void wrap_on_order(const struct request *request, const Fs__Message *message)
+{
+    Fs__Message copy = *message;
+    if (is_on("repeats_orders"))
+        copy.token = "";
+    real_on_order(request, &copy);
+}
+
+WRAP(executor_on_status);
+void wrap_executor_on_status(struct booking *booking, const Fs__ProcessStatus *status)
+{
+    Fs__ProcessStatus copy = *status;
+    if (is_on("failover_resets_age"))
+        copy.ran_ms = 0;
+    if (is_on("drops_exit_code"))
+        copy.exit_code = 0;
+    real_executor_on_status(booking, &copy);
+}
+
+/* ---- Lost peers ---- */
+
+WRAP(on_address_lost);
+void wrap_on_address_lost(struct peer *peer, const char *why)
+{
+    peer->dialable |= is_on("trusts_any_refusal");
+    real_on_address_lost(peer, why);
+}
+
+/* This is called when a worker is declared DEAD. */
+WRAP(peer_disconnect);
+void wrap_peer_disconnect(struct peer *peer)
+{
+    if (peer->kind == PEER_WORKER && is_on("timeout_ends_drain"))
+        ((struct worker *)peer)->drained = false;
+    real_peer_disconnect(peer);
+}
+
+WRAP(driver_awaits_its_worker);
+bool wrap_driver_awaits_its_worker(const struct driver *driver)
+{
+    return real_driver_awaits_its_worker(driver) && !is_on("fails_unconfirmed_driver");
+}
+
+WRAP(driver_on_worker_lost);
+void wrap_driver_on_worker_lost(struct driver *driver, const Fs__ProcessStatus *status)
+{
+    if (is_on("reruns_lost_driver"))
+        driver_on_never_started(driver);
+    else
+        real_driver_on_worker_lost(driver, status);
+}
+
+/* The leader then neither tells a Spark driver that it leads, nor gives that driver up. */
+WRAP(peer_on_dial_opened);
+void wrap_peer_on_dial_opened(struct peer *peer)
+{
+    if (peer->kind == PEER_APP && is_on("neglects_spark_drivers"))
+        timer_cancel(&peer->timeout);
+    else
+        real_peer_on_dial_opened(peer);
+}
+
+/* ---- Time and scheduling ---- */
+
+WRAP(term_set_time);
+void wrap_term_set_time(struct cluster *cluster, struct instant now)
+{
+    if (is_on("counts_busy_time"))
+        timeout_clock_on_tick(&cluster->clock);
+    real_term_set_time(cluster, now);
+}
+
+WRAP(master_deadline_ms);
+int64_t wrap_master_deadline_ms(const struct master *master)
+{
+    return is_on("never_sleeps") ? 0 : real_master_deadline_ms(master);
+}
+
+WRAP(booking_free);
+void wrap_booking_free(struct booking *booking)
+{
+    struct worker *worker = booking->worker;
+    real_booking_free(booking);
+    if (is_on("leaks_memory"))
+        worker->free_memory_mb--;
+    if (is_on("ignores_freed_room"))
+        g_clear_pointer(&worker->new_offer, g_sequence_remove);
+}
