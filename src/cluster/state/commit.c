@@ -36,6 +36,11 @@ void mark_new(struct cluster *cluster, enum folder folder, const char *id, const
     cluster->commit->any_dirty = true;
 }
 
+bool record_is_dirty(const struct cluster *cluster, enum folder folder, const char *id)
+{
+    return g_hash_table_contains(cluster->commit->dirty[folder], id);
+}
+
 void mark_unreadable(struct cluster *cluster, enum folder folder, const char *id)
 {
     string_set_add(cluster->commit->unreadable[folder], id);

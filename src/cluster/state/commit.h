@@ -29,6 +29,8 @@ void mark_dirty(struct cluster *cluster, enum folder folder, const char *id);
  * begins a commit need not pack thousands. */
 void mark_new(struct cluster *cluster, enum folder folder, const char *id, const void *record);
 
+bool record_is_dirty(const struct cluster *cluster, enum folder folder, const char *id);
+
 void mark_unreadable(struct cluster *cluster, enum folder folder, const char *id);
 bool record_is_unreadable(const struct cluster *cluster, enum folder folder, const char *id);
 

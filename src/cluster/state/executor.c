@@ -1,6 +1,7 @@
 #include "cluster/state/executor.h"
 
 #include "cluster/state/abridge.h"
+#include "cluster/state/commit.h"
 #include "cluster/state/events.h"
 
 enum {
@@ -107,6 +108,15 @@ static void send_end(const struct app *app, const Fs__ExecutorEnd *end, uint32_t
                      .worker_host = end->worker_host, .completed_executors = completed));
 }
 
+/* A Spark driver acknowledges no ends, so they are dropped once they have been sent. But each must
+ * reach the app's record first: if a leader stores that and not the worker's record, the end is all
+ * that stops the next leader from restoring the executor, and counting its failure again. */
+static void drop_sent_ends(struct app *app)
+{
+    if (!record_is_dirty(app->peer.cluster, FOLDER_APP_STATES, app->record->id))
+        g_ptr_array_set_size(app->unacknowledged, 0);
+}
+
 /* Sends the end, and keeps it until the app is sure to have it. */
 static void report_end(const struct booking *booking, const Fs__ProcessStatus *status)
 {
@@ -117,7 +127,7 @@ static void report_end(const struct booking *booking, const Fs__ProcessStatus *s
            .worker_host = worker->dead ? worker->description->endpoint->host : NULL);
     send_end(app, end, app->completed_executors);
     if (peer_is_spark(&app->peer) && app->peer.link != NO_LINK)
-        return;
+        drop_sent_ends(app);
     if (app->unacknowledged->len == MAX_UNACKNOWLEDGED_ENDS)
         g_ptr_array_remove_index(app->unacknowledged, 0);
     g_ptr_array_add(app->unacknowledged, pb_copy(end));
@@ -148,11 +158,11 @@ void resend_executor_updates(struct app *app)
 {
     resend_ends(app);
 
-    /* A Spark driver acknowledges no ends. Its executors register with it directly, so the only
-     * other news that it needs from us is a decommissioning. */
+    /* A Spark driver's executors register with it directly, so the only other news that it needs
+     * from us is a decommissioning. */
     bool native = !peer_is_spark(&app->peer);
     if (!native)
-        g_ptr_array_set_size(app->unacknowledged, 0);
+        drop_sent_ends(app);
     FOR_EACH (struct booking, booking, &app->executors) {
         bool started = booking->process->status->state != FS__PROCESS_STATE__PROCESS_LAUNCHING;
         if (native)

@@ -89,11 +89,38 @@ TEST(the_back_off_goes_on_growing_under_the_next_leader)
     assert_contains(rig_details(rig, app.id)->app->waiting_reason, "the next try is in 800 ms");
 }
 
+/* The store may apply a commit in parts, and an app's record comes before its worker's. */
+TEST(a_failure_counts_once_if_only_the_apps_record_was_stored)
+{
+    static const ProtobufCBinaryData opaque = {1, (uint8_t *)"x"};
+    g_autoptr(Rig) rig = rig_new();
+    rig->settings->max_executor_retries = 2;
+    rig_pass_time(rig, 1);
+    rig_elect(rig);
+    link_id worker = register_worker(rig, NULL, 0);
+    struct rig_peer app = rig_register(
+        rig, PB(RegisterApplication,
+                .driver = PB(Endpoint, .host = "d", .port = 1, .spark_reference = opaque),
+                .description = PB(ApplicationDescription, .default_profile = ONE_EXECUTOR,
+                                  .command = JVM, .spark_description = opaque)));
+    Fs__Process *executor = next_executor(rig, worker);
+
+    GBytes *old_record = g_bytes_ref(g_hash_table_lookup(rig->stored[FOLDER_WORKERS], "w"));
+    rig_report(rig, worker, executor, FS__PROCESS_STATE__PROCESS_EXITED, 1);
+    g_hash_table_replace(rig->stored[FOLDER_WORKERS], g_strdup("w"), old_record);
+
+    rig_elect(rig);
+    worker = register_worker(rig, &executor, 1);
+    rig_report(rig, worker, executor, FS__PROCESS_STATE__PROCESS_EXITED, 1);
+    assert_int_not_equal(rig_details(rig, app.id)->app->state, FS__APP_STATE__APP_FAILED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_executors_that_really_are_young_fail_their_app),
         cmocka_unit_test(the_back_off_goes_on_growing_under_the_next_leader),
+        cmocka_unit_test(a_failure_counts_once_if_only_the_apps_record_was_stored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
