@@ -9,7 +9,8 @@ from kazoo.exceptions import NoAuthError
 
 from cluster import program
 from processes import ROOT, TIMEOUT_S, clean_environment, wait_for
-from secured import SECRET, command, daemon_settings, start_masters, use_token, zookeeper_as_master
+from secured import (SECRET, command, daemon_settings, start_masters, start_worker, use_token,
+                     zookeeper_as_master)
 
 SECRET_FILE = "spark.authenticate.secret.file"
 
@@ -32,6 +33,36 @@ def run(cluster, script, secret=SECRET):
         env=clean_environment(PATH=f"{Path(program()).parent}:/usr/bin:/bin"))
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def test_deleting_the_epoch(cluster):
+    master = start_masters(cluster, 1)
+    with zookeeper_as_master(cluster) as client:
+        created = client.exists(cluster.znode("epoch")).czxid
+        run(cluster, block("guarantees.md", "/firesteel/epoch"))
+        assert command(cluster, "submit", "--", "true").returncode == 0
+        assert client.exists(cluster.znode("epoch")).czxid > created
+    assert "fenced out" in master.log()
+
+
+def test_giving_up_an_app_whose_record_is_unreadable(cluster):
+    master = start_masters(cluster, 1)
+    start_worker(cluster)
+    app = cluster.start_process("run", [
+        program(), "run", "--master", cluster.url, "--secret-file",
+        daemon_settings(cluster)[SECRET_FILE], "--", "sh", "-c", "echo started; exec sleep 600"])
+    app.wait_for_log("started")
+    master.kill()
+    with zookeeper_as_master(cluster) as client:
+        [id] = client.get_children(cluster.znode("apps"))
+        client.set(cluster.znode("apps", id), b"corrupt")
+        master.start().wait_for_log(f"cannot read the record apps/{id}")
+        cluster.leader()
+        script = block("guarantees.md", "/firesteel/apps/").replace("APP_ID", id)
+        run(cluster, f"export FIRESTEEL_MASTER={cluster.url}\n{script}")
+        assert client.get_children(cluster.znode("apps")) == []
+    assert app.wait() == 1
+    wait_for(lambda: cluster.state()["coresused"] == 0, "the app's executor to end")
 
 
 def test_changing_the_secret(cluster):
