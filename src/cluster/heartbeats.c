@@ -65,16 +65,22 @@ static bool most_workers_are_unknown(const struct cluster *cluster)
     return balance > 0;
 }
 
+static void forget_report(void *owner)
+{
+    struct heartbeats *all = owner;
+    all->heard_by_standby = 0;
+}
+
 void hand_over_if_cut_off(struct heartbeats *all, unsigned workers_heard)
 {
     struct cluster *cluster = *all->cluster;
     int64_t now_ms = all->clock->now_ms;
     if (!cluster || !is_far_more(workers_heard, all))
         return;
-    if (all->heard_by_standby == 0 || now_ms - all->last_report_ms > REPORT_EXPIRY_MS)
+    if (all->heard_by_standby == 0)
         all->first_report_ms = now_ms;
     all->heard_by_standby = workers_heard;
-    all->last_report_ms = now_ms;
+    timeout_clock_after(all->clock, REPORT_EXPIRY_MS, &all->report_expiry, forget_report, all);
     if (now_ms - all->first_report_ms < HAND_OVER_AFTER_MS)
         return;
     all->heard_by_standby = 0;

@@ -12,11 +12,10 @@ struct heartbeats {
     struct cluster *const *cluster; /* the master's, which is NULL unless it leads */
     unsigned workers_heard;
 
-    /* While a standby hears over twice as many: its count, and its first and last report of that.
-     */
+    /* While a standby hears over twice as many: its count, and when it first reported that. */
     unsigned heard_by_standby;
     int64_t first_report_ms;
-    int64_t last_report_ms;
+    struct timer report_expiry; /* also keeps the clock running when no worker is heard */
 };
 
 /* A member of the master's record of each link. All zeros is a link without heartbeats. */

@@ -241,6 +241,20 @@ TEST(slow_reports_lead_to_a_handover_too_but_not_while_most_workers_are_stock_on
     }
 }
 
+/* With no heartbeat left to wait for, nothing else keeps the clock of the reports running. */
+TEST(a_leader_that_has_lost_every_worker_hands_over_as_soon_as_any_other)
+{
+    g_autoptr(Rig) rig = rig_new_leader();
+    send_heartbeat(rig, rig_add_worker(rig, "w", 1, 1, 0));
+    for (int ms = 0; ms < 3700; ms += 100) {
+        rig_ask(rig, PB(Ping, .workers_heard = 1));
+        rig->now.steady_ms += 100;
+        if (master_deadline_ms(rig->master) <= rig->now.steady_ms)
+            rig_wake(rig);
+    }
+    assert_int_equal(rig->step_downs, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +273,7 @@ int main(void)
         cmocka_unit_test(a_standby_that_has_lost_the_store_does_not_invite_a_handover),
         cmocka_unit_test(
             slow_reports_lead_to_a_handover_too_but_not_while_most_workers_are_stock_ones),
+        cmocka_unit_test(a_leader_that_has_lost_every_worker_hands_over_as_soon_as_any_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
