@@ -1,4 +1,5 @@
 # Prometheus rules for one Firesteel cluster. Scrape /metrics on the web port of every master.
+# With a secret, give Prometheus the token that `firesteel token --read-only` prints.
 groups:
   - name: firesteel
     rules:

@@ -21,6 +21,12 @@ char *secret_http_token(const char *secret)
     return g_strdup(g_hmac_get_string(hmac));
 }
 
+char *secret_read_only_token(const char *secret)
+{
+    g_autoptr(GHmac) hmac = derive(secret, "firesteel http read-only");
+    return g_strdup(g_hmac_get_string(hmac));
+}
+
 char *secret_zookeeper_password(const char *secret)
 {
     g_autoptr(GHmac) hmac = derive(secret, "firesteel zookeeper");

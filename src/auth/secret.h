@@ -18,6 +18,7 @@ void secret_link_key(const char *secret, uint8_t key[SECRET_KEY_SIZE]);
 
 /* These are in hexadecimal. */
 char *secret_http_token(const char *secret);
+char *secret_read_only_token(const char *secret);
 char *secret_zookeeper_password(const char *secret);
 
 /* Compares in constant time, so that timing does not reveal how much of a guess was right. */

@@ -5,9 +5,9 @@
 
 #include "auth/secret.h"
 #include "base/address.h"
+#include "web/access.h"
 #include "web/http.h"
 #include "web/https.h"
-#include "web/request_checks.h"
 
 enum {
     HTTP_PORT = 80,

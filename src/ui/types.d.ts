@@ -92,6 +92,7 @@ type Summary = {
     title: string | null;
     history_server_url: string | null;
     kill_enabled: boolean;
+    read_only: boolean;
     configured_leader_timeout_ms: number;
 };
 type Rows<Row> = { rows: Row[]; total: number };

@@ -3,8 +3,8 @@
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 
-#include "auth/secret.h"
 #include "net/listener.h"
+#include "web/access.h"
 #include "web/http_connections.h"
 #include "web/https.h"
 #include "web/json_layout.h"
@@ -19,7 +19,6 @@ struct http_server {
     const struct settings *settings;
     const struct http_service *service;
     void *context;
-    char *token; /* NULL if there is no secret */
     SSL_CTX *tls;
     struct evhttp *http;
     struct http_connections *connections;
@@ -37,6 +36,11 @@ enum evhttp_cmd_type http_method(const struct evhttp_request *request)
 const char *http_header(struct evhttp_request *request, const char *name)
 {
     return evhttp_find_header(evhttp_request_get_input_headers(request), name);
+}
+
+bool http_is_read_only(struct evhttp_request *request, const struct settings *settings)
+{
+    return access_granted(settings, http_header(request, "Authorization")) == ACCESS_READ_ONLY;
 }
 
 bool http_is_abandoned(struct evhttp_request *request)
@@ -172,6 +176,14 @@ static const struct bound_route *find_route(const struct http_server *server, co
     return NULL;
 }
 
+static void refuse_change(const struct http_server *server, struct evhttp_request *request)
+{
+    (server->service->reply_error ? server->service->reply_error : http_reply_text)(
+        request, HTTP_FORBIDDEN,
+        "This token is read-only. To submit, kill or drain, use the one that `firesteel token` "
+        "prints without --read-only.");
+}
+
 /* Whether the request may go on to a route with these @flags. If not, it has been refused. */
 static bool authorize(const struct http_server *server, struct evhttp_request *request,
                       unsigned flags)
@@ -192,7 +204,12 @@ static bool authorize(const struct http_server *server, struct evhttp_request *r
                         "or spark.firesteel.allowUnauthenticated.");
         return false;
     }
-    if (!server->token || has_bearer_token(http_header(request, "Authorization"), server->token))
+    enum access access = access_granted(server->settings, http_header(request, "Authorization"));
+    if (access == ACCESS_READ_ONLY && http_method(request) != EVHTTP_REQ_GET) {
+        refuse_change(server, request);
+        return false;
+    }
+    if (access != ACCESS_NONE)
         return true;
     http_add_header(request, "WWW-Authenticate", BEARER "realm=\"Firesteel\"");
     server->service->ask_for_token(server->context, request);
@@ -256,13 +273,11 @@ struct http_server *http_server_new(struct loop *loop, const struct settings *se
         .settings = settings,
         .service = service,
         .context = context,
-        .token = settings->secret ? secret_http_token(settings->secret) : NULL,
         .tls = tls,
         .http = evhttp_new(loop_base(loop)),
         .routes = g_array_new(FALSE, FALSE, sizeof(struct bound_route)),
     };
-    server->connections = http_connections_new(loop, server->http, tls, server->token,
-                                               settings->handshake_timeout_ms);
+    server->connections = http_connections_new(loop, server->http, tls, settings);
     evhttp_set_gencb(server->http, dispatch, server);
     http_server_add(server, service->routes, context);
     return server;
@@ -275,7 +290,6 @@ void http_server_free(struct http_server *server)
     evhttp_free(server->http);
     http_connections_free(server->connections);
     SSL_CTX_free(server->tls);
-    g_free(server->token);
     g_array_unref(server->routes);
     g_free(server);
 }

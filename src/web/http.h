@@ -2,7 +2,8 @@
  *
  * A handler must reply exactly once, now or later, even if its client has hung up meanwhile. A
  * cross-origin POST never reaches a handler. If the cluster has a secret, neither does a request
- * without the token, unless its route is HTTP_OPEN. */
+ * without a token, unless its route is HTTP_OPEN. The read-only token allows GET and HEAD on every
+ * route and nothing else, so a handler must change nothing for those methods. */
 #pragma once
 
 #include <event2/http.h>
@@ -43,6 +44,8 @@ struct http_service {
     const struct http_route *routes; /* ends with an empty one */
     /* Replies with HTTP_UNAUTHORIZED, in a form that its clients understand. */
     void (*ask_for_token)(void *context, struct evhttp_request *request);
+    /* Replies with an error in such a form. If it is NULL, errors are plain text. */
+    void (*reply_error)(struct evhttp_request *request, int status, const char *message);
     bool never_https; /* it speaks plain HTTP even if HTTPS is configured */
 };
 
@@ -65,6 +68,9 @@ enum evhttp_cmd_type http_method(const struct evhttp_request *request);
 
 /* Borrowed from the request, or NULL. */
 const char *http_header(struct evhttp_request *request, const char *name);
+
+/* Whether the request carries the read-only token. */
+bool http_is_read_only(struct evhttp_request *request, const struct settings *settings);
 
 /* Whether the server has closed the request's connection. The handler must still reply, because
  * that frees the request. */

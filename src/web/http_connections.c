@@ -9,7 +9,7 @@
 #include "base/collections.h"
 #include "base/units.h"
 #include "net/listener.h"
-#include "web/request_checks.h"
+#include "web/access.h"
 
 enum {
     MAX_HEADERS_SIZE = 64 * KIB,
@@ -25,7 +25,7 @@ enum {
 struct http_connections {
     struct evhttp *http;
     SSL_CTX *tls;
-    const char *token;
+    const struct settings *settings;
     int64_t request_timeout_ms;
     unsigned limit;
     GPtrArray *listeners;       /* evhttp owns them */
@@ -163,21 +163,21 @@ static void set_phase(struct connection *connection, enum phase phase)
 
 static int body_limit(const struct connection *connection)
 {
-    return connection->untrusted && connection->set->token ? MAX_UNTRUSTED_BODY_SIZE
-                                                           : MAX_BODY_SIZE;
+    return connection->untrusted && connection->set->settings->secret ? MAX_UNTRUSTED_BODY_SIZE
+                                                                      : MAX_BODY_SIZE;
 }
 
 /* Looks for the token in the raw input, because evhttp gives us the headers only after it has read
  * the body, and the limit on the body depends on the token. evhttp consumes only whole lines, so we
  * see each line complete. This only selects the limits; http.c does the authorization. */
-static bool input_has_token(struct evbuffer *input, const char *token)
+static bool input_has_token(struct evbuffer *input, const struct settings *settings)
 {
     size_t size = evbuffer_get_length(input);
     g_autofree char *text = g_strndup((char *)evbuffer_pullup(input, -1), size);
     char *value = text ? strcasestr(text, BEARER) : NULL;
     if (value)
         value[strcspn(value, "\r\n")] = '\0';
-    return has_bearer_token(value, token);
+    return access_granted(settings, value) != ACCESS_NONE;
 }
 
 static unsigned count_new_lines(struct evbuffer *input, size_t added)
@@ -192,16 +192,16 @@ static unsigned count_new_lines(struct evbuffer *input, size_t added)
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *data)
 {
     struct connection *connection = data;
-    const char *token = connection->set->token;
+    const struct settings *settings = connection->set->settings;
     if (change->n_added == 0)
         return;
     if (connection->phase == PHASE_IDLE)
         set_phase(connection, PHASE_READING);
-    if (connection->untrusted && token && input_has_token(input, token)) {
+    if (connection->untrusted && settings->secret && input_has_token(input, settings)) {
         connection->untrusted = false;
         evhttp_connection_set_max_body_size(connection->evcon, body_limit(connection));
     }
-    if (connection->untrusted && token)
+    if (connection->untrusted && settings->secret)
         connection->lines += count_new_lines(input, change->n_added);
     /* evhttp buffers a chunk's size line and pipelined requests without limit, so we check the size
      * of the input buffer ourselves. */
@@ -221,7 +221,7 @@ void http_connections_note_request(struct http_connections *connections,
     struct connection *connection = g_hash_table_lookup(
         connections->attached,
         evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)));
-    if (!connections->token)
+    if (!connections->settings->secret)
         connection->untrusted = false;
     connection->lines = 0;
     set_phase(connection, PHASE_REPLYING);
@@ -308,14 +308,14 @@ void http_connections_listen(struct http_connections *connections, struct evconn
 }
 
 struct http_connections *http_connections_new(struct loop *loop, struct evhttp *http, SSL_CTX *tls,
-                                              const char *token, int64_t request_timeout_ms)
+                                              const struct settings *settings)
 {
     struct http_connections *connections = g_new(struct http_connections, 1);
     *connections = (struct http_connections){
         .http = http,
         .tls = tls,
-        .token = token,
-        .request_timeout_ms = request_timeout_ms,
+        .settings = settings,
+        .request_timeout_ms = settings->handshake_timeout_ms,
         .limit = http_connections_limit(),
         .listeners = g_ptr_array_new(),
         .attached = g_hash_table_new(NULL, NULL),

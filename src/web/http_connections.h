@@ -2,8 +2,8 @@
  * libevent's evhttp lacks.
  *
  * A client must send its whole request in time, and read the reply in time. A connection is
- * untrusted until it has sent the token or, if there is no token, its first whole request. When the
- * server is full, untrusted connections are closed first. If there is a token, they may also send
+ * untrusted until it has sent either token or, with no secret, its first whole request. When the
+ * server is full, untrusted connections are closed first. If there is a secret, they may also send
  * only a small request. */
 #pragma once
 
@@ -12,6 +12,7 @@
 #include <openssl/ssl.h>
 
 #include "loop/loop.h"
+#include "settings/settings.h"
 
 #define CLOSING_RESPONSE(status, text) \
     "HTTP/1.1 " status "\r\nConnection: close\r\nContent-Type: text/plain\r\n\r\n" text "\n"
@@ -23,9 +24,9 @@ struct http_connections;
 /* How many connections one server may have at once. */
 unsigned http_connections_limit(void);
 
-/* @tls and @token may be NULL, and are borrowed. */
+/* @tls may be NULL. It and @settings are borrowed. */
 struct http_connections *http_connections_new(struct loop *loop, struct evhttp *http, SSL_CTX *tls,
-                                              const char *token, int64_t request_timeout_ms);
+                                              const struct settings *settings);
 
 /* Call this after evhttp_free(). */
 void http_connections_free(struct http_connections *connections);

@@ -1,15 +1,6 @@
 #include "web/request_checks.h"
 
-#include "auth/secret.h"
 #include "base/address.h"
-
-bool has_bearer_token(const char *authorization, const char *token)
-{
-    if (!authorization || g_ascii_strncasecmp(authorization, BEARER, strlen(BEARER)) != 0)
-        return false;
-    g_autofree char *presented = g_strdup(authorization + strlen(BEARER));
-    return secret_equal(g_strstrip(presented), token);
-}
 
 /* Only browsers send @site and @origin, so a request with neither is from a script and is allowed.
  * Over plain HTTP to a remote host, browsers omit @site, so we compare @origin with @host. */

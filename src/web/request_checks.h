@@ -4,11 +4,6 @@
 
 #include "settings/settings.h"
 
-#define BEARER "Bearer "
-
-/* Whether the value of an Authorization header is "Bearer @token". */
-bool has_bearer_token(const char *authorization, const char *token);
-
 /* Whether a browser sent the request on behalf of a page from another origin (cross-site request
  * forgery). The arguments are the headers Sec-Fetch-Site, Origin and Host. */
 bool is_cross_origin(const char *site, const char *origin, const char *host);

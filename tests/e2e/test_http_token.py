@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from cluster import firesteel
 from processes import wait_for
 from secured import (SECRET, bearer, command, daemon_settings, derive, start_greeter, start_master,
                      start_worker)
@@ -11,9 +12,11 @@ from web import CREATE, create_request, get, post, receive, send
 
 TOKEN = derive("http")
 BEARER = bearer()
+READ_ONLY_TOKEN = derive("http read-only")
+READ_ONLY = {"Authorization": f"Bearer {READ_ONLY_TOKEN}"}
 BAD_CREDENTIALS = [{}, {"Cookie": f"token={TOKEN}"}, *({"Authorization": value} for value in [
     "Bearer", f"Bearer {'0' * 64}", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}0", f"Basic {TOKEN}",
-    f"Bearer {SECRET}"])]
+    f"Bearer {SECRET}", f"Bearer {derive('http read-only', 'another secret')}"])]
 MASTER_PAGES = ["/json/", "/json/status", "/json/clusterutilization", "/api/summary", "/api/events",
                 "/api/list/apps?limit=9", "/api/list/drivers?limit=9", "/api/list/workers?limit=9"]
 MASTER_METRICS = ["/metrics", "/metrics/master/json", "/metrics/applications/prometheus"]
@@ -30,7 +33,24 @@ def check_closed(port, method, path, body=None):
     return reply
 
 
-def test_every_route_needs_the_token(lone_cluster):
+def check_read_only(port, path, body):
+    """Returns the refusal of a POST."""
+    for method in "GET", "HEAD":
+        assert receive(send(port, method, path, body, READ_ONLY)).status == 405, (method, path)
+    for method in "PUT", "DELETE", "POST":
+        reply = receive(send(port, method, path, body, READ_ONLY))
+        assert reply.status == 403 and "This token is read-only" in reply.text, (method, path)
+    return reply
+
+
+def test_the_command_prints_the_read_only_token():
+    result = firesteel("token", "--read-only", _SPARK_AUTH_SECRET=SECRET)
+    assert result.stdout == READ_ONLY_TOKEN + "\n"
+    result = firesteel("token", "--read-only", "--zookeeper", _SPARK_AUTH_SECRET=SECRET)
+    assert (result.returncode, result.stdout) == (2, "") and "not both" in result.stderr
+
+
+def test_every_route_needs_a_token_and_every_change_the_full_one(lone_cluster):
     master = start_master(lone_cluster, {"spark.decommission.enabled": "true"})
     worker = start_worker(lone_cluster)
     driver = start_greeter(lone_cluster, worker)
@@ -47,6 +67,9 @@ def test_every_route_needs_the_token(lone_cluster):
         for path in paths:
             check_closed(port, "GET", path)
             assert get(port, path, BEARER).status == 200, path
+            reply = get(port, path, READ_ONLY)
+            assert reply.status == 200 and "Set-Cookie" not in reply.headers, path
+            assert not any(key in f"{reply.headers}{reply.text}" for key in (SECRET, TOKEN)), path
         for path in ["/nowhere", "/healthz/../json/", f"/json/?token={TOKEN}"]:
             check_closed(port, "GET", path)
         assert get(port, paths[0], {"authorization": f"bearer  {TOKEN} "}).status == 200
@@ -66,6 +89,13 @@ def test_every_route_needs_the_token(lone_cluster):
     events = get(master.web_port, "/api/events", BEARER).json
     for port, path, body, _ in orders:
         check_closed(port, "POST", path, body)
+        refusal = check_read_only(port, path, body)
+        assert port == master.web_port or refusal.json["action"] == "ErrorResponse"
+    assert post(worker.web_port, "/", None, READ_ONLY).status == 403
+    assert post(master.port, CREATE, create_request(padding="x" * 100_000), READ_ONLY).status == 403
+    as_secret = firesteel("kill", "--master", lone_cluster.url, "--timeout", "1s", driver,
+                          _SPARK_AUTH_SECRET=READ_ONLY_TOKEN)
+    assert as_secret.returncode != 0 and "secret" in as_secret.stderr
     assert get(master.web_port, "/api/events", BEARER).json == events
     for port, path, body, status in orders:
         assert post(port, path, body, BEARER).status == status, path
@@ -74,6 +104,36 @@ def test_every_route_needs_the_token(lone_cluster):
         assert get(daemon.web_port, "/healthz").status == 200
         assert get(daemon.web_port, "/readyz").status == 200
         assert TOKEN not in daemon.log() and SECRET not in daemon.log()
+
+
+def test_the_read_only_token_reads_no_credential_that_a_program_shows(lone_cluster):
+    start_master(lone_cluster)
+    worker = start_worker(lone_cluster)
+    password = derive("zookeeper")
+    # The log begins and ends inside a credential, as one does that has rolled and is being written.
+    script = f'printf "{TOKEN[-9:]} a $_SPARK_AUTH_SECRET b {TOKEN}{password} c {TOKEN[:20]}"'
+    plain = f"{TOKEN[-9:]} a {SECRET} b {TOKEN}{password} c {TOKEN[:20]}"
+    masked = f"{'*' * 9} a {'*' * len(SECRET)} b {'*' * 128} c {'*' * 20}"
+    # Without a name that spark.redaction.regex matches, the arguments are shown.
+    result = command(lone_cluster, "run", "--", "sh", "-c", script, f"Bearer {TOKEN}")
+    assert result.returncode == 0, result.stderr
+    executor, = wait_for(lambda: worker.json()["finishedexecutors"], "an end")
+    log = f"?appId={executor['appid']}&executorId=0&logType="
+
+    for path in "/json/", f"/log{log}stdout", f"/logPage/{log}stdout":
+        assert TOKEN in get(worker.web_port, path, BEARER).text, path
+        text = get(worker.web_port, path, READ_ONLY).text
+        assert "*" * 64 in text and not any(key in text for key in (SECRET, TOKEN, password)), path
+
+    ranges = [f"offset={offset}&byteLength=3" for offset in range(0, len(plain) + 3, 3)]
+    ranges += [f"byteLength={length}" for length in (0, 1, 30, 100, 200, 1000)]
+    ranges += [f"offset={offset}" for offset in (-2**63 + 1, -1, 100, 2**63 - 1)]
+    for wanted in ranges:
+        full, read_only = (get(worker.web_port, f"/log{log}stdout&{wanted}", headers).text
+                           for headers in (BEARER, READ_ONLY))
+        header = full.split("\n")[0]
+        part = slice(*map(int, header.split()[2].split("-")))
+        assert (full, read_only) == (f"{header}\n{plain[part]}", f"{header}\n{masked[part]}")
 
 
 def test_a_setting_opens_the_metrics_and_nothing_else(lone_cluster):

@@ -86,6 +86,33 @@ def test_the_page_asks_once_for_workers_and_the_next_leader_too(cluster, browser
     cluster.wait_for_state(driver, "KILLED")
 
 
+def test_the_read_only_token_shows_all_but_the_buttons(lone_cluster, browser):
+    master = start_master(lone_cluster)
+    worker = start_worker(lone_cluster)
+    driver = start_greeter(lone_cluster, worker)
+    read_only = derive("http read-only")
+
+    browser.driver.get(f"{master.web_url}/#/{driver}")
+    sign_in(browser, read_only)
+    browser.wait_for_text("h1", "greeter")
+    assert browser.each("#read-only", "e.offsetWidth > 0") == [True]
+    assert browser.texts("[data-order]") == []
+    browser.click("#navigation a[href^='#workers']")
+    browser.wait_for_text("tbody", worker.json()["id"])
+    assert browser.texts("[data-order]") == []
+
+    # The worker gets the token from the leader's page, and it is still the read-only one.
+    browser.driver.get(f"{worker.web_url}/logPage/?driverId={driver}&logType=stdout")
+    browser.wait_for_text("pre", "hello")
+    assert browser.run("return [localStorage.token, document.cookie]") == [read_only, ""]
+
+    browser.driver.get(f"{master.web_url}/#/{driver}")
+    browser.click("#read-only")
+    sign_in(browser, TOKEN)
+    browser.wait_for_texts("[data-order]", ["Kill"])
+    assert browser.each("#read-only", "e.offsetWidth > 0") == [False]
+
+
 def test_a_page_of_another_origin_changes_nothing(lone_cluster, browser, other_site):
     master = lone_cluster.start_master()
     driver = lone_cluster.submit("--", "true")

@@ -287,6 +287,7 @@ const struct http_service rest_service = {
             {0},
         },
     .ask_for_token = ask_for_token,
+    .reply_error = reply_error,
 };
 
 static void point_to_https(void *context, struct evhttp_request *request,

@@ -83,6 +83,7 @@ export function showFrame(route, summary) {
     render(byId("navigation"),
         h("p", { class: "brand" }, h("img", { src: "ui/icon.svg", alt: "" }), h("span", {}, name)),
         leads && NAV_ITEMS.map((item) => navLink(item, route, master)));
+    byId("read-only").hidden = !summary.read_only;
     showHealth(warnings(summary), true);
 }
 

@@ -14,7 +14,7 @@ import { overview } from "./overview.js";
 import { currentRoute } from "./route.js";
 import { addSamples } from "./samples.js";
 import { switchTheme } from "./theme.js";
-import { addTokenToDaemonLinks } from "./token.js";
+import { addTokenToDaemonLinks, signOut } from "./token.js";
 
 const PERIOD_MS = 1000;
 const IDLE_PERIOD_MS = 10000;
@@ -107,6 +107,7 @@ async function refresh() {
     page.timer = setTimeout(refresh, document.hidden ? IDLE_PERIOD_MS : PERIOD_MS);
 }
 
+byId("read-only").addEventListener("click", signOut);
 byId("theme").addEventListener("click", switchTheme);
 byId("keys").addEventListener("click", showHelp);
 addEventListener("hashchange", refresh);

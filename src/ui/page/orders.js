@@ -100,7 +100,7 @@ function ask({ verb, noun, effect }, id, name) {
  */
 export function orderButton(order, id, name, summary) {
     const data = { "data-order": order, "data-id": id, "data-name": name };
-    return summary.kill_enabled && h("button", data, ORDERS[order].verb);
+    return summary.kill_enabled && !summary.read_only && h("button", data, ORDERS[order].verb);
 }
 
 /** @param {() => void} refresh */

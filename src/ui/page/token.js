@@ -22,8 +22,18 @@ if (untried) history.replaceState(null, "", location.href.replace(HANDED_OVER, "
 /** @type {Promise<void> | null} */
 let asking = null;
 
+/** Stops a request that is still in flight from saving the token again. */
+let signedOut = false;
+
 function keptToken() {
     return localStorage.getItem("token") || "";
+}
+
+/** Forgets the token, so that the page asks for one. */
+export function signOut() {
+    signedOut = true;
+    localStorage.removeItem("token");
+    location.reload();
 }
 
 /** @param {boolean} wasWrong */
@@ -61,7 +71,7 @@ export async function withToken(send, beforeAsking = async () => {}) {
         const token = untried || keptToken();
         const response = await send(token ? { Authorization: `Bearer ${token}` } : {});
         if (response.status !== 401) {
-            if (token) localStorage.setItem("token", token);
+            if (token && !signedOut) localStorage.setItem("token", token);
             return response;
         }
         if (token === untried) untried = "";

@@ -2,6 +2,7 @@
 
 #include "base/collections.h"
 #include "settings/redaction.h"
+#include "web/access.h"
 #include "web/json_parts.h"
 
 static void append_list(GString *text, char *const *items, size_t count, const GRegex *secret)
@@ -98,4 +99,21 @@ json_t *worker_json(const struct worker_view *view)
     add_entries(page, "finisheddrivers", &roster->drivers.ended, secret);
     json_object_set_new(page, "status", json_string(worker_status(view)));
     return page;
+}
+
+static void mask_commands(json_t *executors, const struct settings *settings)
+{
+    for (size_t i = 0; i < json_array_size(executors); i++) {
+        json_t *description = json_object_get(json_array_get(executors, i), "appdesc");
+        json_t *command = json_object_get(description, "command");
+        g_autofree char *text = g_strdup(json_string_value(command));
+        access_mask(settings, text, json_string_length(command));
+        json_object_set_new(description, "command", json_string(text));
+    }
+}
+
+void worker_json_mask(json_t *page, const struct settings *settings)
+{
+    mask_commands(json_object_get(page, "executors"), settings);
+    mask_commands(json_object_get(page, "finishedexecutors"), settings);
 }

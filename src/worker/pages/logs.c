@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "runner/log_range.h"
 #include "runner/names.h"
+#include "web/access.h"
 #include "worker/pages/html.h"
 
 enum {
@@ -19,6 +20,8 @@ enum {
 struct log_request {
     struct evhttp_request *request;
     enum log_form form;
+    const struct settings *settings;
+    bool masked; /* for a read-only token, since a program may print the secret */
 
     Fs__ProcessId id;
     char *log;
@@ -157,6 +160,39 @@ static void reply_with_page(const struct log_request *wanted, const struct disk_
     html_reply(wanted->request, HTTP_OK, page);
 }
 
+static void reply_with_range(const struct log_request *wanted, const struct disk_reply *range,
+                             const char *bytes)
+{
+    if (wanted->form == LOG_AS_TEXT)
+        reply_with_text(wanted, HTTP_OK, range->from, range->from + range->size, range->total,
+                        bytes, range->size);
+    else
+        reply_with_page(wanted, range, bytes);
+}
+
+/* Widens @range, so that a secret which lies across one of its ends is read whole. */
+static void add_margins(struct disk_request *range, int64_t margin)
+{
+    if (range->offset != LOG_RANGE_TAIL)
+        range->offset = MAX(range->offset, margin) - margin;
+    range->length += 2 * margin;
+}
+
+/* Masks what was read, and replies with it less its margins. */
+static void reply_masked(const struct log_request *wanted, const struct disk_reply *wide,
+                         const char *bytes)
+{
+    g_autoptr(GString) text = g_string_new_len(bytes, wide->size);
+    access_mask(wanted->settings, text->str, text->len);
+
+    int64_t from = wanted->offset == LOG_RANGE_TAIL ? wide->total - wanted->length : wanted->offset;
+    int64_t end = wide->from + wide->size;
+    struct disk_reply range = *wide;
+    range.from = CLAMP(from, wide->from, end);
+    range.size = MIN(wanted->length, end - range.from);
+    reply_with_range(wanted, &range, text->str + (range.from - wide->from));
+}
+
 static void on_log_read(void *context, const struct disk_reply *range, const char *bytes)
 {
     struct log_request *wanted = context;
@@ -172,21 +208,19 @@ static void on_log_read(void *context, const struct disk_reply *range, const cha
             "this worker has no such log: it has not started here, or it has been cleaned up");
         return;
     }
-    if (wanted->form == LOG_AS_TEXT)
-        reply_with_text(wanted, HTTP_OK, range->from, range->from + range->size, range->total,
-                        bytes, range->size);
-    else
-        reply_with_page(wanted, range, bytes);
+    (wanted->masked ? reply_masked : reply_with_range)(wanted, range, bytes);
     log_request_free(wanted);
 }
 
-void logs_serve(struct disk_reader *reader, const char *work_dir, struct evhttp_request *request,
-                enum log_form form)
+void logs_serve(struct disk_reader *reader, const struct settings *settings,
+                struct evhttp_request *request, enum log_form form)
 {
     struct log_request *wanted = g_new(struct log_request, 1);
     *wanted = (struct log_request){
         .request = request,
         .form = form,
+        .settings = settings,
+        .masked = http_is_read_only(request, settings),
         .offset = LOG_RANGE_TAIL,
         .length = DEFAULT_LENGTH,
     };
@@ -197,8 +231,10 @@ void logs_serve(struct disk_reader *reader, const char *work_dir, struct evhttp_
     }
 
     g_autofree char *folder = process_name(&wanted->id);
-    wanted->path = g_build_filename(work_dir, folder, wanted->log, NULL);
+    wanted->path = g_build_filename(settings->work_dir, folder, wanted->log, NULL);
     struct disk_request range = {.offset = wanted->offset, .length = wanted->length};
+    if (wanted->masked)
+        add_margins(&range, (int64_t)access_mask_margin(settings));
     g_strlcpy(range.folder, folder, sizeof range.folder);
     g_strlcpy(range.log, wanted->log, sizeof range.log);
     disk_reader_ask(reader, &range, READ_TIMEOUT_MS, on_log_read, wanted);

@@ -10,5 +10,5 @@ enum log_form {
 };
 
 /* Replies at once to a bad request, and otherwise when @reader has read the log. */
-void logs_serve(struct disk_reader *reader, const char *work_dir, struct evhttp_request *request,
-                enum log_form form);
+void logs_serve(struct disk_reader *reader, const struct settings *settings,
+                struct evhttp_request *request, enum log_form form);

@@ -36,20 +36,22 @@ static void serve_json(void *pages, struct evhttp_request *request, const char *
 {
     struct worker_view view = view_of(pages);
     g_autoptr(json_t) page = worker_json(&view);
+    if (http_is_read_only(request, view.settings))
+        worker_json_mask(page, view.settings);
     http_reply_json(request, HTTP_OK, SPARK_JSON_TYPE, page);
 }
 
 static void serve_log(void *context, struct evhttp_request *request, const char *rest G_GNUC_UNUSED)
 {
     struct pages *pages = context;
-    logs_serve(pages->disk_reader, view_of(pages).settings->work_dir, request, LOG_AS_TEXT);
+    logs_serve(pages->disk_reader, view_of(pages).settings, request, LOG_AS_TEXT);
 }
 
 static void serve_log_page(void *context, struct evhttp_request *request,
                            const char *rest G_GNUC_UNUSED)
 {
     struct pages *pages = context;
-    logs_serve(pages->disk_reader, view_of(pages).settings->work_dir, request, LOG_AS_PAGE);
+    logs_serve(pages->disk_reader, view_of(pages).settings, request, LOG_AS_PAGE);
 }
 
 static void serve_health(void *pages G_GNUC_UNUSED, struct evhttp_request *request,

@@ -190,6 +190,9 @@ TEST(derived_keys_are_fixed)
     assert_string_equal(token, "caf24785c322beb7513107a41500bbd811d31e9a85228723c9abee3357c77956");
     assert_string_equal(password,
                         "1b84766dfe496f828c17748d59ebe8adc330f99368c21beba73f9f739e4415f0");
+    g_autofree char *read_only = secret_read_only_token("secret");
+    assert_string_equal(read_only,
+                        "bdda536ba253bed24cb97ec775b57ad92c41e5a0df9252861e86c6be55785afc");
     assert_true(secret_equal(token, token));
     assert_false(secret_equal(password, token));
     assert_false(secret_equal("", token));

@@ -1,0 +1,26 @@
+/* access.h - what a request's token allows, and what a read-only token must not see.
+ *
+ * Every check of a token is made here. Tokens are derived from the settings at each call, so
+ * nothing else holds a copy of one. */
+#pragma once
+
+#include "settings/settings.h"
+
+#define BEARER "Bearer "
+
+enum access {
+    ACCESS_NONE,
+    ACCESS_READ_ONLY,
+    ACCESS_FULL,
+};
+
+/* What an Authorization header, which may be NULL, allows. With no secret, that is everything. */
+enum access access_granted(const struct settings *settings, const char *authorization);
+
+/* Overwrites with asterisks whatever in @bytes would give full access: the secret, the full token
+ * and the ZooKeeper password. The settings must have a secret. */
+void access_mask(const struct settings *settings, char *bytes, size_t size);
+
+/* The size of the longest of those. To show part of a text, mask it together with this many bytes
+ * on each side, or else a reader could fetch the secret in pieces. */
+size_t access_mask_margin(const struct settings *settings);
