@@ -379,14 +379,20 @@ struct agent *agent_new(const struct settings *settings, const Fs__WorkerDescrip
         .self = self,
         .effects = effects,
         .masters = address_parse_masters(settings->master_url, NULL),
-        .longest_heartbeat_ms = CLAMP(settings->worker_timeout_ms / 4, 1, UINT32_MAX),
         .jobs_by_id = g_hash_table_new(process_id_hash, process_id_equal),
         .app_ids = string_set_new(),
     };
     agenda_init(&agent->agenda);
-    roster_init(&agent->roster, settings);
+    agent_on_reload(agent, settings);
     agent->follower = follower_new(agent->masters, &effects->traffic);
     return agent;
+}
+
+void agent_on_reload(struct agent *agent, const struct settings *settings)
+{
+    agent->longest_heartbeat_ms = CLAMP(settings->worker_timeout_ms / 4, 1, UINT32_MAX);
+    agent->heartbeat_ms = MIN(agent->heartbeat_ms, agent->longest_heartbeat_ms);
+    roster_set_retained(&agent->roster, settings);
 }
 
 void agent_free(struct agent *agent)

@@ -47,6 +47,9 @@ void agent_on_process(struct agent *agent, int64_t now_ms, const Fs__ProcessId *
 void agent_on_time(struct agent *agent, int64_t now_ms);
 int64_t agent_deadline_ms(const struct agent *agent);
 
+/* The settings have changed. This has no effects to carry out. */
+void agent_on_reload(struct agent *agent, const struct settings *settings);
+
 /* Tells this leader and all later ones to send no new work. Running processes are left alone. */
 void agent_decommission(struct agent *agent);
 

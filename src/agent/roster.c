@@ -10,12 +10,17 @@ static void drop_oldest(GQueue *entries)
     g_free(entry);
 }
 
-void roster_init(struct roster *roster, const struct settings *settings)
+static void retain(struct roster_section *section, int64_t retained)
 {
-    *roster = (struct roster){
-        .executors.retained = settings->listed_executors,
-        .drivers.retained = settings->listed_drivers,
-    };
+    section->retained = retained;
+    while (section->ended.length > retained)
+        drop_oldest(&section->ended);
+}
+
+void roster_set_retained(struct roster *roster, const struct settings *settings)
+{
+    retain(&roster->executors, settings->listed_executors);
+    retain(&roster->drivers, settings->listed_drivers);
 }
 
 void roster_clear(struct roster *roster)

@@ -28,8 +28,11 @@ struct roster {
     struct roster_section drivers;
 };
 
-void roster_init(struct roster *roster, const struct settings *settings);
+/* All zeros is an empty roster. */
 void roster_clear(struct roster *roster);
+
+/* Takes from @settings how many ended entries to keep, and drops the rest. */
+void roster_set_retained(struct roster *roster, const struct settings *settings);
 
 /* The roster owns the entry. Once roster_update() has been given a final status, the entry may be
  * freed at any time, so the caller must forget it. */

@@ -328,6 +328,14 @@ void master_on_time(struct master *master, struct instant now)
     end_step(master, now);
 }
 
+void master_on_reload(struct master *master, struct instant now)
+{
+    begin_step(master, now);
+    if (master->cluster || master->loading)
+        term_on_reload(master->cluster ? master->cluster : master->loading);
+    end_step(master, now);
+}
+
 int64_t master_deadline_ms(const struct master *master)
 {
     if (master->loading)

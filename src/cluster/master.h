@@ -24,6 +24,9 @@ void master_on_link(struct master *master, struct instant now, const struct link
 void master_on_store(struct master *master, struct instant now, const struct store_event *event);
 void master_on_time(struct master *master, struct instant now);
 
+/* Its settings have just been updated in place. */
+void master_on_reload(struct master *master, struct instant now);
+
 /* When master_on_time() is next due on the steady clock, or NEVER. It may be called sooner, but
  * only once in each round in which the caller reads its sockets. */
 int64_t master_deadline_ms(const struct master *master);

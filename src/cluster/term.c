@@ -3,6 +3,7 @@
 #include "cluster/persistence/persistence_engine.h"
 #include "cluster/persistence/recovery.h"
 #include "cluster/requests/event_requests.h"
+#include "cluster/requests/handlers.h"
 #include "cluster/scheduler/schedule.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/events.h"
@@ -16,6 +17,11 @@ enum {
 static GHashTable *new_index(void)
 {
     return g_hash_table_new(g_str_hash, g_str_equal);
+}
+
+static int64_t tick_ms(const struct settings *settings)
+{
+    return MIN(settings->worker_timeout_ms / 8, LONGEST_TICK_MS);
 }
 
 struct cluster *term_begin(const struct settings *settings, const struct master_identity *identity,
@@ -48,7 +54,7 @@ struct cluster *term_begin(const struct settings *settings, const struct master_
         .drivers_by_token = new_index(),
         .closed_links = g_array_new(FALSE, FALSE, sizeof(link_id)),
     };
-    timeout_clock_init(&cluster->clock, MIN(settings->worker_timeout_ms / 8, LONGEST_TICK_MS));
+    timeout_clock_init(&cluster->clock, tick_ms(settings));
     wait_queues_init(&cluster->waiting_apps);
     wait_queues_init(&cluster->waiting_drivers);
     log_event(cluster, EVENT_LEADER_ELECTED, identity->url,
@@ -139,6 +145,17 @@ void term_on_candidates_changed(struct cluster *cluster, const struct store_even
     cluster->old_leader_missing = event->old_leader_missing;
     if (event->master_joined)
         resend_master_changed(cluster);
+}
+
+void term_on_reload(struct cluster *cluster)
+{
+    timeout_clock_set_tick(&cluster->clock, tick_ms(cluster->settings));
+    history_trim(cluster);
+    renew_offers(cluster);
+    FOR_EACH (struct worker, worker, &cluster->workers)
+        hasten_heartbeats(worker);
+    FOR_EACH (struct app, app, &cluster->apps)
+        app_update_waiting(app);
 }
 
 void term_end_step(struct cluster *cluster)

@@ -16,6 +16,10 @@ void term_end(struct cluster *cluster);
 void term_set_time(struct cluster *cluster, struct instant now);
 void term_on_candidates_changed(struct cluster *cluster, const struct store_event *event);
 
+/* Brings up to date all that was worked out from the settings. Timers that are set keep their
+ * deadlines. */
+void term_on_reload(struct cluster *cluster);
+
 /* Fires the timers that are due, acts on the marks that the step has left, and begins a commit. */
 void term_end_step(struct cluster *cluster);
 

@@ -15,6 +15,7 @@
 #include "master/stopwatch.h"
 #include "net/listener.h"
 #include "net/switchboard.h"
+#include "settings/reload.h"
 #include "spark/auth/daemon_protocols.h"
 #include "web/http_connections.h"
 #include "web/https.h"
@@ -25,6 +26,7 @@ enum {
 };
 
 struct master_daemon {
+    struct settings *settings;
     struct loop *loop;
     char *address;
     char *url;
@@ -83,6 +85,18 @@ static void on_stop_signal(evutil_socket_t number, short what G_GNUC_UNUSED, voi
 {
     g_info("stopping on SIG%s", sigabbrev_np(number));
     master_glue_stop(glue);
+}
+
+static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                             void *context)
+{
+    struct master_daemon *daemon = context;
+    if (!settings_reload(daemon->settings, https_check))
+        return;
+    switchboard_reload(daemon->switchboard, daemon->settings);
+    http_server_reload(daemon->pages);
+    http_server_reload(daemon->rest);
+    master_glue_on_reload(&daemon->glue);
 }
 
 static bool needs_link(void *glue, link_id link)
@@ -195,6 +209,7 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
 
     g_autoptr(Event) term = loop_on_signal(daemon->loop, SIGTERM, on_stop_signal, glue);
     g_autoptr(Event) interrupt = loop_on_signal(daemon->loop, SIGINT, on_stop_signal, glue);
+    g_autoptr(Event) hangup = loop_on_signal(daemon->loop, SIGHUP, on_reload_signal, daemon);
     readiness_announce();
     event_base_dispatch(loop_base(daemon->loop));
 
@@ -208,10 +223,11 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
     return true;
 }
 
-bool master_run(const struct settings *settings, GError **error)
+bool master_run(struct settings *settings, GError **error)
 {
     static const struct master_glue_io io = {begin_step, end_step, wake_at, exit_in};
-    struct master_daemon daemon = {.loop = loop_new(error), .glue = {.io = &io, .owner = &daemon}};
+    struct master_daemon daemon = {
+        .settings = settings, .loop = loop_new(error), .glue = {.io = &io, .owner = &daemon}};
     daemon.site = (struct master_site){.settings = settings,
                                        .meters = &daemon.stopwatch.meters,
                                        .snapshot = take_snapshot,

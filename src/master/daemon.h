@@ -3,5 +3,6 @@
 
 #include "settings/settings.h"
 
-/* Runs until SIGTERM or SIGINT, and hands over before it returns. Fails only at its start. */
-bool master_run(const struct settings *settings, GError **error);
+/* Runs until SIGTERM or SIGINT, and hands over before it returns. Fails only at its start.
+ * SIGHUP reloads @settings. */
+bool master_run(struct settings *settings, GError **error);

@@ -34,6 +34,12 @@ void master_glue_on_timer(struct master_glue *glue)
     carry_out(glue);
 }
 
+void master_glue_on_reload(struct master_glue *glue)
+{
+    master_on_reload(glue->master, glue->io->begin_step(glue->owner, NULL));
+    carry_out(glue);
+}
+
 static void on_store(void *context, const struct store_event *event)
 {
     struct master_glue *glue = context;

@@ -40,5 +40,8 @@ struct store_observer master_glue_store_observer(struct master_glue *glue);
 void master_glue_on_link(void *context, const struct link_event *event);
 void master_glue_on_timer(struct master_glue *glue);
 
+/* The settings have just been updated in place. */
+void master_glue_on_reload(struct master_glue *glue);
+
 /* Leaves the election, so that a standby takes over at once, and then exits. */
 void master_glue_stop(struct master_glue *glue);

@@ -128,11 +128,16 @@ static void on_accepted(struct evconnlistener *listener, evutil_socket_t fd,
                 address_format(host, (unsigned)g_ascii_strtoull(port, NULL, 10)), fd);
 }
 
+void switchboard_reload(struct switchboard *switchboard, const struct settings *settings)
+{
+    switchboard->table.handshake_timeout_ms = settings->handshake_timeout_ms;
+}
+
 void switchboard_listen(struct switchboard *switchboard, struct evconnlistener *listener,
                         const struct settings *settings)
 {
     switchboard->listener = listener;
-    switchboard->table.handshake_timeout_ms = settings->handshake_timeout_ms;
+    switchboard_reload(switchboard, settings);
     switchboard->table.slots.limit =
         (unsigned)CLAMP(descriptors_for_links() - SPARE_SLOTS, 1, settings->max_connections);
     if (settings->secret)

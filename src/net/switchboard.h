@@ -28,6 +28,9 @@ void switchboard_free(struct switchboard *switchboard);
 void switchboard_listen(struct switchboard *switchboard, struct evconnlistener *listener,
                         const struct settings *settings);
 
+/* Takes the timeout of handshakes from @settings again. */
+void switchboard_reload(struct switchboard *switchboard, const struct settings *settings);
+
 /* From now on, a connection that speaks HTTP is handed to @relay, and does not become a link.
  * @relay is borrowed. */
 void switchboard_divert_http(struct switchboard *switchboard, struct relay *relay);

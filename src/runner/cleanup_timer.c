@@ -22,6 +22,7 @@ struct cleanup_timer {
     struct event *child_ended;
     pid_t child; /* -1 between clean-ups */
     int64_t started_ms;
+    bool reloaded; /* since the last clean-up started */
 };
 
 static void schedule_next(struct cleanup_timer *timer)
@@ -31,13 +32,14 @@ static void schedule_next(struct cleanup_timer *timer)
     if (timer->settings->work_dir_max_bytes)
         pause_ms = MIN(pause_ms, MAX(SIZE_CHECK_INTERVAL_MS, PAUSE_PER_BUSY_MS * busy_ms));
     timer->child = -1;
-    alarm_in(timer->due, pause_ms);
+    alarm_in(timer->due, timer->reloaded ? 0 : pause_ms);
 }
 
 static void on_due(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
     struct cleanup_timer *timer = data;
     timer->started_ms = clock_now().steady_ms;
+    timer->reloaded = false;
     g_auto(GStrv) ids = timer->active_ids(timer->context);
     g_autoptr(GError) error = NULL;
     int input = cleanup_write_input(timer->settings, ids, &error);
@@ -76,6 +78,13 @@ struct cleanup_timer *cleanup_timer_new(struct event_base *base, const struct se
     evsignal_add(timer->child_ended, NULL);
     alarm_in(timer->due, 0);
     return timer;
+}
+
+void cleanup_timer_reload(struct cleanup_timer *timer)
+{
+    timer->reloaded = true;
+    if (timer->child < 0)
+        alarm_in(timer->due, 0);
 }
 
 void cleanup_timer_free(struct cleanup_timer *timer)

@@ -1,8 +1,8 @@
 /* fields.h - struct settings, with one typed field for each row of table.c.
  *
- * Once loaded, settings never change. Text that is unset is NULL, and the other daemon's fields are
- * zero. A GTree holds a family of keys, such as spark.hadoop.*: it maps the part of each key that
- * the star matches to the value, both as text. */
+ * Settings change only in a reload (see reload.h). Text that is unset is NULL, and the other
+ * daemon's fields are zero. A GTree holds a family of keys, such as spark.hadoop.*: it maps the
+ * part of each key that the star matches to the value, both as text. */
 #pragma once
 
 #include <glib.h>

@@ -202,6 +202,8 @@ static bool read_keys(GTree *inputs, enum daemon daemon, const struct command_li
                       char **environment, GError **error)
 {
     const char *own_options = daemon == DAEMON_MASTER ? "SPARK_MASTER_OPTS" : "SPARK_WORKER_OPTS";
+    if (line->properties_file)
+        inputs_add(inputs, PROPERTIES_FILE_FLAG, line->properties_file, NULL);
     bool file_is_read = line->properties_file
                             ? inputs_read_file(inputs, line->properties_file, error)
                             : read_default_file(inputs, environment, error);

@@ -5,6 +5,8 @@
 
 #include "settings/table.h"
 
+#define PROPERTIES_FILE_FLAG "--properties-file"
+
 struct input {
     char *name;
     char *value;

@@ -26,7 +26,7 @@ static struct settings *allocate(enum daemon daemon)
 {
     struct settings *settings = g_new0(struct settings, 1);
     settings->origins = g_new(struct setting_origins, 1);
-    *settings->origins = (struct setting_origins){daemon, inputs_new()};
+    *settings->origins = (struct setting_origins){.daemon = daemon, .inputs = inputs_new()};
     for (const struct setting *row = NULL; (row = setting_next(row, daemon));)
         setting_init(row, settings);
     return settings;
@@ -39,6 +39,8 @@ void settings_free(struct settings *settings)
     for (const struct setting *row = NULL; (row = setting_next(row, BOTH_DAEMONS));)
         setting_clear(row, settings);
     g_tree_unref(settings->origins->inputs);
+    g_strfreev(settings->origins->argv);
+    g_strfreev(settings->origins->environment);
     g_free(settings->origins);
     g_free(settings);
 }
@@ -247,6 +249,8 @@ struct settings *settings_unpack(GVariant *packed, GError **error)
 struct settings *settings_load(enum daemon daemon, char **argv, char **environment, GError **error)
 {
     g_autoptr(Settings) settings = allocate(daemon);
+    settings->origins->argv = g_strdupv(argv);
+    settings->origins->environment = g_strdupv(environment);
     GTree *inputs = settings->origins->inputs;
     g_autoptr(GError) cause = NULL;
     bool wants_help = false;

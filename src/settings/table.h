@@ -17,6 +17,13 @@ enum setting_type {
     SETTING_FAMILY,   /* GTree *; its key has a star */
 };
 
+/* Whether a change takes effect on a reload. If not, it needs a restart. */
+enum setting_reload {
+    RELOAD_NEVER,
+    RELOAD_ALWAYS,
+    RELOAD_IF_SET, /* its value can be replaced, but not added or removed */
+};
+
 struct alias {
     const char *word;
     const char *meaning;
@@ -26,6 +33,7 @@ struct setting {
     unsigned daemons;
     enum setting_type type;
     size_t offset; /* of its field in struct settings */
+    enum setting_reload reload;
 
     /* The names by which it can be set, highest precedence first. It has at least one. */
     const char *operand;      /* what the usage line calls the positional argument */
@@ -73,4 +81,6 @@ char *family_key(const struct setting *row, const char *member);
 struct setting_origins {
     enum daemon daemon;
     GTree *inputs; /* see inputs.h */
+    GStrv argv;    /* these two are NULL unless it came from settings_load() */
+    GStrv environment;
 };

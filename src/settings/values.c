@@ -111,6 +111,21 @@ char *setting_format(const struct setting *row, const struct settings *settings)
     g_assert_not_reached();
 }
 
+void setting_swap(const struct setting *row, struct settings *a, struct settings *b)
+{
+    static const size_t sizes[] = {
+        [SETTING_TEXT] = sizeof(char *),      [SETTING_BOOLEAN] = sizeof(bool),
+        [SETTING_CHOICE] = sizeof(unsigned),  [SETTING_INTEGER] = sizeof(int64_t),
+        [SETTING_DURATION] = sizeof(int64_t), [SETTING_MEMORY] = sizeof(int64_t),
+        [SETTING_SIZE] = sizeof(int64_t),     [SETTING_FAMILY] = sizeof(GTree *),
+    };
+    size_t size = sizes[row->type];
+    int64_t kept;
+    memcpy(&kept, G_STRUCT_MEMBER_P(a, row->offset), size);
+    memcpy(G_STRUCT_MEMBER_P(a, row->offset), G_STRUCT_MEMBER_P(b, row->offset), size);
+    memcpy(G_STRUCT_MEMBER_P(b, row->offset), &kept, size);
+}
+
 void setting_init(const struct setting *row, struct settings *settings)
 {
     if (row->type == SETTING_FAMILY)

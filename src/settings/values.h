@@ -15,5 +15,8 @@ bool setting_parse_member(const struct setting *row, const char *member, const c
  * a family. */
 char *setting_format(const struct setting *row, const struct settings *settings);
 
+/* Exchanges its value in @a for that in @b. */
+void setting_swap(const struct setting *row, struct settings *a, struct settings *b);
+
 void setting_init(const struct setting *row, struct settings *settings);
 void setting_clear(const struct setting *row, struct settings *settings);

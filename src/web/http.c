@@ -283,6 +283,23 @@ struct http_server *http_server_new(struct loop *loop, const struct settings *se
     return server;
 }
 
+void http_server_reload(struct http_server *server)
+{
+    if (!server || !server->tls)
+        return;
+    g_autoptr(GError) error = NULL;
+    SSL_CTX *tls = https_load(server->settings, &error);
+    if (!tls) {
+        g_warning("keeping the old certificate: %s", error->message);
+        return;
+    }
+    if (X509_cmp(SSL_CTX_get0_certificate(tls), SSL_CTX_get0_certificate(server->tls)) != 0)
+        g_info("serving the new certificate in %s", server->settings->https_certificate);
+    http_connections_set_tls(server->connections, tls);
+    SSL_CTX_free(server->tls);
+    server->tls = tls;
+}
+
 void http_server_free(struct http_server *server)
 {
     if (!server)

@@ -57,6 +57,9 @@ struct http_server *http_server_new(struct loop *loop, const struct settings *se
                                     GError **error);
 void http_server_free(struct http_server *server);
 
+/* Reads the certificate and the key again, if it has any. @server may be NULL. */
+void http_server_reload(struct http_server *server);
+
 /* Takes over @listener. */
 void http_server_listen(struct http_server *server, struct evconnlistener *listener);
 

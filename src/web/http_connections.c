@@ -26,7 +26,6 @@ struct http_connections {
     struct evhttp *http;
     SSL_CTX *tls;
     const struct settings *settings;
-    int64_t request_timeout_ms;
     unsigned limit;
     GPtrArray *listeners;       /* evhttp owns them */
     GQueue queue;               /* of all connections, ordered by when their phase began */
@@ -155,8 +154,9 @@ static void set_phase(struct connection *connection, enum phase phase)
 {
     struct http_connections *connections = connection->set;
     connection->phase = phase;
-    alarm_in(connection->timer,
-             phase == PHASE_REPLYING ? REPLY_TIMEOUT_MS : connections->request_timeout_ms);
+    alarm_in(connection->timer, phase == PHASE_REPLYING
+                                    ? REPLY_TIMEOUT_MS
+                                    : connections->settings->handshake_timeout_ms);
     g_queue_unlink(&connections->queue, &connection->node);
     g_queue_push_tail_link(&connections->queue, &connection->node);
 }
@@ -307,6 +307,11 @@ void http_connections_listen(struct http_connections *connections, struct evconn
     evhttp_bind_listener(connections->http, listener);
 }
 
+void http_connections_set_tls(struct http_connections *connections, SSL_CTX *tls)
+{
+    connections->tls = tls;
+}
+
 struct http_connections *http_connections_new(struct loop *loop, struct evhttp *http, SSL_CTX *tls,
                                               const struct settings *settings)
 {
@@ -315,7 +320,6 @@ struct http_connections *http_connections_new(struct loop *loop, struct evhttp *
         .http = http,
         .tls = tls,
         .settings = settings,
-        .request_timeout_ms = settings->handshake_timeout_ms,
         .limit = http_connections_limit(),
         .listeners = g_ptr_array_new(),
         .attached = g_hash_table_new(NULL, NULL),

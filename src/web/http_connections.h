@@ -28,6 +28,9 @@ unsigned http_connections_limit(void);
 struct http_connections *http_connections_new(struct loop *loop, struct evhttp *http, SSL_CTX *tls,
                                               const struct settings *settings);
 
+/* New connections get @tls. Those that are open hold a reference to the old one. */
+void http_connections_set_tls(struct http_connections *connections, SSL_CTX *tls);
+
 /* Call this after evhttp_free(). */
 void http_connections_free(struct http_connections *connections);
 

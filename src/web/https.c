@@ -41,6 +41,12 @@ SSL_CTX *https_load(const struct settings *settings, GError **error)
     return g_steal_pointer(&tls);
 }
 
+bool https_check(const struct settings *settings, GError **error)
+{
+    g_autoptr(SSL_CTX) tls = https_is_on(settings) ? https_load(settings, error) : NULL;
+    return tls || !https_is_on(settings);
+}
+
 char *web_url(const struct settings *settings, const char *host, unsigned port)
 {
     g_autofree char *address = address_format(host, port);

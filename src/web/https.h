@@ -15,5 +15,8 @@ static inline bool https_is_on(const struct settings *settings)
 /* Reads both files, and checks that they belong together. */
 SSL_CTX *https_load(const struct settings *settings, GError **error);
 
+/* Whether https_load() succeeds, or HTTPS is off. */
+bool https_check(const struct settings *settings, GError **error);
+
 /* The http:// or https:// URL of @port, depending on whether HTTPS is configured. */
 char *web_url(const struct settings *settings, const char *host, unsigned port);

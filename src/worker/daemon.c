@@ -9,6 +9,7 @@
 #include "net/switchboard.h"
 #include "runner/cleanup_timer.h"
 #include "runner/runner.h"
+#include "settings/reload.h"
 #include "spark/auth/daemon_protocols.h"
 #include "web/https.h"
 #include "worker/pages/pages.h"
@@ -16,7 +17,7 @@
 #include "worker/shuffle_service.h"
 
 struct worker_daemon {
-    const struct settings *settings;
+    struct settings *settings;
     struct loop *loop;
     Fs__WorkerDescription *self;
     struct protocols *protocols;
@@ -27,6 +28,7 @@ struct worker_daemon {
     struct switchboard *switchboard;
     struct runner *runner;
     struct pages *pages;
+    struct cleanup_timer *cleanup;
 
     struct shuffle_service *shuffle_service; /* NULL unless it is enabled */
     bool awaits_shuffle_service; /* executors need it, so no master is dialled until it is up */
@@ -91,16 +93,35 @@ static void on_stop_signal(evutil_socket_t number, short what G_GNUC_UNUSED, voi
     carry_out(daemon);
 }
 
-static void on_decommission_signal(evutil_socket_t number, short what G_GNUC_UNUSED, void *context)
+static bool is_stop_signal(int number)
+{
+    return number == SIGTERM || number == SIGINT;
+}
+
+static void on_decommission_signal(evutil_socket_t number, short what, void *context)
 {
     struct worker_daemon *daemon = context;
-    if (!daemon->settings->decommission_enabled) {
+    if (daemon->settings->decommission_enabled) {
+        agent_decommission(daemon->agent);
+        carry_out(daemon);
+    } else if (is_stop_signal(number)) {
+        on_stop_signal(number, what, context);
+    } else {
         g_warning("ignoring SIG%s, since spark.decommission.enabled is false",
                   sigabbrev_np(number));
-        return;
     }
-    agent_decommission(daemon->agent);
-    carry_out(daemon);
+}
+
+static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                             void *context)
+{
+    struct worker_daemon *daemon = context;
+    if (!settings_reload(daemon->settings, https_check))
+        return;
+    switchboard_reload(daemon->switchboard, daemon->settings);
+    pages_reload(daemon->pages);
+    cleanup_timer_reload(daemon->cleanup);
+    agent_on_reload(daemon->agent, daemon->settings);
 }
 
 static void on_shuffle_service_started(void *context, const GError *failure)
@@ -193,20 +214,20 @@ static bool start_runner(struct worker_daemon *daemon, GError **error)
     return daemon->shuffle_service != NULL;
 }
 
-/* Watches signal @number if it stops or decommissions the worker. The decommission signal is caught
- * even while decommissioning is disabled, since it would otherwise kill the worker. If that signal
- * is SIGTERM or SIGINT, it then stops the worker as usual. */
+/* Watches signal @number if it means something to the worker. The decommission signal is caught
+ * even while decommissioning is disabled, since it would otherwise kill the worker. It may be
+ * SIGHUP, so the systemd unit reloads with SIGRTMIN. */
 static void watch_signal(struct worker_daemon *daemon, GPtrArray *watches, int number)
 {
-    const char *name = sigabbrev_np(number);
-    bool stops = number == SIGTERM || number == SIGINT;
-    bool decommissions = g_strcmp0(name, daemon->settings->decommission_signal) == 0 &&
-                         (daemon->settings->decommission_enabled || !stops);
-    if (stops || decommissions)
-        g_ptr_array_add(watches,
-                        loop_on_signal(daemon->loop, number,
-                                       decommissions ? on_decommission_signal : on_stop_signal,
-                                       daemon));
+    event_callback_fn handler = NULL;
+    if (g_strcmp0(sigabbrev_np(number), daemon->settings->decommission_signal) == 0)
+        handler = on_decommission_signal;
+    else if (is_stop_signal(number))
+        handler = on_stop_signal;
+    else if (number == SIGHUP || number == SIGRTMIN)
+        handler = on_reload_signal;
+    if (handler)
+        g_ptr_array_add(watches, loop_on_signal(daemon->loop, number, handler, daemon));
 }
 
 /* A missing Spark is only a warning, since it may be on a disk that is mounted later. */
@@ -225,7 +246,7 @@ static void serve(struct worker_daemon *daemon)
 {
     const struct settings *settings = daemon->settings;
     g_autoptr(GPtrArray) watches = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
-    for (int number = 1; number < SIGRTMIN; number++)
+    for (int number = 1; number <= SIGRTMIN; number++)
         watch_signal(daemon, watches, number);
 
     g_info("worker " FIRESTEEL_VERSION
@@ -234,18 +255,17 @@ static void serve(struct worker_daemon *daemon)
     check_spark_home(settings->spark_home);
     daemon->agent = agent_new(settings, daemon->self, &daemon->effects);
     daemon->alarm = evtimer_new(loop_base(daemon->loop), on_alarm, daemon);
-    struct cleanup_timer *cleanup =
-        cleanup_timer_new(loop_base(daemon->loop), settings, list_active_ids, daemon);
+    daemon->cleanup = cleanup_timer_new(loop_base(daemon->loop), settings, list_active_ids, daemon);
     readiness_announce();
     carry_out(daemon);
     event_base_dispatch(loop_base(daemon->loop));
 
-    cleanup_timer_free(cleanup);
+    cleanup_timer_free(daemon->cleanup);
     event_free(daemon->alarm);
     agent_free(daemon->agent);
 }
 
-bool worker_run(const struct settings *settings, GError **error)
+bool worker_run(struct settings *settings, GError **error)
 {
     struct worker_daemon daemon = {.settings = settings, .loop = loop_new(error)};
     if (!daemon.loop)

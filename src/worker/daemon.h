@@ -4,5 +4,6 @@
 
 #include "settings/settings.h"
 
-/* Runs until SIGTERM or SIGINT, and then ends its processes. It can fail only while starting. */
-bool worker_run(const struct settings *settings, GError **error);
+/* Runs until SIGTERM or SIGINT, and then ends its processes. It can fail only while starting.
+ * SIGHUP and SIGRTMIN reload @settings. */
+bool worker_run(struct settings *settings, GError **error);

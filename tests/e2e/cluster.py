@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import urllib.request
@@ -78,6 +79,24 @@ class Daemon(Process):
             return get_json(urllib.request.Request(f"{self.web_url}/json/", headers=self.headers))
         except (OSError, HTTPException):
             return {}
+
+    def configure(self, settings):
+        """Writes its properties file. The first call must come before it starts."""
+        if "--properties-file" not in self.argv:
+            self.properties = self.folder / f"{self.name}.conf"
+            self.argv += ["--properties-file", str(self.properties)]
+        draft = self.properties.with_suffix(".new")
+        draft.write_text("".join(f"{key} {value}\n" for key, value in settings.items()))
+        draft.rename(self.properties)
+        return self
+
+    def reload(self, number=signal.SIGHUP):
+        """Returns what it logs until the reload has succeeded or failed."""
+        log = self.follow_log()
+        self.child.send_signal(number)
+        wait_for(lambda: "settings are reloaded" in log() or "reload has failed" in log(),
+                 f"{self.name} to reload")
+        return log()
 
     def status(self):
         return self.json().get("status")

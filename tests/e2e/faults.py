@@ -115,7 +115,10 @@ class Rig(Cluster):
         url = {"spark.deploy.zookeeper.url": route.addresses} if relayed else {}
         master = super().add_master({SESSION_TIMEOUT: NEVER, **url, **(settings or {})}, env)
         master.route = route
-        return master
+        return master.configure({})
+
+    def add_worker(self, *arguments, **options):
+        return super().add_worker(*arguments, **options).configure({})
 
     def start_candidate(self, master):
         """Also waits until the master has exchanged Hello with the candidates ahead of it. Before

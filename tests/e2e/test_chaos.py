@@ -10,11 +10,12 @@ import itertools
 import os
 import random
 import re
+import signal
 import time
 
 from cluster import PRODUCT_DEFAULT
 from faults import EVICTED_FOR_SILENCE, LEADER_TIMEOUT, NEVER, SESSION_TIMEOUT, WORKER_TIMEOUT, ids
-from processes import FULL, wait_for
+from processes import FULL, read_proc, wait_for
 
 DEFAULT_SEED = 963  # its first faults are of many kinds
 ROUND_S = 120 if FULL else 20
@@ -26,6 +27,15 @@ MOST_PARKED = 50
 HISTORY = 500
 # Each silent leader that wakes up doubles the leader timeout, and so slows the next two losses.
 SHARE_THAT_WAKES = 0.1
+RELOADED = {
+    "spark.deploy.spreadOutApps": ("true", "false"),
+    "spark.deploy.spreadOutDrivers": ("true", "false"),
+    "spark.deploy.workerSelectionPolicy": ("CORES_FREE_ASC", "MEMORY_FREE_DESC", "WORKER_ID"),
+    "spark.deploy.maxDrivers": (4, 100),
+    "spark.worker.ui.retainedDrivers": (0, 1000),
+    "spark.firesteel.handshakeTimeout": ("20s", "30s"),
+    "spark.firesteel.maxConnections": (1000, 2000),  # which needs a restart
+}
 
 
 class Load:
@@ -101,6 +111,7 @@ class Chaos:
         *self.steady, self.fragile = rig.workers
         self.counts = collections.Counter()
         self.killed_workers = set()
+        self.reload_rng = random.Random(str(rng.getstate()))  # leaves the order of faults alone
 
     def kill_leader(self):
         return self.kill(self.rig.leader())
@@ -167,8 +178,19 @@ class Chaos:
             route.heal()
         return undo
 
+    def reload_a_daemon(self):
+        """It may be frozen, cut off or starting, but must have got far enough to catch SIGHUP."""
+        rng = self.reload_rng
+        daemon = rng.choice(self.rig.masters + self.rig.workers)
+        caught = re.search(rb"SigCgt:\s*(\w+)", read_proc(daemon.pid, "status"))
+        if daemon.running() and caught and int(caught[1], 16) & 1 << signal.SIGHUP - 1:
+            daemon.configure({key: rng.choice(values) for key, values in RELOADED.items()})
+            daemon.child.send_signal(signal.SIGHUP)
+            self.counts["reloads"] += 1
+
     def run_load(self, seconds):
         end = time.monotonic() + seconds
+        self.reload_a_daemon()
         self.load.add()
         while time.monotonic() < end:
             time.sleep(0.03)
@@ -312,6 +334,7 @@ def test_promises_hold_under_random_faults(rig_with_own_zookeeper):
 
     check_promises(rig, load, chaos.killed_workers)
     check_never_overbooked(rig, steady)
+    assert any("has changed" in master.log() for master in rig.masters)
     parked = ids(rig.state()["activedrivers"])
     assert parked == sorted(parked, key=lambda id: int(id.rpartition("-")[2]))
     assert rig.stored("drivers") == sorted(parked)

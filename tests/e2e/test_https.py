@@ -8,23 +8,9 @@ import pytest
 from cluster import conf_flags, firesteel, program
 from processes import clean_environment
 from secured import bearer, command, start_greeter, start_master, start_worker
-from web import CREATE, connect, create_request, get, post, read_to_end
+from web import CREATE, connect, create_request, get, https, make_certificate, post, read_to_end
 
 BEARER = bearer()
-
-
-def https(certificate=None, key=None):
-    files = {"certificate": certificate, "key": key}
-    return {f"spark.firesteel.https.{name}": path for name, path in files.items() if path}
-
-
-def make_certificate(folder, name):
-    """Returns the paths of a new certificate and its key."""
-    certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "group:P-256",
-                    "-noenc", "-subj", "/CN=Test", "-addext", f"subjectAltName={name}",
-                    "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    return certificate, key
 
 
 def test_https_covers_every_port_and_the_command_line(lone_cluster, tmp_path):

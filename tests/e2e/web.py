@@ -89,3 +89,17 @@ def metrics(daemon):
 def promtool(*arguments, **options):
     result = subprocess.run([PROMTOOL, *arguments], text=True, capture_output=True, **options)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def https(certificate=None, key=None):
+    files = {"certificate": certificate, "key": key}
+    return {f"spark.firesteel.https.{name}": path for name, path in files.items() if path}
+
+
+def make_certificate(folder, name):
+    """Returns the paths of a new certificate and its key."""
+    certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "group:P-256",
+                    "-noenc", "-subj", "/CN=Test", "-addext", f"subjectAltName={name}",
+                    "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    return certificate, key

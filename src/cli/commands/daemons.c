@@ -8,8 +8,8 @@
 #include "settings/listing.h"
 #include "worker/daemon.h"
 
-static int with_settings(enum daemon daemon, bool (*use)(const struct settings *, GError **),
-                         char **argv, GError **error)
+static int with_settings(enum daemon daemon, bool (*use)(struct settings *, GError **), char **argv,
+                         GError **error)
 {
     g_auto(GStrv) environment = g_get_environ();
     g_autoptr(Settings) settings = settings_load(daemon, argv, environment, error);
@@ -18,19 +18,31 @@ static int with_settings(enum daemon daemon, bool (*use)(const struct settings *
     return use(settings, error) ? STATUS_OK : STATUS_FAILED;
 }
 
-static int run_master(char **argv, GError **error)
+static void do_nothing(int number G_GNUC_UNUSED)
+{
+}
+
+/* A SIGHUP must not kill a daemon that is starting or stopping. It is caught and not ignored, since
+ * children would inherit that. */
+static void disarm_signals(void)
 {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, do_nothing);
+}
+
+static int run_master(char **argv, GError **error)
+{
+    disarm_signals();
     return with_settings(DAEMON_MASTER, master_run, argv, error);
 }
 
 static int run_worker(char **argv, GError **error)
 {
-    signal(SIGPIPE, SIG_IGN);
+    disarm_signals();
     return with_settings(DAEMON_WORKER, worker_run, argv, error);
 }
 
-static bool print_settings(const struct settings *settings, GError **error G_GNUC_UNUSED)
+static bool print_settings(struct settings *settings, GError **error G_GNUC_UNUSED)
 {
     print_text(settings_describe(settings));
     return true;

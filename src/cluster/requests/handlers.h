@@ -33,6 +33,10 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
 void on_worker_latest_state(const struct request *request, const char *worker_id,
                             Fs__Process *const *processes, size_t count);
 
+/* Repeats RegisteredWorker to a native worker whose heartbeats are too rare for a new timeout. */
+struct worker;
+void hasten_heartbeats(struct worker *worker);
+
 /* worker_reports.c; the second serves ExecutorStateChanged and DriverStateChanged. */
 void on_heartbeat(const struct request *request, const Fs__Heartbeat *message);
 void on_process_state_changed(const struct request *request, const Fs__ProcessId *id,

@@ -188,6 +188,25 @@ static uint32_t heartbeat_interval_ms(const struct cluster *cluster)
         MIN(MAX(bearable_ms, HEARTBEAT_MS), cluster->settings->worker_timeout_ms / 4), 1);
 }
 
+static Fs__RegisteredWorker ask_for_heartbeats(struct worker *worker, bool duplicate)
+{
+    const struct cluster *cluster = worker->peer.cluster;
+    worker->interval_ms = heartbeat_interval_ms(cluster);
+    return *PB(RegisteredWorker, .duplicate = duplicate,
+               .heartbeat_ms = cluster->settings->worker_timeout_ms / 4,
+               .interval_ms = worker->interval_ms,
+               .web_ui_url = (char *)cluster->identity->web_ui_url);
+}
+
+void hasten_heartbeats(struct worker *worker)
+{
+    if (peer_is_spark(&worker->peer) || worker->peer.link == NO_LINK ||
+        worker->interval_ms <= heartbeat_interval_ms(worker->peer.cluster))
+        return;
+    Fs__RegisteredWorker registered = ask_for_heartbeats(worker, true);
+    worker_send(worker, &registered);
+}
+
 void on_register_worker(const struct request *request, const Fs__RegisterWorker *message)
 {
     if (is_standby(request)) {
@@ -225,10 +244,8 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
     if (stock && peer_on_link(cluster, request->link) != &worker->peer)
         worker_cancel_list_requests(worker);
     attach(request, worker, known);
-    reply_after_commit(request, PB(RegisteredWorker, .duplicate = known,
-                                   .heartbeat_ms = cluster->settings->worker_timeout_ms / 4,
-                                   .interval_ms = heartbeat_interval_ms(cluster),
-                                   .web_ui_url = (char *)cluster->identity->web_ui_url));
+    Fs__RegisteredWorker registered = ask_for_heartbeats(worker, known);
+    reply_after_commit(request, &registered);
 
     if (stock)
         worker->peer.lists_requested++; /* it answers RegisteredWorker with its list */

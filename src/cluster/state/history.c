@@ -47,27 +47,34 @@ static void forget_oldest(struct cluster *cluster, GQueue *list)
     index_remove(cluster->history->by_token, record->token, record);
 }
 
+static void keep_newest(struct cluster *cluster, int64_t apps, int64_t drivers)
+{
+    while (cluster->history->apps.length > apps)
+        forget_oldest(cluster, &cluster->history->apps);
+    while (cluster->history->drivers.length > drivers)
+        forget_oldest(cluster, &cluster->history->drivers);
+}
+
 void history_forget_all(struct cluster *cluster)
 {
-    while (cluster->history->apps.length > 0)
-        forget_oldest(cluster, &cluster->history->apps);
-    while (cluster->history->drivers.length > 0)
-        forget_oldest(cluster, &cluster->history->drivers);
+    keep_newest(cluster, 0, 0);
+}
+
+void history_trim(struct cluster *cluster)
+{
+    keep_newest(cluster, cluster->settings->retained_apps, cluster->settings->retained_drivers);
 }
 
 void history_restore(struct cluster *cluster, Fs__HistoryRecord *record)
 {
     struct history *history = cluster->history;
     GQueue *list = history_app(record) ? &history->apps : &history->drivers;
-    int64_t retained = history_app(record) ? cluster->settings->retained_apps
-                                           : cluster->settings->retained_drivers;
     history->next_sequence = record->sequence + 1;
     g_queue_push_tail(list, record);
     g_hash_table_replace(history->by_id, (char *)history_record_id(record), record);
     if (*record->token)
         g_hash_table_replace(history->by_token, record->token, record);
-    while (list->length > retained)
-        forget_oldest(cluster, list);
+    history_trim(cluster);
 }
 
 static void add(struct cluster *cluster, Fs__HistoryRecord *record, const char *token)

@@ -22,6 +22,9 @@ void history_add_driver(struct cluster *cluster, const Fs__DriverSummary *summar
 
 void history_forget_all(struct cluster *cluster);
 
+/* Forgets the oldest, until no more are left than the settings retain. */
+void history_trim(struct cluster *cluster);
+
 /* Takes over a stored record. They must come oldest first. */
 void history_restore(struct cluster *cluster, Fs__HistoryRecord *record);
 

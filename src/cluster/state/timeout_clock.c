@@ -11,6 +11,12 @@ void timeout_clock_clear(struct timeout_clock *clock)
     agenda_clear(&clock->agenda);
 }
 
+void timeout_clock_set_tick(struct timeout_clock *clock, int64_t tick_ms)
+{
+    clock->tick_ms = MAX(tick_ms, 1);
+    clock->since_tick_ms = MIN(clock->since_tick_ms, 2 * clock->tick_ms);
+}
+
 void timeout_clock_advance(struct timeout_clock *clock, int64_t passed_ms)
 {
     int64_t counted_ms = MIN(passed_ms, 2 * clock->tick_ms - clock->since_tick_ms);

@@ -18,6 +18,8 @@ struct timeout_clock {
 void timeout_clock_init(struct timeout_clock *clock, int64_t tick_ms);
 void timeout_clock_clear(struct timeout_clock *clock);
 
+void timeout_clock_set_tick(struct timeout_clock *clock, int64_t tick_ms);
+
 /* @passed_ms is the steady time since the last call. */
 void timeout_clock_advance(struct timeout_clock *clock, int64_t passed_ms);
 

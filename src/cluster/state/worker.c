@@ -141,6 +141,14 @@ void worker_update_offer(struct worker *worker)
     }
 }
 
+void renew_offers(struct cluster *cluster)
+{
+    g_sequence_sort(cluster->offers, compare_offers, cluster);
+    g_sequence_sort(cluster->new_offers, compare_offers, cluster);
+    FOR_EACH (struct worker, worker, &cluster->workers)
+        worker_update_offer(worker);
+}
+
 void worker_cancel_list_requests(struct worker *worker)
 {
     worker->last_list = worker->peer.lists_requested;

@@ -13,6 +13,7 @@ struct worker {
     bool drained;
     bool dead;
     int64_t last_heard_wall_ms;
+    uint32_t interval_ms; /* between heartbeats, as we last asked for it */
 
     uint64_t last_list; /* the serial number of its last list of processes; 0 before the first */
     bool has_listed;    /* its processes, since it last came back */
@@ -52,6 +53,9 @@ bool worker_takes_work(const struct worker *worker);
 
 /* To be called when the worker's state, or what it has free, has changed. */
 void worker_update_offer(struct worker *worker);
+
+/* Sorts the offers by the present policy, and has the scheduler try them all again. */
+void renew_offers(struct cluster *cluster);
 
 /* A stock worker's link has been closed or replaced, so the lists that we asked for on that link
  * will never come. */

@@ -143,6 +143,11 @@ struct pages *pages_new(struct loop *loop, const struct settings *settings,
     return pages;
 }
 
+void pages_reload(struct pages *pages)
+{
+    http_server_reload(pages->server);
+}
+
 void pages_free(struct pages *pages)
 {
     disk_reader_free(pages->disk_reader);

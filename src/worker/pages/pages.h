@@ -12,3 +12,6 @@ struct pages *pages_new(struct loop *loop, const struct settings *settings,
                         struct worker_view (*get_view)(void *context), void *context,
                         GError **error);
 void pages_free(struct pages *pages);
+
+/* Reads the certificate and the key again. */
+void pages_reload(struct pages *pages);

@@ -123,6 +123,12 @@ void rig_wake(struct rig *rig)
     carry_out(rig);
 }
 
+void rig_reload(struct rig *rig)
+{
+    master_on_reload(rig->master, rig->now);
+    carry_out(rig);
+}
+
 void rig_pass_time(struct rig *rig, int64_t ms)
 {
     int64_t end_ms = rig->now.steady_ms + ms;

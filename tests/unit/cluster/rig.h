@@ -41,6 +41,7 @@ void rig_store_event(struct rig *rig, const struct store_event *event);
 
 /* One step, in which no time passes. */
 void rig_wake(struct rig *rig);
+void rig_reload(struct rig *rig); /* after a change to its settings */
 void rig_pass_time(struct rig *rig, int64_t ms);
 void rig_unstick_store(struct rig *rig);
 

@@ -12,6 +12,8 @@ static char *documented_row(const struct setting *row)
 {
     static const char *const daemons[] = {
         [DAEMON_MASTER] = "master", [DAEMON_WORKER] = "worker", [BOTH_DAEMONS] = "both"};
+    static const char *const reloads[] = {
+        [RELOAD_NEVER] = "no", [RELOAD_ALWAYS] = "yes", [RELOAD_IF_SET] = "if set"};
     const char letter[] = {'-', row->letter, '\0'};
     GString *line = g_string_new("| ");
     append_name(line, row->operand);
@@ -25,8 +27,8 @@ static char *documented_row(const struct setting *row)
     g_autoptr(GString) preset = g_string_new(row->preset ? row->preset : "none");
     g_string_replace(preset, "|", "\\|", 0);
     const char *quote = row->preset && !row->derive ? "`" : "";
-    g_string_append_printf(line, " | %s | %s%s%s | %s", daemons[row->daemons], quote, preset->str,
-                           quote, row->help);
+    g_string_append_printf(line, " | %s | %s | %s%s%s | %s", daemons[row->daemons],
+                           reloads[row->reload], quote, preset->str, quote, row->help);
     for (const char *const *choice = row->choices; choice && *choice; choice++)
         g_string_append_printf(line, "%s`%s`", choice == row->choices ? ": " : ", ", *choice);
     g_string_append(line, " |");
