@@ -2,7 +2,7 @@ find_program(PROTOC_C protoc-c REQUIRED)
 
 set(generated_dir ${PROJECT_BINARY_DIR}/generated)
 set(descriptors "")
-foreach(schema model protocol records)
+foreach(schema model protocol records handover)
   list(APPEND schemas ${CMAKE_CURRENT_SOURCE_DIR}/${schema}.proto)
   list(APPEND generated ${generated_dir}/proto/${schema}.pb-c.c
                         ${generated_dir}/proto/${schema}.pb-c.h)

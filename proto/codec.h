@@ -9,6 +9,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "proto/handover.pb-c.h"
 #include "proto/model.pb-c.h"
 #include "proto/protocol.pb-c.h"
 #include "proto/records.pb-c.h"

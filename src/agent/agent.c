@@ -18,13 +18,14 @@ enum {
 struct job {
     struct agent *agent;
     Fs__Process *process;
+    GBytes *order;              /* the leader's message */
     struct roster_entry *entry; /* NULL once it has ended */
     bool in_runner;             /* launched, and the runner has not yet reported its end */
     bool kill_requested;
     int64_t started_ms;
 
     /* Supervised drivers only */
-    GBytes *order;
+    bool supervise;
     unsigned restarts;
     Fs__ProcessStatus *last_end;
     struct timer restart;
@@ -72,6 +73,7 @@ static void add_action(struct agent *agent, enum action_kind kind, const Fs__Pro
     struct action *action = g_new(struct action, 1);
     *action = (struct action){kind, pb_copy(id), order ? g_bytes_ref(order) : NULL};
     g_queue_push_tail(&agent->effects->actions, action);
+    agent->effects->unsaved = true;
 }
 
 static void run_after(struct agent *agent, int64_t delay_ms, struct timer *timer,
@@ -82,8 +84,26 @@ static void run_after(struct agent *agent, int64_t delay_ms, struct timer *timer
 
 /* ---- Jobs ---- */
 
+static struct job *job_new(struct agent *agent, const Fs__Process *process, GBytes *order,
+                           bool supervise)
+{
+    struct job *job = g_new(struct job, 1);
+    *job = (struct job){
+        .agent = agent,
+        .process = pb_copy(process),
+        .order = g_bytes_ref(order),
+        .entry = roster_add(&agent->roster, process, order),
+        .started_ms = agent->now_ms,
+        .supervise = supervise,
+    };
+    queue_append(&agent->jobs, &job->node, job);
+    g_hash_table_insert(agent->jobs_by_id, job->process->id, job);
+    return job;
+}
+
 static void job_free(struct job *job)
 {
+    job->agent->effects->unsaved = true;
     g_hash_table_remove(job->agent->jobs_by_id, job->process->id);
     g_queue_unlink(&job->agent->jobs, &job->node);
     timer_cancel(&job->restart);
@@ -93,6 +113,13 @@ static void job_free(struct job *job)
     g_free(job);
 }
 
+static void update_roster(struct job *job)
+{
+    roster_update(&job->agent->roster, job->entry, job->process->status);
+    if (process_has_ended(job->process->status))
+        job->entry = NULL;
+}
+
 static void handle_state_changed(struct job *job, const Fs__ProcessStatus *status)
 {
     Fs__Process *process = job->process;
@@ -100,9 +127,8 @@ static void handle_state_changed(struct job *job, const Fs__ProcessStatus *statu
     process->status = pb_copy(status);
     if (process_has_ended(status))
         process->status->ran_ms = MAX(job->agent->now_ms - job->started_ms, 1);
-    roster_update(&job->agent->roster, job->entry, status);
-    if (process_has_ended(status))
-        job->entry = NULL;
+    update_roster(job);
+    job->agent->effects->unsaved = true;
     g_info("%s %s/%u is %s%s%s", process->id->driver ? "driver" : "executor", process->id->owner,
            process->id->number, PB_STATE_NAME(process_state, status->state),
            *process->status->message ? ": " : "", process->status->message);
@@ -127,18 +153,13 @@ static void report_killed_or_lost(struct job *job, const Fs__ProcessStatus *last
     handle_state_changed(job, status);
 }
 
-static void start_process(struct job *job, GBytes *order)
+static void start_process(void *owner)
 {
+    struct job *job = owner;
     job->in_runner = true;
     job->agent->jobs_in_runner++;
     job->started_ms = job->agent->now_ms;
-    add_action(job->agent, ACTION_LAUNCH, job->process->id, order);
-}
-
-static void restart_driver(void *owner)
-{
-    struct job *job = owner;
-    start_process(job, job->order);
+    add_action(job->agent, ACTION_LAUNCH, job->process->id, job->order);
 }
 
 static void handle_launch(struct agent *agent, const Fs__Process *process, GBytes *order,
@@ -146,23 +167,14 @@ static void handle_launch(struct agent *agent, const Fs__Process *process, GByte
 {
     if (g_hash_table_contains(agent->jobs_by_id, process->id))
         return;
-    struct job *job = g_new(struct job, 1);
-    *job = (struct job){
-        .agent = agent,
-        .process = pb_copy(process),
-        .entry = roster_add(&agent->roster, process, order),
-        .started_ms = agent->now_ms,
-        .order = supervise ? g_bytes_ref(order) : NULL,
-    };
-    queue_append(&agent->jobs, &job->node, job);
-    g_hash_table_insert(agent->jobs_by_id, job->process->id, job);
+    struct job *job = job_new(agent, process, order, supervise);
     if (agent->stopping) {
         report_killed_or_lost(job, NULL);
         return;
     }
     if (!process->id->driver)
         string_set_add(agent->app_ids, process->id->owner);
-    start_process(job, order);
+    start_process(job);
 }
 
 static void kill_process(struct job *job)
@@ -185,7 +197,8 @@ static void schedule_driver_restart(struct job *job, const Fs__ProcessStatus *en
            job->process->id->owner, end->exit_code, pause_ms);
     pb_free(job->last_end);
     job->last_end = pb_copy(end);
-    run_after(agent, pause_ms, &job->restart, restart_driver, job);
+    run_after(agent, pause_ms, &job->restart, start_process, job);
+    agent->effects->unsaved = true;
 }
 
 static void on_last_ack_timeout(void *agent G_GNUC_UNUSED)
@@ -213,7 +226,7 @@ void agent_on_process(struct agent *agent, int64_t now_ms, const Fs__ProcessId *
     bool failed = status->state == FS__PROCESS_STATE__PROCESS_EXITED && status->exit_code != 0;
     if (status->state == FS__PROCESS_STATE__PROCESS_KILLED)
         report_killed_or_lost(job, status->exit_code_known ? status : job->last_end);
-    else if (failed && job->order)
+    else if (failed && job->supervise)
         schedule_driver_restart(job, status);
     else
         handle_state_changed(job, status);
@@ -369,6 +382,55 @@ void agent_on_link(struct agent *agent, int64_t now_ms, const struct link_event 
         run_after(agent, WARN_AFTER_MS, &agent->no_leader, warn_of_no_leader, agent);
 }
 
+/* ---- The handover ---- */
+
+static Fs__SavedJob *save_job(const struct job *job)
+{
+    ProtobufCBinaryData order;
+    order.data = (uint8_t *)g_bytes_get_data(job->order, &order.len);
+    return pb_copy(PB(SavedJob, .process = job->process, .order = order,
+                      .supervise = job->supervise, .in_runner = job->in_runner,
+                      .kill_requested = job->kill_requested, .started_ms = job->started_ms,
+                      .restarts = job->restarts, .last_end = job->last_end,
+                      .restart_due_ms = timer_is_set(&job->restart) ? job->restart.due_ms : 0));
+}
+
+Fs__SavedAgent *agent_save(const struct agent *agent)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(pb_free);
+    FOR_EACH (struct job, job, &agent->jobs)
+        g_ptr_array_add(jobs, save_job(job));
+    unsigned app_count;
+    g_autofree char **app_ids = (char **)g_hash_table_get_keys_as_array(agent->app_ids, &app_count);
+    return pb_copy(
+        PB(SavedAgent, PB_ARRAY(jobs, jobs), .n_app_ids = app_count, .app_ids = app_ids));
+}
+
+static void adopt_job(struct agent *agent, const Fs__SavedJob *saved)
+{
+    g_autoptr(GBytes) order = g_bytes_new(saved->order.data, saved->order.len);
+    struct job *job = job_new(agent, saved->process, order, saved->supervise);
+    update_roster(job);
+    if (saved->in_runner)
+        start_process(job);
+    else if (saved->restart_due_ms)
+        timer_set(&job->restart, &agent->agenda, saved->restart_due_ms, start_process, job);
+    job->started_ms = saved->started_ms;
+    job->restarts = saved->restarts;
+    job->last_end = pb_copy(saved->last_end);
+    if (saved->kill_requested)
+        handle_kill(agent, job->process->id);
+}
+
+void agent_adopt(struct agent *agent, int64_t now_ms, const Fs__SavedAgent *saved)
+{
+    agent->now_ms = now_ms;
+    for (size_t i = 0; i < saved->n_jobs; i++)
+        adopt_job(agent, saved->jobs[i]);
+    for (size_t i = 0; i < saved->n_app_ids; i++)
+        string_set_add(agent->app_ids, saved->app_ids[i]);
+}
+
 /* ---- Life cycle ---- */
 
 struct agent *agent_new(const struct settings *settings, const Fs__WorkerDescription *self,
@@ -379,6 +441,7 @@ struct agent *agent_new(const struct settings *settings, const Fs__WorkerDescrip
         .self = self,
         .effects = effects,
         .masters = address_parse_masters(settings->master_url, NULL),
+        .serial = (uint64_t)self->adoptions << 32, /* above all of the process before us */
         .jobs_by_id = g_hash_table_new(process_id_hash, process_id_equal),
         .app_ids = string_set_new(),
     };

@@ -32,11 +32,20 @@ void action_free(struct action *action);
 struct agent_effects {
     struct traffic traffic;
     GQueue actions;
+    bool unsaved; /* what agent_save() returns has changed; the caller resets this */
 };
 
 /* All three arguments must outlive the agent. It starts to dial the masters at once. */
 struct agent *agent_new(const struct settings *settings, const Fs__WorkerDescription *self,
                         struct agent_effects *effects);
+
+/* What the next worker process needs to go on where this one stops. The caller owns the result. */
+Fs__SavedAgent *agent_save(const struct agent *agent);
+
+/* Takes over an earlier agent's jobs, before any other call. That agent may have died before its
+ * last actions were carried out, so this repeats the launch of every job that is in the runner, and
+ * each kill. */
+void agent_adopt(struct agent *agent, int64_t now_ms, const Fs__SavedAgent *saved);
 
 /* Also frees the effects that were not carried out. */
 void agent_free(struct agent *agent);

@@ -1,8 +1,14 @@
 #include "runner/channel.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "runner/descriptors.h"
 
 enum {
     MAX_PACKET_BYTES = 8192,
@@ -17,6 +23,19 @@ bool channel_open(int *worker_end, int *shepherd_end, GError **error)
     *worker_end = ends[0];
     *shepherd_end = ends[1];
     return true;
+}
+
+bool channel_is_closed(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd}, 1, 0) > 0;
+}
+
+bool channel_signal_on_kill(int fd)
+{
+    fcntl(fd, F_SETOWN, getpid());
+    fcntl(fd, F_SETSIG, SIGTERM);
+    fcntl(fd, F_SETFL, O_ASYNC);
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 0;
 }
 
 /* Cuts out the middle, since an error's cause comes last. */
@@ -40,42 +59,44 @@ void channel_send(int fd, const Fs__ProcessStatus *status)
     send(fd, g_bytes_get_data(packet, NULL), g_bytes_get_size(packet), MSG_NOSIGNAL);
 }
 
-union descriptor_space {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
-};
-
 void channel_send_lock(int fd, unsigned disk, int lock)
 {
-    union descriptor_space control = {.bytes = {0}};
-    control.header = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof lock), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(&control.header), &lock, sizeof lock);
-    struct msghdr message = {.msg_iov = &(struct iovec){&disk, sizeof disk},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    sendmsg(fd, &message, MSG_NOSIGNAL);
+    descriptors_send(fd, &disk, sizeof disk, &lock, 1, 0);
 }
 
-bool channel_receive(int fd, struct channel_packet *packet)
+void channel_request_kill(int fd)
+{
+    shutdown(fd, SHUT_WR);
+}
+
+void channel_await_close(int fd)
+{
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = fd}, 1, -1));
+}
+
+bool channel_is_empty(int fd)
+{
+    return recv(fd, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) <= 0;
+}
+
+bool channel_peek(int fd, struct channel_packet *packet)
 {
     char buffer[MAX_PACKET_BYTES];
-    union descriptor_space control;
-    struct msghdr message = {.msg_iov = &(struct iovec){buffer, sizeof buffer},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    ssize_t size = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    g_autoptr(GArray) locks = descriptors_new();
+    ssize_t size = descriptors_receive(fd, buffer, sizeof buffer, locks, MSG_PEEK | MSG_DONTWAIT);
+    *packet = (struct channel_packet){.lock = descriptors_steal(locks, 0)};
     if (size <= 0)
-        return false;
-    *packet = (struct channel_packet){.lock = -1};
-    if (CMSG_FIRSTHDR(&message)) {
+        return size < 0 && errno == EMFILE;
+    if (packet->lock >= 0) {
         memcpy(&packet->disk, buffer, sizeof packet->disk);
-        memcpy(&packet->lock, CMSG_DATA(&control.header), sizeof packet->lock);
-    } else if (!(message.msg_flags & MSG_CTRUNC)) {
+    } else {
         g_autoptr(GBytes) bytes = g_bytes_new_static(buffer, size);
         packet->status = PB_UNPACK(ProcessStatus, bytes, NULL);
     }
     return true;
+}
+
+void channel_discard(int fd)
+{
+    recv(fd, NULL, 0, MSG_DONTWAIT);
 }

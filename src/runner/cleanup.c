@@ -40,9 +40,9 @@ static void delete_by_prefix(const char *root, const char *prefix)
     }
 }
 
-void cleanup_scratch_dirs(const struct settings *settings)
+void cleanup_scratch_dirs(const char *local_dirs)
 {
-    g_auto(GStrv) roots = g_strsplit(settings->local_dirs, ",", -1);
+    g_auto(GStrv) roots = g_strsplit(local_dirs, ",", -1);
     for (char **root = roots; *root; root++) {
         delete_by_prefix(*root, TRASH_PREFIX);
         delete_by_prefix(*root, SCRATCH_PREFIX);
@@ -145,7 +145,7 @@ int cleanup_main(void)
         g_warning("cannot clean up: %s", error->message);
         return EXIT_FAILURE;
     }
-    cleanup_scratch_dirs(settings);
+    cleanup_scratch_dirs(settings->local_dirs);
     if (settings->cleanup_by_age || settings->work_dir_max_bytes)
         cleanup_work_dir(settings, (const char *const *)active_ids);
     return EXIT_SUCCESS;

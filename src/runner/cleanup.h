@@ -15,5 +15,5 @@ int cleanup_write_input(const struct settings *settings, char **active_ids, GErr
 /* The main function of `firesteel shepherd CLEANUP_LABEL`. */
 int cleanup_main(void);
 
-/* Deletes the scratch folders of workers that have died. */
-void cleanup_scratch_dirs(const struct settings *settings);
+/* Deletes the scratch folders of workers that have died. @local_dirs is the setting. */
+void cleanup_scratch_dirs(const char *local_dirs);

@@ -22,11 +22,16 @@ int memfd_from_variant(GVariant *floating, GError **error)
     return memfd_from_bytes(g_variant_get_data(value), g_variant_get_size(value), error);
 }
 
-GVariant *memfd_read_variant(int fd, const char *type, GError **error)
+GBytes *memfd_read(int fd, GError **error)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, error);
-    if (!file)
+    return file ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+GVariant *memfd_read_variant(int fd, const char *type, GError **error)
+{
+    g_autoptr(GBytes) bytes = memfd_read(fd, error);
+    if (!bytes)
         return NULL;
-    g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(file);
     return g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(type), bytes, FALSE));
 }

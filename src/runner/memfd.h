@@ -8,4 +8,5 @@
 int memfd_from_bytes(const void *data, size_t size, GError **error);
 int memfd_from_variant(GVariant *floating, GError **error);
 
+GBytes *memfd_read(int fd, GError **error);
 GVariant *memfd_read_variant(int fd, const char *type, GError **error);

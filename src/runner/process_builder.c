@@ -38,7 +38,10 @@ static GHashTable *placeholders_of(const struct process_builder *builder,
     const Fs__Process *process = builder->process;
     const Fs__Endpoint *worker = request->worker->endpoint;
     GHashTable *values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    g_autofree char *address = address_format(worker->host, worker->port);
+    /* Spark's WorkerWatcher ends its JVM when its link to the worker closes, but not if it never
+     * had one. So a JVM that is to outlive the worker gets port 0, where nothing can listen. */
+    bool outlives_worker = jvm && request->settings->orphan_timeout_ms > 0;
+    g_autofree char *address = address_format(worker->host, outlives_worker ? 0 : worker->port);
     g_hash_table_insert(values, "{{WORKER_URL}}", g_strconcat("spark://Worker@", address, NULL));
     if (process->id->driver)
         g_hash_table_insert(values, "{{USER_JAR}}",

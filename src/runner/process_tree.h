@@ -21,5 +21,6 @@ uint64_t process_tree_new_tag(void);
 void process_tree_set_tag(uint64_t tag);
 
 /* Sends @signal_number to the processes that are in @shepherd's session or carry @tag, and to their
- * descendants, but not to @shepherd, which may be a zombie. Returns how many of them were alive. */
+ * descendants, but not to @shepherd, which may be a zombie. Returns how many of them were alive.
+ * @shepherd is -1 if its process id may have been reused. */
 unsigned process_tree_signal(pid_t shepherd, uint64_t tag, int signal_number);

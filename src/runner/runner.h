@@ -17,20 +17,38 @@
 
 struct runner;
 
-typedef void runner_report_fn(void *context, const Fs__ProcessId *id,
-                              const Fs__ProcessStatus *status);
+/* Both functions should save the runner, if its processes are to outlive the worker. */
+struct runner_owner {
+    void (*on_report)(void *context, const Fs__ProcessId *id, const Fs__ProcessStatus *status);
+    void (*on_change)(void *context); /* any other, even from inside runner_launch() */
+    void *context;
+};
 
 /* Creates the work folder, and watches SIGCHLD on @base. @settings and @worker must outlive the
  * runner. */
 struct runner *runner_new(struct event_base *base, const struct settings *settings,
-                          const Fs__WorkerDescription *worker, runner_report_fn *report,
-                          void *context, GError **error);
+                          const Fs__WorkerDescription *worker, struct runner_owner owner,
+                          GError **error);
 
 /* Kills whatever still runs, without reports, and deletes the scratch folders. Blocks until both
  * are done. Not to be called from inside a report. */
 void runner_free(struct runner *runner);
 
-/* @order is a packed Message that holds LaunchExecutor or LaunchDriver. */
+/* Frees the runner, and leaves its processes and folders for the next worker to adopt. */
+void runner_leave(struct runner *runner);
+
+/* Appends the descriptors that the result refers to. They remain the runner's. */
+Fs__SavedRunner *runner_save(const struct runner *runner, GArray *descriptors);
+
+/* Takes over the launches of an earlier worker, and their descriptors. What happened to them in the
+ * meantime is reported from the loop. */
+void runner_adopt(struct runner *runner, const Fs__SavedRunner *saved, GArray *descriptors);
+
+/* Whether @id has been launched or adopted, and its end not reported yet. */
+bool runner_has(const struct runner *runner, const Fs__ProcessId *id);
+
+/* @order is a packed Message that holds LaunchExecutor or LaunchDriver. Does nothing if the runner
+ * has @id. */
 void runner_launch(struct runner *runner, const Fs__ProcessId *id, GBytes *order);
 
 /* Sends SIGTERM to the process tree, and SIGKILL after a wait. Does nothing if @id has ended. */
@@ -40,5 +58,5 @@ void runner_kill(struct runner *runner, const Fs__ProcessId *id);
 void runner_cleanup_app(struct runner *runner, const char *app_id);
 
 /* The main function of `firesteel shepherd`, which is the parent of one executor or driver (see
- * shepherd.c). The children of cleanup.h and disk_reader.h start here too. */
+ * shepherd.c). The children of cleanup.h, disk_reader.h and keeper.h start here too. */
 int shepherd_main(char **argv);

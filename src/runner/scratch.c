@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include "runner/child.h"
+#include "runner/descriptors.h"
 #include "runner/folder.h"
 
 struct scratch {
-    GStrv worker_dirs;
-    int *locks;       /* one for each of those; -1 until a shepherd has sent it */
-    bool used;        /* the folders may exist */
+    GStrv local_dirs;
+    char *name; /* of the worker's folder in each of those */
+    GHashTable
+        *worker_dirs; /* each that may exist, with its lock, or -1 until a shepherd sends it */
     GHashTable *apps; /* struct app by id */
     GArray *deleters; /* of pid_t */
     struct event *child_ended;
@@ -28,17 +30,15 @@ static void app_free(void *data)
     g_free(app);
 }
 
-/* Names a new folder in each of @parents. */
-static GStrv name_folders(char **parents, const char *prefix)
+static void unlock(void *lock)
 {
-    g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
-    for (char **parent = parents; *parent; parent++) {
-        g_autofree char *uuid = g_uuid_string_random();
-        g_autofree char *name = g_strconcat(prefix, uuid, NULL);
-        g_autofree char *path = g_build_filename(*parent, name, NULL);
-        g_strv_builder_add(folders, path);
-    }
-    return g_strv_builder_end(folders);
+    folder_unlock(GPOINTER_TO_INT(lock));
+}
+
+static char *unique_name(const char *prefix)
+{
+    g_autofree char *uuid = g_uuid_string_random();
+    return g_strconcat(prefix, uuid, NULL);
 }
 
 static void start_deleting(struct scratch *scratch, char **folders)
@@ -71,52 +71,72 @@ static void on_child_ended(evutil_socket_t number G_GNUC_UNUSED, short what G_GN
 
 struct scratch *scratch_new(struct event_base *base, const char *local_dirs)
 {
-    g_auto(GStrv) roots = g_strsplit(local_dirs, ",", -1);
     struct scratch *scratch = g_new(struct scratch, 1);
     *scratch = (struct scratch){
-        .worker_dirs = name_folders(roots, SCRATCH_PREFIX),
+        .local_dirs = g_strsplit(local_dirs, ",", -1),
+        .name = unique_name(SCRATCH_PREFIX),
+        .worker_dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, unlock),
         .apps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, app_free),
         .deleters = g_array_new(FALSE, FALSE, sizeof(pid_t)),
         .child_ended = evsignal_new(base, SIGCHLD, on_child_ended, scratch),
     };
     evsignal_add(scratch->child_ended, NULL);
-    scratch->locks = g_new(int, g_strv_length(scratch->worker_dirs));
-    for (size_t i = 0; scratch->worker_dirs[i]; i++)
-        scratch->locks[i] = -1;
     return scratch;
 }
 
-void scratch_keep_lock(struct scratch *scratch, unsigned disk, int lock)
+void scratch_keep_lock(struct scratch *scratch, const char *app_id, unsigned disk, int lock)
 {
     /* Keep the newest lock, because the folder may have been deleted and made again. */
-    folder_unlock(scratch->locks[disk]);
-    scratch->locks[disk] = lock;
+    const struct app *app = g_hash_table_lookup(scratch->apps, app_id);
+    g_hash_table_insert(scratch->worker_dirs, g_path_get_dirname(app->dirs[disk]),
+                        GINT_TO_POINTER(lock));
 }
 
-void scratch_free(struct scratch *scratch)
+void scratch_free(struct scratch *scratch, bool delete_folders)
 {
-    if (scratch->used)
-        start_deleting(scratch, scratch->worker_dirs);
-    reap_deleters(scratch, true);
-    for (size_t i = 0; scratch->worker_dirs[i]; i++)
-        folder_unlock(scratch->locks[i]);
-    g_free(scratch->locks);
+    g_autofree void **worker_dirs = g_hash_table_get_keys_as_array(scratch->worker_dirs, NULL);
+    if (delete_folders && *worker_dirs)
+        start_deleting(scratch, (char **)worker_dirs);
+    reap_deleters(scratch, delete_folders);
     event_free(scratch->child_ended);
     g_array_unref(scratch->deleters);
     g_hash_table_unref(scratch->apps);
-    g_strfreev(scratch->worker_dirs);
+    g_hash_table_unref(scratch->worker_dirs);
+    g_free(scratch->name);
+    g_strfreev(scratch->local_dirs);
     g_free(scratch);
+}
+
+/* Takes ownership of @dirs. */
+static struct app *add_app(struct scratch *scratch, const char *id, GStrv dirs)
+{
+    struct app *app = g_new(struct app, 1);
+    *app = (struct app){.dirs = dirs};
+    g_hash_table_insert(scratch->apps, g_strdup(id), app);
+    for (char **dir = dirs; *dir; dir++) {
+        g_autofree char *parent = g_path_get_dirname(*dir);
+        if (!g_hash_table_contains(scratch->worker_dirs, parent))
+            g_hash_table_insert(scratch->worker_dirs, g_strdup(parent), GINT_TO_POINTER(-1));
+    }
+    return app;
+}
+
+static GStrv name_app_dirs(const struct scratch *scratch)
+{
+    g_autoptr(GStrvBuilder) dirs = g_strv_builder_new();
+    for (char **local_dir = scratch->local_dirs; *local_dir; local_dir++) {
+        g_autofree char *name = unique_name("executor-");
+        g_autofree char *path = g_build_filename(*local_dir, scratch->name, name, NULL);
+        g_strv_builder_add(dirs, path);
+    }
+    return g_strv_builder_end(dirs);
 }
 
 GStrv scratch_add_executor(struct scratch *scratch, const char *app_id)
 {
     struct app *app = g_hash_table_lookup(scratch->apps, app_id);
-    if (!app) {
-        app = g_new0(struct app, 1);
-        app->dirs = name_folders(scratch->worker_dirs, "executor-");
-        g_hash_table_insert(scratch->apps, g_strdup(app_id), app);
-    }
-    scratch->used = true;
+    if (!app)
+        app = add_app(scratch, app_id, name_app_dirs(scratch));
     app->executors++;
     return app->dirs;
 }
@@ -143,4 +163,55 @@ void scratch_app_finished(struct scratch *scratch, const char *app_id)
         return;
     app->finished = true;
     delete_if_done(scratch, app_id, app);
+}
+
+/* ---- The handover ---- */
+
+static ProtobufCBinaryData path_to_bytes(char *path)
+{
+    return (ProtobufCBinaryData){strlen(path), (uint8_t *)path};
+}
+
+static char *path_from_bytes(ProtobufCBinaryData bytes)
+{
+    return g_strndup((char *)bytes.data, bytes.len);
+}
+
+Fs__SavedScratch *scratch_save(const struct scratch *scratch, GArray *descriptors)
+{
+    GHashTableIter at;
+    void *key;
+    void *value;
+    g_autoptr(GPtrArray) locks = g_ptr_array_new_with_free_func(pb_free);
+    for (g_hash_table_iter_init(&at, scratch->worker_dirs);
+         g_hash_table_iter_next(&at, &key, &value);) {
+        int lock = GPOINTER_TO_INT(value);
+        if (lock >= 0)
+            g_ptr_array_add(locks, pb_copy(PB(SavedScratchLock, .folder = path_to_bytes(key),
+                                              .lock = descriptors_add(descriptors, lock))));
+    }
+    g_autoptr(GPtrArray) apps = g_ptr_array_new_with_free_func(pb_free);
+    for (g_hash_table_iter_init(&at, scratch->apps); g_hash_table_iter_next(&at, &key, &value);) {
+        const struct app *app = value;
+        g_autofree char *folders = g_strjoinv(",", app->dirs);
+        g_ptr_array_add(apps, pb_copy(PB(SavedScratchApp, .id = key, .finished = app->finished,
+                                         .folders = path_to_bytes(folders))));
+    }
+    return pb_copy(
+        PB(SavedScratch, .name = scratch->name, PB_ARRAY(locks, locks), PB_ARRAY(apps, apps)));
+}
+
+void scratch_adopt(struct scratch *scratch, const Fs__SavedScratch *saved, GArray *descriptors)
+{
+    g_free(scratch->name);
+    scratch->name = g_strdup(saved->name);
+    for (size_t i = 0; i < saved->n_locks; i++) {
+        int lock = descriptors_steal(descriptors, saved->locks[i]->lock);
+        g_hash_table_insert(scratch->worker_dirs, path_from_bytes(saved->locks[i]->folder),
+                            GINT_TO_POINTER(lock));
+    }
+    for (size_t i = 0; i < saved->n_apps; i++) {
+        g_autofree char *folders = path_from_bytes(saved->apps[i]->folders);
+        add_app(scratch, saved->apps[i]->id, g_strsplit(folders, ",", -1));
+    }
 }

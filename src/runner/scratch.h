@@ -6,7 +6,8 @@
 #pragma once
 
 #include <event2/event.h>
-#include <glib.h>
+
+#include "proto/codec.h"
 
 #define SCRATCH_PREFIX "firesteel-scratch-"
 
@@ -15,16 +16,21 @@ struct scratch;
 /* @local_dirs holds absolute paths, separated by commas. */
 struct scratch *scratch_new(struct event_base *base, const char *local_dirs);
 
-/* Blocks until every folder is deleted. */
-void scratch_free(struct scratch *scratch);
+/* With @delete_folders, it blocks until every folder is deleted. */
+void scratch_free(struct scratch *scratch, bool delete_folders);
+
+/* These are parts of runner_save() and runner_adopt(). The adopted apps have no executors and have
+ * not finished, until the caller says otherwise. */
+Fs__SavedScratch *scratch_save(const struct scratch *scratch, GArray *descriptors);
+void scratch_adopt(struct scratch *scratch, const Fs__SavedScratch *saved, GArray *descriptors);
 
 /* Returns the app's folders, which stay at least until the matching scratch_remove_executor(). */
 GStrv scratch_add_executor(struct scratch *scratch, const char *app_id);
 void scratch_remove_executor(struct scratch *scratch, const char *app_id);
 
-/* Takes ownership of @lock, which a shepherd took on the worker's folder in the local directory
- * with the index @disk. It keeps other workers from deleting the folder while no executor runs. */
-void scratch_keep_lock(struct scratch *scratch, unsigned disk, int lock);
+/* Takes ownership of @lock, which a shepherd took on the parent of the app's folder number @disk.
+ * It keeps other workers from deleting the worker's folder there while no executor runs. */
+void scratch_keep_lock(struct scratch *scratch, const char *app_id, unsigned disk, int lock);
 
 /* Deletes the app's folders in the background, as soon as it has no executor left. */
 void scratch_app_finished(struct scratch *scratch, const char *app_id);

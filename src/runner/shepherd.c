@@ -2,8 +2,9 @@
  * prepares and starts that process, writes its logs, and makes sure that its whole tree ends.
  *
  * Its stdin holds the launch request, and its stdout is the channel to the worker. SIGTERM tells it
- * to kill the tree, and the kernel sends it SIGTERM when the worker dies. While it prepares the
- * process, it does not catch SIGTERM, so that it can be ended even when a download or a disk hangs.
+ * to kill the tree, and the channel raises SIGTERM when the worker asks for a kill or is gone for
+ * good. While it prepares the process, it does not catch SIGTERM, so that it can be ended even when
+ * a download or a disk hangs.
  *
  * It is a subreaper (see prctl(2)), so orphans in the tree become its children. Once it has no
  * child, the whole tree has ended. */
@@ -21,6 +22,7 @@
 #include "runner/channel.h"
 #include "runner/cleanup.h"
 #include "runner/disk_reader_child.h"
+#include "runner/keeper.h"
 #include "runner/prepared_process.h"
 #include "runner/process_tree.h"
 #include "runner/runner.h"
@@ -67,11 +69,6 @@ static void block_sigpipe_and_sigxfsz(void)
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-}
-
-static bool worker_has_died(void)
-{
-    return poll(&(struct pollfd){.fd = CHANNEL_FD, .events = POLLIN}, 1, 0) > 0;
 }
 
 static bool launch(struct shepherd *shepherd, const struct launch_request *request, GError **error)
@@ -182,18 +179,10 @@ static bool run(const struct launch_request *request)
     return true;
 }
 
-int shepherd_main(char **argv)
+static int serve_launch(void)
 {
-    log_to_stderr();
-    prctl(PR_SET_NAME, "shepherd"); /* or `top` would call it "exe" */
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    block_sigpipe_and_sigxfsz();
-    if (g_strcmp0(argv[1], CLEANUP_LABEL) == 0)
-        return cleanup_main();
-    if (g_strcmp0(argv[1], DISK_READER_LABEL) == 0)
-        return disk_reader_main(argv[2]);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    if (worker_has_died())
+    if (!channel_signal_on_kill(CHANNEL_FD))
         return EXIT_FAILURE;
 
     g_autoptr(GError) error = NULL;
@@ -205,7 +194,23 @@ int shepherd_main(char **argv)
     bool ran = run(request);
     /* A worker that was killed cannot delete its scratch folders, so its shepherds try. The folders
      * stay locked until the last shepherd gets here, and that one succeeds. */
-    if (worker_has_died())
-        cleanup_scratch_dirs(request->settings);
+    if (channel_is_closed(CHANNEL_FD))
+        cleanup_scratch_dirs(request->settings->local_dirs);
     return ran ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int shepherd_main(char **argv)
+{
+    log_to_stderr();
+    block_sigpipe_and_sigxfsz();
+    bool is_keeper = g_strcmp0(argv[1], KEEPER_LABEL) == 0;
+    prctl(PR_SET_NAME, is_keeper ? "keeper" : "shepherd"); /* or `top` would call it "exe" */
+    if (is_keeper)
+        return keeper_main(argv[2]);
+
+    bool is_cleanup = g_strcmp0(argv[1], CLEANUP_LABEL) == 0;
+    if (!is_cleanup && g_strcmp0(argv[1], DISK_READER_LABEL) != 0)
+        return serve_launch();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    return is_cleanup ? cleanup_main() : disk_reader_main(argv[2]);
 }

@@ -107,6 +107,7 @@ struct settings {
     char *work_dir;   /* absolute */
     char *local_dirs; /* absolute, separated by commas */
     int64_t driver_terminate_timeout_ms;
+    int64_t orphan_timeout_ms;
     char *decommission_signal; /* as sigabbrev_np() spells it */
     int64_t listed_executors;
     int64_t listed_drivers;

@@ -12,6 +12,7 @@
 #include "settings/reload.h"
 #include "spark/auth/daemon_protocols.h"
 #include "web/https.h"
+#include "worker/handover.h"
 #include "worker/pages/pages.h"
 #include "worker/resources.h"
 #include "worker/shuffle_service.h"
@@ -20,6 +21,8 @@ struct worker_daemon {
     struct settings *settings;
     struct loop *loop;
     Fs__WorkerDescription *self;
+    uint16_t web_port;
+    struct handover *handover;
     struct protocols *protocols;
 
     struct agent *agent;
@@ -50,6 +53,23 @@ static void do_action(struct runner *runner, const struct action *action)
     }
 }
 
+static Fs__Handover *get_state(void *context, GArray *descriptors)
+{
+    const struct worker_daemon *daemon = context;
+    g_autoptr(Fs__SavedAgent) agent = agent_save(daemon->agent);
+    g_autoptr(Fs__SavedRunner) runner = runner_save(daemon->runner, descriptors);
+    return pb_copy(PB(Handover, .version = HANDOVER_VERSION, .worker = daemon->self,
+                      .web_port = daemon->web_port, .master_url = daemon->settings->master_url,
+                      .agent = agent, .runner = runner));
+}
+
+static void save(void *context)
+{
+    struct worker_daemon *daemon = context;
+    daemon->effects.unsaved = false;
+    handover_save(daemon->handover);
+}
+
 static void carry_out(struct worker_daemon *daemon)
 {
     if (!daemon->awaits_shuffle_service)
@@ -59,6 +79,8 @@ static void carry_out(struct worker_daemon *daemon)
         do_action(daemon->runner, action);
         action_free(action);
     }
+    if (daemon->effects.unsaved)
+        save(daemon);
     alarm_at(daemon->alarm, agent_deadline_ms(daemon->agent));
     if (agent_has_stopped(daemon->agent))
         event_base_loopexit(loop_base(daemon->loop), NULL);
@@ -74,7 +96,11 @@ static void on_link(void *context, const struct link_event *event)
 static void on_process(void *context, const Fs__ProcessId *id, const Fs__ProcessStatus *status)
 {
     struct worker_daemon *daemon = context;
-    agent_on_process(daemon->agent, clock_now().steady_ms, id, status);
+    if (!g_str_equal(id->owner, SHUFFLE_APP_ID))
+        agent_on_process(daemon->agent, clock_now().steady_ms, id, status);
+    else if (daemon->shuffle_service)
+        shuffle_service_on_report(daemon->shuffle_service, id, status);
+    daemon->effects.unsaved = true;
     carry_out(daemon);
 }
 
@@ -88,7 +114,16 @@ static void on_alarm(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
 static void on_stop_signal(evutil_socket_t number, short what G_GNUC_UNUSED, void *context)
 {
     struct worker_daemon *daemon = context;
+    save(daemon); /* in case the keeper has just died */
+    if (number == SIGTERM && handover_has_keeper(daemon->handover)) {
+        g_info("stopping on SIGTERM. Executors and drivers run on for %g s, so that the worker can "
+               "start again and adopt them. SIGINT would have stopped them too.",
+               (double)daemon->settings->orphan_timeout_ms / 1000);
+        event_base_loopexit(loop_base(daemon->loop), NULL);
+        return;
+    }
     g_info("stopping on SIG%s", sigabbrev_np(number));
+    handover_end(daemon->handover);
     agent_stop(daemon->agent, clock_now().steady_ms);
     carry_out(daemon);
 }
@@ -129,6 +164,7 @@ static void on_shuffle_service_started(void *context, const GError *failure)
     struct worker_daemon *daemon = context;
     if (failure) {
         daemon->failure = g_error_copy(failure);
+        handover_end(daemon->handover);
         event_base_loopexit(loop_base(daemon->loop), NULL);
         return;
     }
@@ -154,28 +190,51 @@ static struct worker_view get_view(void *context)
     };
 }
 
-static Fs__WorkerDescription *describe_self(const struct settings *settings, uint16_t port,
-                                            uint16_t web_port, GError **error)
+/* ---- Starting. Here @earlier is the state of the worker that we adopt, or NULL. ---- */
+
+static char *new_worker_id(const struct settings *settings, uint16_t port)
 {
-    g_autoptr(Fs__Allocation) capacity = resources_discover(settings, error);
-    if (!capacity)
-        return NULL;
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *stamp = g_date_time_format(now, "%Y%m%d%H%M%S");
-    g_autofree char *id = id_pattern_format(settings->worker_id_pattern,
-                                            (const char *[]){stamp, settings->host, NULL}, port);
-    g_autofree char *web_ui_url = web_url(settings, settings->public_host, web_port);
-    return pb_copy(PB(WorkerDescription, .id = id, .process_id = random_id(),
+    return id_pattern_format(settings->worker_id_pattern,
+                             (const char *[]){stamp, settings->host, NULL}, port);
+}
+
+static Fs__WorkerDescription *describe_self(const struct worker_daemon *daemon, uint16_t port,
+                                            Fs__Allocation *capacity, const Fs__Handover *earlier)
+{
+    const struct settings *settings = daemon->settings;
+    g_autofree char *id = earlier ? g_strdup(earlier->worker->id) : new_worker_id(settings, port);
+    g_autofree char *web_ui_url = web_url(settings, settings->public_host, daemon->web_port);
+    return pb_copy(PB(WorkerDescription, .id = id,
+                      .process_id = earlier ? earlier->worker->process_id : random_id(),
+                      .adoptions = earlier ? earlier->worker->adoptions + 1 : 0,
+                      .orphan_timeout_ms = settings->orphan_timeout_ms,
                       .endpoint = PB(Endpoint, .host = settings->host, .port = port),
                       .web_ui_url = web_ui_url, .capacity = capacity,
                       .lacks_spark = !settings->spark_home));
 }
 
-static bool open_ports(struct worker_daemon *daemon, GError **error)
+/* If any port will do, tries @earlier_port first, so that links to our logs stay valid. */
+static struct evconnlistener *listen_on(const struct worker_daemon *daemon, uint16_t *port,
+                                        uint16_t earlier_port, GError **error)
+{
+    struct evconnlistener *listener = NULL;
+    if (*port == 0 && earlier_port != 0)
+        listener = listener_open(daemon->loop, daemon->settings, &earlier_port, NULL);
+    if (!listener)
+        return listener_open(daemon->loop, daemon->settings, port, error);
+    *port = earlier_port;
+    return listener;
+}
+
+static bool open_ports(struct worker_daemon *daemon, Fs__Allocation *capacity,
+                       const Fs__Handover *earlier, GError **error)
 {
     const struct settings *settings = daemon->settings;
     uint16_t port = (uint16_t)settings->port;
-    struct evconnlistener *listener = listener_open(daemon->loop, settings, &port, error);
+    struct evconnlistener *listener =
+        listen_on(daemon, &port, earlier ? (uint16_t)earlier->worker->endpoint->port : 0, error);
     if (!listener)
         return false;
     daemon->protocols = daemon_protocols_new(settings, "Worker", port, error);
@@ -186,32 +245,63 @@ static bool open_ports(struct worker_daemon *daemon, GError **error)
     if (!daemon->protocols)
         return false;
 
-    uint16_t web_port = (uint16_t)settings->web_port;
-    listener = listener_open(daemon->loop, settings, &web_port, error);
+    daemon->web_port = (uint16_t)settings->web_port;
+    listener =
+        listen_on(daemon, &daemon->web_port, earlier ? (uint16_t)earlier->web_port : 0, error);
     if (!listener) {
         g_prefix_error(error, "--webui-port: ");
         return false;
     }
     daemon->pages = pages_new(daemon->loop, settings, listener, get_view, daemon, error);
-    if (!daemon->pages)
-        return false;
-    daemon->self = describe_self(settings, port, web_port, error);
-    return daemon->self != NULL;
+    daemon->self = describe_self(daemon, port, capacity, earlier);
+    return daemon->pages != NULL;
 }
 
-static bool start_runner(struct worker_daemon *daemon, GError **error)
+/* A worker that has adopted work does not wait for the service, or the leader might give it up. */
+static bool start_shuffle_service(struct worker_daemon *daemon, const Fs__Handover *earlier,
+                                  GError **error)
 {
     const struct settings *settings = daemon->settings;
-    daemon->runner =
-        runner_new(loop_base(daemon->loop), settings, daemon->self, on_process, daemon, error);
+    if (settings->shuffle_enabled) {
+        daemon->awaits_shuffle_service = !earlier;
+        daemon->shuffle_service =
+            shuffle_service_new(daemon->loop, settings, daemon->runner,
+                                earlier ? NULL : on_shuffle_service_started, daemon, error);
+        if (!daemon->shuffle_service)
+            return false;
+    }
+    for (size_t i = 0; earlier && i < earlier->runner->n_launches; i++) {
+        const Fs__ProcessId *id = earlier->runner->launches[i]->id;
+        bool is_wanted = settings->shuffle_enabled && id->number == settings->shuffle_port;
+        if (g_str_equal(id->owner, SHUFFLE_APP_ID) && !is_wanted)
+            runner_kill(daemon->runner, id);
+    }
+    return true;
+}
+
+static bool start(struct worker_daemon *daemon, GError **error)
+{
+    const struct settings *settings = daemon->settings;
+    g_autoptr(Fs__Allocation) capacity = resources_discover(settings, error);
+    if (!capacity)
+        return false;
+    g_autoptr(GArray) descriptors = NULL;
+    g_autoptr(Fs__Handover) earlier = handover_claim(daemon->handover, capacity, &descriptors);
+    if (!open_ports(daemon, capacity, earlier, error))
+        return false;
+
+    daemon->runner = runner_new(loop_base(daemon->loop), settings, daemon->self,
+                                (struct runner_owner){on_process, save, daemon}, error);
     if (!daemon->runner)
         return false;
-    if (!settings->shuffle_enabled)
-        return true;
-    daemon->awaits_shuffle_service = true;
-    daemon->shuffle_service = shuffle_service_new(daemon->loop, settings, daemon->self,
-                                                  on_shuffle_service_started, daemon, error);
-    return daemon->shuffle_service != NULL;
+    daemon->agent = agent_new(settings, daemon->self, &daemon->effects);
+    if (earlier) {
+        g_info("adopting the %zu executors and drivers that %s left when it stopped",
+               earlier->agent->n_jobs, daemon->self->id);
+        runner_adopt(daemon->runner, earlier->runner, descriptors);
+        agent_adopt(daemon->agent, clock_now().steady_ms, earlier->agent);
+    }
+    return start_shuffle_service(daemon, earlier, error);
 }
 
 /* Watches signal @number if it means something to the worker. The decommission signal is caught
@@ -253,16 +343,15 @@ static void serve(struct worker_daemon *daemon)
            " is %s, with its web port at %s, and looks for the leader at %s",
            daemon->self->id, daemon->self->web_ui_url, settings->master_url);
     check_spark_home(settings->spark_home);
-    daemon->agent = agent_new(settings, daemon->self, &daemon->effects);
     daemon->alarm = evtimer_new(loop_base(daemon->loop), on_alarm, daemon);
     daemon->cleanup = cleanup_timer_new(loop_base(daemon->loop), settings, list_active_ids, daemon);
+    save(daemon);
     readiness_announce();
     carry_out(daemon);
     event_base_dispatch(loop_base(daemon->loop));
 
     cleanup_timer_free(daemon->cleanup);
     event_free(daemon->alarm);
-    agent_free(daemon->agent);
 }
 
 bool worker_run(struct settings *settings, GError **error)
@@ -270,13 +359,17 @@ bool worker_run(struct settings *settings, GError **error)
     struct worker_daemon daemon = {.settings = settings, .loop = loop_new(error)};
     if (!daemon.loop)
         return false;
-    if (open_ports(&daemon, &daemon.failure) && start_runner(&daemon, &daemon.failure))
+    daemon.handover = handover_new(daemon.loop, settings, get_state, &daemon);
+    if (start(&daemon, &daemon.failure))
         serve(&daemon);
+    g_clear_pointer(&daemon.agent, agent_free);
     g_clear_pointer(&daemon.pages, pages_free);
     switchboard_free(daemon.switchboard);
     daemon_protocols_free(daemon.protocols);
-    g_clear_pointer(&daemon.runner, runner_free);
     g_clear_pointer(&daemon.shuffle_service, shuffle_service_free);
+    if (daemon.runner)
+        (handover_has_keeper(daemon.handover) ? runner_leave : runner_free)(daemon.runner);
+    handover_free(daemon.handover);
     loop_free(daemon.loop);
     pb_free(daemon.self);
     if (daemon.failure)

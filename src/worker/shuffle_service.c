@@ -8,9 +8,6 @@
 #include "net/dial.h"
 #include "net/listener.h"
 #include "runner/memfd.h"
-#include "runner/runner.h"
-
-#define APP_ID "shuffle-service"
 
 enum {
     PROBE_INTERVAL_MS = 100,
@@ -65,7 +62,7 @@ static void launch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, v
            .n_arguments = G_N_ELEMENTS(arguments), .class_path = &class_path,
            .n_class_path = class_path != NULL, PB_ARRAY(java_options, options));
     Fs__Process *process =
-        PB(Process, .id = PB(ProcessId, .owner = APP_ID, .number = settings->shuffle_port),
+        PB(Process, .id = PB(ProcessId, .owner = SHUFFLE_APP_ID, .number = settings->shuffle_port),
            .allocation = PB(Allocation, .memory_mb = (int32_t)settings->shuffle_memory_mb));
     g_autoptr(GBytes) order =
         message_pack(PB(LaunchExecutor, .process = process,
@@ -100,13 +97,16 @@ static void on_probed(void *context, int fd, enum dial_result result G_GNUC_UNUS
 static void probe(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
     struct shuffle_service *service = data;
+    g_clear_pointer(&service->probe, dial_cancel);
     service->probe = dial_start(service->loop, service->settings->host,
                                 (uint16_t)service->settings->shuffle_port, on_probed, service);
 }
 
-static void on_report(void *context, const Fs__ProcessId *id, const Fs__ProcessStatus *status)
+void shuffle_service_on_report(struct shuffle_service *service, const Fs__ProcessId *id,
+                               const Fs__ProcessStatus *status)
 {
-    struct shuffle_service *service = context;
+    if (id->number != service->settings->shuffle_port)
+        return; /* one that was adopted and killed, since the port has changed */
     if (!process_has_ended(status)) {
         alarm_in(service->probe_due, PROBE_INTERVAL_MS);
         return;
@@ -142,15 +142,16 @@ static bool check_port(struct loop *loop, const struct settings *settings, GErro
 }
 
 struct shuffle_service *shuffle_service_new(struct loop *loop, const struct settings *settings,
-                                            const Fs__WorkerDescription *worker,
-                                            shuffle_started_fn *started, void *context,
-                                            GError **error)
+                                            struct runner *runner, shuffle_started_fn *started,
+                                            void *context, GError **error)
 {
     if (!settings->spark_home) {
         fail_with(error, "spark.shuffle.service.enabled needs SPARK_HOME");
         return NULL;
     }
-    if (!check_port(loop, settings, error))
+    bool adopted = runner_has(
+        runner, PB(ProcessId, .owner = SHUFFLE_APP_ID, .number = settings->shuffle_port));
+    if (!adopted && !check_port(loop, settings, error))
         return NULL;
     int source_fd = memfd_from_bytes(java_source, strlen(java_source), error);
     if (source_fd < 0)
@@ -162,17 +163,13 @@ struct shuffle_service *shuffle_service_new(struct loop *loop, const struct sett
         .started = started,
         .context = context,
         .source_fd = source_fd,
-        .runner = runner_new(loop_base(loop), settings, worker, on_report, service, error),
+        .runner = runner,
         .launch_due = evtimer_new(loop_base(loop), launch, service),
         .probe_due = evtimer_new(loop_base(loop), probe, service),
     };
-    if (!service->runner) {
-        shuffle_service_free(service);
-        return NULL;
-    }
     if (!settings->allow_unauthenticated)
         g_warning("Spark's shuffle service listens on every address, unlike the worker");
-    alarm_in(service->launch_due, 0);
+    alarm_in(adopted ? service->probe_due : service->launch_due, 0);
     return service;
 }
 
@@ -181,7 +178,6 @@ void shuffle_service_free(struct shuffle_service *service)
     g_clear_pointer(&service->probe, dial_cancel);
     event_free(service->probe_due);
     event_free(service->launch_due);
-    g_clear_pointer(&service->runner, runner_free);
     close(service->source_fd);
     g_free(service);
 }

@@ -1,5 +1,6 @@
 """A Firesteel cluster of real processes on loopback."""
 
+import contextlib
 import json
 import os
 import signal
@@ -10,7 +11,8 @@ import uuid
 from http.client import HTTPException
 from pathlib import Path
 
-from processes import TIMEOUT_S, SANITIZER_MARKS, Ports, Process, clean_environment, wait_for
+from processes import (TIMEOUT_S, SANITIZER_MARKS, Ports, Process, clean_environment,
+                       processes_below, read_proc, wait_for)
 
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -232,6 +234,13 @@ class Cluster:
         """The ids of the records in one folder of the store."""
         return sorted(self.zookeeper.client().get_children(self.znode(folder)))
 
+    def stop_keepers(self):
+        """Ends the work that has outlived its workers."""
+        for pid in processes_below(self.folder):
+            if read_proc(pid, "comm") == b"keeper\n":
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGTERM)
+
     def stop(self):
         """Stops the daemons cleanly, and checks that none has crashed or leaked."""
         daemons = self.workers + self.masters
@@ -242,6 +251,7 @@ class Cluster:
         finally:
             for daemon in daemons:
                 daemon.kill()
+            self.stop_keepers()
             self.ports.release()
         for process in daemons + [p for p in self.others if p.argv[0] == program()]:
             log = process.log()

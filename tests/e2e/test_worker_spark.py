@@ -14,9 +14,10 @@ from cluster import HTTP, gpu_settings
 from hosts import tell_in_isolation
 from processes import ROOT, jvms_below, wait_for
 from sleepers import wait_for_end
-from spark import JVM_TIMEOUT_S, QUICK_JVM
-from spark_java import NEWEST, one_spark_unless_full
+from spark import JVM_TIMEOUT_S, QUICK_JVM, Stage
+from spark_java import NEWEST, OLDEST, Submission, one_spark_unless_full
 from web import metrics
+from workers import KEEP_WORK, restart
 
 JOB = ROOT / "tests" / "e2e" / "jobs" / "shuffler.py"
 SHUFFLE = {"spark.shuffle.service.enabled": "true"}
@@ -44,7 +45,7 @@ def run_shuffle_job(cluster, spark):
     folder = cluster.folder
     cluster.start_masters(1)
     worker = spark.start_worker(cluster, JAVA_TOOL_OPTIONS=QUICK_JVM, settings={
-        **SHUFFLE, **gpu_settings(cluster, "7")})
+        **SHUFFLE, **KEEP_WORK, **gpu_settings(cluster, "7")})
     assert worker.log().index(LISTENS) < worker.log().index("registered with the leader")
 
     flags = spark.flags(cluster, {
@@ -61,11 +62,20 @@ def run_shuffle_job(cluster, spark):
     with HTTP.open(executor["executorLogs"]["stderr"]) as page:
         assert "Spark Executor Command:" in page.read().decode()
 
-    # The files are still served after their executor has ended and the service has restarted.
+    # The files are still served after their executor has ended, and both the worker and the
+    # service have restarted. Another worker's clean-up in the gap leaves them alone.
     wait_for(lambda: not worker.json()["executors"], "the idle executor to end")
-    assert list(folder.glob(SHUFFLE_FILES))
-    os.kill(service_pid(worker), signal.SIGKILL)
+    service = service_pid(worker)
+    worker.kill()
+    (folder / "firesteel-scratch-~").mkdir()
+    neighbour = cluster.start_worker()
+    neighbour.wait_for_log("firesteel-scratch-~, which was left behind")
+    neighbour.terminate()
+    restart(worker)
     worker.wait_for_log(LISTENS, count=2)
+    assert service_pid(worker) == service and list(folder.glob(SHUFFLE_FILES))
+    os.kill(service, signal.SIGKILL)
+    worker.wait_for_log(LISTENS, count=3)
     assert metrics(worker)["firesteel_worker_shuffle_service_up"] == 1
     assert first["id"] in service_log(worker) and " removed" not in service_log(worker)
     (folder / "go").touch()
@@ -78,11 +88,12 @@ def run_shuffle_job(cluster, spark):
     removed = f"Application {first['id']} removed"
     wait_for(lambda: removed in service_log(worker), "the service to forget the app")
     os.kill(service_pid(worker), signal.SIGKILL)
-    worker.wait_for_log(LISTENS, count=3)
+    worker.wait_for_log(LISTENS, count=4)
     assert first["id"] not in service_log(worker)
 
     service = service_pid(worker)
     worker.kill()
+    cluster.stop_keepers()
     wait_for_end(service)
     wait_for(lambda: not list(folder.glob("firesteel-scratch-*")), "the scratch folder to go")
 
@@ -90,6 +101,27 @@ def run_shuffle_job(cluster, spark):
 @pytest.mark.parametrize("spark", one_spark_unless_full(NEWEST), ids=str)
 def test_shuffle_files_outlive_their_executor(tmp_path, spark):
     tell_in_isolation(run_shuffle_job, tmp_path, spark)
+
+
+@pytest.mark.parametrize("spark", one_spark_unless_full(OLDEST), ids=str)
+def test_a_driver_and_its_executor_outlive_their_worker(lone_cluster, spark):
+    cluster = lone_cluster
+    cluster.start_masters(1)
+    worker = spark.start_worker(cluster, settings=KEEP_WORK)
+    submission = Submission(cluster, spark)
+    job = submission.run().register()
+    stage = Stage(job, tasks=1)
+    jvms = jvms_below(worker.work_dir)
+    for stop in (signal.SIGTERM, signal.SIGKILL):
+        restart(worker, stop)
+    assert stage.finish() == {0}
+    assert len(jvms) == 2 and jvms_below(worker.work_dir) == jvms
+
+    assert list(cluster.folder.glob("firesteel-scratch-*/executor-*"))
+    job.exit(0)
+    cluster.wait_for_state(submission.id, "FINISHED")
+    wait_for(lambda: not list(cluster.folder.glob("firesteel-scratch-*/executor-*")),
+             "its scratch folder to go")
 
 
 def test_a_worker_does_not_start_without_its_shuffle_service(lone_cluster):

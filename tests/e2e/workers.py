@@ -1,14 +1,33 @@
 """Gives a worker work through the native protocol, and reads what became of it."""
 
 import re
+import signal
 import uuid
 from dataclasses import dataclass
 
 from native import Link, messages, model
-from processes import wait_for
+from processes import processes_below, read_proc, wait_for
 from web import send
 
 HEADER = re.compile(rb"==== Bytes (\d+)-(\d+) of (\d+) of (.*) ====\n")
+ORPHAN_TIMEOUT = "spark.firesteel.worker.orphanTimeout"
+KEEP_WORK = {ORPHAN_TIMEOUT: "5min"}
+
+
+def restart(worker, stop=signal.SIGTERM):
+    """Stops the worker if it runs, starts it, and waits until it has registered."""
+    if worker.running():
+        worker.child.send_signal(stop)
+        worker.wait()
+    registered = "registered with the leader"
+    count = worker.log().count(registered)
+    worker.start().wait_for_log(registered, count + 1)
+
+
+def keeper_of(worker):
+    """For a cluster with one worker."""
+    [pid] = [pid for pid in processes_below(worker.folder) if read_proc(pid, "comm") == b"keeper\n"]
+    return pid
 
 
 def shell(script, *arguments):

@@ -10,13 +10,6 @@ void on_connected(struct cluster *cluster, link_id link)
         peer_on_dial_opened(peer);
 }
 
-static void end_probe(struct peer *peer, bool answered_as_peer, bool address_lost)
-{
-    peer_on_probe_ended(peer, answered_as_peer);
-    if (address_lost && peer->link == NO_LINK)
-        on_address_lost(peer, "it no longer listens");
-}
-
 bool on_probe_answered(struct cluster *cluster, link_id link, const Fs__Hello *hello)
 {
     struct peer *peer = peer_on_link(cluster, link);
@@ -27,7 +20,9 @@ bool on_probe_answered(struct cluster *cluster, link_id link, const Fs__Hello *h
      * endpoint of the expected name at that address. */
     uint64_t process_id =
         peer->kind == PEER_WORKER ? ((struct worker *)peer)->description->process_id : 0;
-    end_probe(peer, hello->process_id == process_id, hello->process_id != process_id);
+    peer_on_probe_ended(peer, hello->process_id == process_id);
+    if (hello->process_id != process_id && peer->link == NO_LINK)
+        on_address_lost(peer, "it no longer listens");
     return true;
 }
 
@@ -76,10 +71,12 @@ void on_disconnected(struct cluster *cluster, const struct link_event *event)
     } else if (link == peer->dial) {
         peer_on_closed(peer, link);
         if (event->kind == LINK_REFUSED)
-            on_address_lost(peer, "it no longer listens");
+            on_dial_refused(peer);
     } else if (event->local_shortage) {
         peer_on_probe_postponed(peer);
     } else {
-        end_probe(peer, false, event->kind == LINK_REFUSED);
+        peer_on_probe_ended(peer, false);
+        if (event->kind == LINK_REFUSED && peer->link == NO_LINK)
+            on_dial_refused(peer);
     }
 }

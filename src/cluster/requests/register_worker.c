@@ -174,6 +174,11 @@ static struct worker *register_worker(struct cluster *cluster, struct worker *wo
         mark_dirty(cluster, FOLDER_WORKERS, description->id);
     if (!worker)
         return worker_new(cluster, description);
+    if (worker->description->adoptions != description->adoptions)
+        worker->drained = worker->decommissioned = false; /* they last until it restarts */
+    if (!pb_equal(worker->description->endpoint, description->endpoint) &&
+        !endpoint_is_spark(description->endpoint))
+        worker->peer.dialable = false;
     worker->dead = false;
     timer_cancel(&worker->expiry);
     worker_set_description(worker, description);

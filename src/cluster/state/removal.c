@@ -175,6 +175,18 @@ void on_address_lost(struct peer *peer, const char *why)
         remove_peer(peer, why, false);
 }
 
+void on_dial_refused(struct peer *peer)
+{
+    const struct worker *worker = peer->kind == PEER_WORKER ? (struct worker *)peer : NULL;
+    int64_t orphan_timeout_ms =
+        worker && !worker->stopping && !worker->dead ? worker->description->orphan_timeout_ms : 0;
+    if (orphan_timeout_ms <= 0)
+        on_address_lost(peer, "it no longer listens");
+    else if (peer->dialable &&
+             orphan_timeout_ms < peer->timeout.due_ms - peer->cluster->clock.now_ms)
+        peer_start_timeout(peer, orphan_timeout_ms);
+}
+
 static void on_timeout(void *peer)
 {
     remove_peer(peer, "it was not heard from in time", true);

@@ -22,9 +22,13 @@ void remove_worker(struct worker *worker, const char *why);
 /* Starts the time after which a DEAD worker leaves the lists. */
 void worker_start_expiry(struct worker *worker);
 
-/* Call this when @peer's address refuses a dial, or another process answers there. If the peer has
- * ever answered at that address, this proves that it is gone, and it is removed. */
+/* Call this when another process answers at @peer's address. If the peer has ever answered there,
+ * this proves that it is gone, and it is removed. */
 void on_address_lost(struct peer *peer, const char *why);
+
+/* Like on_address_lost(), for a refusal. But a worker whose processes outlive it may only be
+ * restarting, so it gets until they are stopped, or until its timeout if that is sooner. */
+void on_dial_refused(struct peer *peer);
 
 /* Removes @peer after @timeout_ms, unless it attaches or this is called again. */
 void peer_start_timeout(struct peer *peer, int64_t timeout_ms);

@@ -248,6 +248,43 @@ static void a_supervised_driver_restarts_with_a_capped_back_off(void **state)
     expect(fixture, "DriverStateChanged driver/0=EXITED(0)");
 }
 
+/* Replaces the agent by one that adopts its jobs. */
+static void restart_worker(struct fixture *fixture)
+{
+    g_autoptr(Fs__SavedAgent) saved = agent_save(fixture->agent);
+    agent_free(fixture->agent);
+    fixture->effects = (struct agent_effects){0};
+    fixture->agent = agent_new(fixture->settings, fixture->self, &fixture->effects);
+    agent_adopt(fixture->agent, fixture->now_ms, saved);
+}
+
+static void an_adoption_keeps_ends_kills_and_the_back_off(void **state)
+{
+    struct fixture *fixture = *state;
+    launch_supervised_driver(fixture);
+    launch_executor(fixture, 0);
+    launch_executor(fixture, 1);
+    runner_reports(fixture, EXECUTOR(0), ENDED(EXITED, 3));
+    runner_reports(fixture, DRIVER, ENDED(EXITED, 1));
+    receive(fixture, PB(KillExecutor, .id = EXECUTOR(1)));
+    advance_time(fixture, 400);
+
+    restart_worker(fixture);
+    expect(fixture, "launch app/1; kill app/1");
+    answer_dial(fixture, 0);
+    elect(fixture, 0);
+    expect(fixture, "RegisterWorker driver/0=LAUNCHING app/0=EXITED(3) app/1=LAUNCHING +app");
+    advance_time(fixture, 599);
+    expect(fixture, "");
+    advance_time(fixture, 1);
+    expect(fixture, "launch driver/0");
+    runner_reports(fixture, DRIVER, ENDED(EXITED, 1));
+    advance_time(fixture, 1999);
+    expect(fixture, "");
+    advance_time(fixture, 1);
+    expect(fixture, "launch driver/0");
+}
+
 static void a_driver_between_two_runs_keeps_its_folder_and_can_be_killed(void **state)
 {
     struct fixture *fixture = *state;
@@ -380,6 +417,7 @@ int main(void)
         AGENT_TEST(a_deposed_leader_is_not_obeyed),
         AGENT_TEST(a_refused_worker_is_not_ready_and_asks_again),
         AGENT_TEST(a_supervised_driver_restarts_with_a_capped_back_off),
+        AGENT_TEST(an_adoption_keeps_ends_kills_and_the_back_off),
         AGENT_TEST(a_driver_between_two_runs_keeps_its_folder_and_can_be_killed),
         AGENT_TEST(a_driver_that_cannot_start_is_not_tried_again),
         AGENT_TEST(a_stopping_worker_reports_its_work_lost),

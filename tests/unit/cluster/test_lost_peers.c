@@ -129,6 +129,52 @@ TEST(workers_behind_two_nats_may_give_the_same_address)
     assert_int_equal(worker_state(rig, "w"), WORKER(UNKNOWN));
 }
 
+/* ---- Work that outlives its worker ---- */
+
+TEST(a_worker_whose_processes_outlive_it_is_awaited_until_the_first_of_two_timeouts)
+{
+    static const struct {
+        int64_t orphan_timeout_ms, awaited_ms;
+    } cases[] = {{5000, 5000}, {3600 * 1000, 60 * 1000}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Rig) rig = rig_new_leader();
+        Fs__WorkerDescription *description = rig_describe_worker(rig, "w", 1, 1, 0);
+        description->orphan_timeout_ms = cases[i].orphan_timeout_ms;
+        link_id link = rig_link(rig);
+        rig_send(rig, link, PB(RegisterWorker, .description = description, .serial = 1));
+        answer_probe(rig, description->process_id);
+
+        rig_link_event(rig, link, LINK_CLOSED);
+        for (int64_t ms = 0; ms < cases[i].awaited_ms; ms += 1000) {
+            rig_wake(rig);
+            rig_link_event(rig, rig->last_dial, LINK_REFUSED);
+            assert_int_equal(worker_state(rig, "w"), WORKER(UNKNOWN));
+            rig_pass_time(rig, 1000);
+        }
+        assert_int_equal(worker_state(rig, "w"), WORKER(DEAD));
+    }
+}
+
+TEST(an_adoption_keeps_the_bookings_and_ends_a_drain)
+{
+    g_autoptr(Rig) rig = rig_new_leader();
+    link_id link = come_back(rig, 7, NULL);
+    const char *driver = rig_submit(rig, SMALL_DRIVER());
+    Fs__Process *process = EXPECT(rig, link, LAUNCH_DRIVER)->launch_driver->process;
+    assert_true(drain(rig, true));
+
+    Fs__WorkerDescription *description = rig_describe_worker(rig, "w", 1, 1, 0);
+    description->process_id = 7;
+    description->adoptions = 1;
+    link = rig_link(rig);
+    rig_send(rig, link,
+             PB(RegisterWorker, .description = description, .serial = link, .n_processes = 1,
+                .processes = &process));
+    assert_null(TAKE(rig, link, KILL_DRIVER));
+    assert_int_equal(driver_state(rig, driver), DRIVER(RUNNING));
+    assert_false(rig_details(rig, "w")->worker->drained);
+}
+
 /* ---- A busy leader ---- */
 
 TEST(nobody_times_out_in_one_long_round_of_the_loop)
@@ -296,6 +342,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_refusal_is_proof_only_from_an_address_that_has_answered_as_the_worker),
         cmocka_unit_test(the_same_holds_for_a_spark_driver),
+        cmocka_unit_test(
+            a_worker_whose_processes_outlive_it_is_awaited_until_the_first_of_two_timeouts),
+        cmocka_unit_test(an_adoption_keeps_the_bookings_and_ends_a_drain),
         cmocka_unit_test(a_probe_that_we_could_not_make_is_made_again),
         cmocka_unit_test(workers_behind_two_nats_may_give_the_same_address),
         cmocka_unit_test(nobody_times_out_in_one_long_round_of_the_loop),

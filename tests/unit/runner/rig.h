@@ -46,6 +46,12 @@ static inline void rig_on_report(void *context, const Fs__ProcessId *id G_GNUC_U
         rig->running_reports++;
 }
 
+static inline void rig_on_change(void *rig G_GNUC_UNUSED)
+{
+}
+
+#define RIG_AS_OWNER(rig) ((struct runner_owner){rig_on_report, rig_on_change, rig})
+
 static inline int rig_set_up(void **state)
 {
     struct rig *rig = *state = g_new0(struct rig, 1);
@@ -58,7 +64,7 @@ static inline int rig_set_up(void **state)
         NULL);
     rig->worker = pb_copy(WORKER);
     rig->base = event_base_new();
-    rig->runner = runner_new(rig->base, rig->settings, rig->worker, rig_on_report, rig, NULL);
+    rig->runner = runner_new(rig->base, rig->settings, rig->worker, RIG_AS_OWNER(rig), NULL);
     assert_non_null(rig->runner);
     return 0;
 }

@@ -120,7 +120,7 @@ static void an_unusable_work_folder_is_an_error(void **state)
     write_file("file", "", 0600);
     struct settings settings = {.work_dir = "file/work"};
     g_autoptr(GError) error = NULL;
-    assert_null(runner_new(rig->base, &settings, rig->worker, rig_on_report, rig, &error));
+    assert_null(runner_new(rig->base, &settings, rig->worker, RIG_AS_OWNER(rig), &error));
     assert_string_equal(error->message, "cannot use the work folder file/work: Not a directory");
 }
 
