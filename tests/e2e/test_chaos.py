@@ -16,6 +16,7 @@ import time
 from cluster import PRODUCT_DEFAULT
 from faults import EVICTED_FOR_SILENCE, LEADER_TIMEOUT, NEVER, SESSION_TIMEOUT, WORKER_TIMEOUT, ids
 from processes import FULL, read_proc, wait_for
+from workers import KEEP_WORK
 
 DEFAULT_SEED = 963  # its first faults are of many kinds
 ROUND_S = 120 if FULL else 20
@@ -27,6 +28,7 @@ MOST_PARKED = 50
 HISTORY = 500
 # Each silent leader that wakes up doubles the leader timeout, and so slows the next two losses.
 SHARE_THAT_WAKES = 0.1
+SHARE_THAT_RESTARTS = 0.25
 RELOADED = {
     "spark.deploy.spreadOutApps": ("true", "false"),
     "spark.deploy.spreadOutDrivers": ("true", "false"),
@@ -111,7 +113,7 @@ class Chaos:
         *self.steady, self.fragile = rig.workers
         self.counts = collections.Counter()
         self.killed_workers = set()
-        self.reload_rng = random.Random(str(rng.getstate()))  # leaves the order of faults alone
+        self.maintenance_rng = random.Random(str(rng.getstate()))  # keeps the order of faults
 
     def kill_leader(self):
         return self.kill(self.rig.leader())
@@ -180,7 +182,7 @@ class Chaos:
 
     def reload_a_daemon(self):
         """It may be frozen, cut off or starting, but must have got far enough to catch SIGHUP."""
-        rng = self.reload_rng
+        rng = self.maintenance_rng
         daemon = rng.choice(self.rig.masters + self.rig.workers)
         caught = re.search(rb"SigCgt:\s*(\w+)", read_proc(daemon.pid, "status"))
         if daemon.running() and caught and int(caught[1], 16) & 1 << signal.SIGHUP - 1:
@@ -188,8 +190,19 @@ class Chaos:
             daemon.child.send_signal(signal.SIGHUP)
             self.counts["reloads"] += 1
 
+    def restart_a_worker(self):
+        """One whose work outlives it. It may be cut off, or still be adopting that work."""
+        rng = self.maintenance_rng
+        worker, stop = rng.choice(self.steady), rng.choice((signal.SIGTERM, signal.SIGKILL))
+        if rng.random() < SHARE_THAT_RESTARTS and not worker.frozen:
+            worker.child.send_signal(stop)
+            worker.wait()
+            worker.start()
+            self.counts["workers restarted"] += 1
+
     def run_load(self, seconds):
         end = time.monotonic() + seconds
+        self.restart_a_worker()
         self.reload_a_daemon()
         self.load.add()
         while time.monotonic() < end:
@@ -312,7 +325,7 @@ def test_promises_hold_under_random_faults(rig_with_own_zookeeper):
         for _ in range(3):
             rig.start_master({**settings, SESSION_TIMEOUT: f"{SESSION_S * 1000:.0f}ms"},
                              relayed=True)
-    steady = [rig.start_relayed_worker(cores=CORES) for _ in range(2)]
+    steady = [rig.start_relayed_worker(cores=CORES, settings=KEEP_WORK) for _ in range(2)]
     load = Load(rig, random.Random(seed))
     (rig.start_relayed_worker if silences else rig.start_worker)(cores=CORES)
     chaos = Chaos(rig, random.Random(seed), load)
@@ -335,6 +348,7 @@ def test_promises_hold_under_random_faults(rig_with_own_zookeeper):
     check_promises(rig, load, chaos.killed_workers)
     check_never_overbooked(rig, steady)
     assert any("has changed" in master.log() for master in rig.masters)
+    assert any("adopting" in worker.log() for worker in steady)
     parked = ids(rig.state()["activedrivers"])
     assert parked == sorted(parked, key=lambda id: int(id.rpartition("-")[2]))
     assert rig.stored("drivers") == sorted(parked)
