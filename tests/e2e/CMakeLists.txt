@@ -10,6 +10,9 @@ if(FIRESTEEL_FULL)
 endif()
 
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+if(NOT FIRESTEEL_FULL)
+  list(REMOVE_ITEM files test_maintenance.py test_systemd.py)
+endif()
 foreach(file IN LISTS files)
   string(REGEX REPLACE "^test_(.*)\\.py$" "e2e.\\1" test ${file})
   # Debian's Python is the one that sees Debian's packages.
