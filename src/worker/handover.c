@@ -264,10 +264,9 @@ static int likeness(const Fs__Handover *state, const struct settings *settings,
            (theirs->cores == capacity->cores) + (theirs->memory_mb == capacity->memory_mb);
 }
 
-static struct offer *find_best_offer(const struct settings *settings,
+static struct offer *find_best_offer(GHashTable *keepers, const struct settings *settings,
                                      const Fs__Allocation *capacity)
 {
-    g_autoptr(GHashTable) keepers = list_keepers(settings);
     g_autofree void **names = g_hash_table_get_keys_as_array(keepers, NULL);
     struct offer *best = NULL;
     int best_likeness = 0;
@@ -286,11 +285,15 @@ static struct offer *find_best_offer(const struct settings *settings,
 Fs__Handover *handover_claim(struct handover *handover, const Fs__Allocation *capacity,
                              GArray **descriptors)
 {
-    /* Workers that start together take turns, since a keeper turns one away while another looks. */
-    int lock = open(handover->settings->work_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const struct settings *settings = handover->settings;
+    g_autoptr(GHashTable) keepers = list_keepers(settings);
+
+    /* Workers that have a choice take turns, since a keeper turns one away while another looks. */
+    bool has_choice = g_hash_table_size(keepers) > 1;
+    int lock = has_choice ? open(settings->work_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (lock >= 0)
         flock(lock, LOCK_EX);
-    g_autoptr(Offer) offer = find_best_offer(handover->settings, capacity);
+    g_autoptr(Offer) offer = find_best_offer(keepers, settings, capacity);
     if (lock >= 0)
         close(lock);
     if (!offer)
