@@ -102,7 +102,10 @@ json_t *worker_document(const Fs__WorkerSummary *worker)
         {"cores_used", json_integer((int64_t)all->cores - worker->free->cores)},
         {"memory_used_mb", json_integer((int64_t)all->memory_mb - worker->free->memory_mb)},
         {"gpus_used", json_integer(gpus_of(all) - gpus_of(worker->free))},
-        {"resources_free", resources_of(worker->free)});
+        {"resources_free", resources_of(worker->free)},
+        {"version", text_or_null(description->version)},
+        {"drain_deadline_ms", number_or_null(worker->drain_deadline_ms)},
+        {"drain_kept", json_boolean(worker->drain_kept)});
 }
 
 json_t *app_document(const Fs__AppSummary *app)
@@ -162,7 +165,10 @@ json_t *details_document(const Fs__DetailsResponse *details)
         for (size_t i = 0; i < worker->n_processes; i++)
             json_array_append_new(processes,
                                   process_document(worker->processes[i], worker->description->id));
-        return EXTEND(worker_document(worker), {"processes", processes});
+        json_t *apps = json_array();
+        for (size_t i = 0; i < worker->n_shuffle_apps; i++)
+            json_array_append_new(apps, json_string(worker->shuffle_apps[i]));
+        return EXTEND(worker_document(worker), {"processes", processes}, {"shuffle_apps", apps});
     }
     for (size_t i = 0; i < details->app->n_executors; i++) {
         const Fs__Placement *executor = details->app->executors[i];

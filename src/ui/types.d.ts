@@ -48,11 +48,14 @@ type WorkerSummary = {
         web_ui_url: string;
         capacity: Allocation;
         lacks_spark: boolean;
+        version: string;
     };
     state: string;
     free: Allocation;
     last_heard_ms: number;
     drained: boolean;
+    drain_kept: boolean;
+    drain_deadline_ms: number;
 };
 type Master = {
     url: string;

@@ -212,7 +212,8 @@ static Fs__WorkerDescription *describe_self(const struct worker_daemon *daemon, 
                       .orphan_timeout_ms = settings->orphan_timeout_ms,
                       .endpoint = PB(Endpoint, .host = settings->host, .port = port),
                       .web_ui_url = web_ui_url, .capacity = capacity,
-                      .lacks_spark = !settings->spark_home));
+                      .lacks_spark = !settings->spark_home, .version = FIRESTEEL_VERSION,
+                      .lacks_shuffle_service = !settings->shuffle_enabled));
 }
 
 /* If any port will do, tries @earlier_port first, so that links to our logs stay valid. */

@@ -140,10 +140,10 @@ class Stage:
     def attempts(self):
         return sorted(map(int, (self.folder / "attempts").read_text().split()))
 
-    def finish(self):
-        """Checks the result, and that no task ran twice. Returns the executors that ran them."""
+    def finish(self, attempts=1):
+        """Checks the result, and how often each task ran. Returns the executors that ran them."""
         (self.folder / "gate").touch()
         results = self.receive()
         assert sum(result["sum"] for result in results) == sum(range(self.tasks * NUMBERS_PER_TASK))
-        assert self.attempts() == list(range(self.tasks))
+        assert self.attempts() == sorted(attempts * list(range(self.tasks)))
         return {result["executor"] for result in results}

@@ -12,7 +12,7 @@ from cluster import PRODUCT_DEFAULT, program
 from faults import (GRACE, LEADER_TIMEOUT, NEVER, SESSION_TIMEOUT, WORKER_TIMEOUT, epoch_of, finish,
                     ids)
 from native import Link
-from operators import gated
+from operators import cli, cli_json, gated
 from processes import FULL, TIMEOUT_S, clean_environment, is_running, wait_for
 from releases import StoreSample, listening_as_peers, loaded_state, releases, wait_to_receive
 from secured import daemon_settings, use_token, write_properties, zookeeper_as_master
@@ -214,6 +214,29 @@ class TestItsPrograms:
         for driver, run in zip(drivers, runs):
             finish(run)
             store.wait_for_state(driver, "FINISHED")
+
+    def test_its_worker_is_emptied_by_a_deadline_and_stays_drained(self, rig, release):
+        rig.start_masters(1)
+        worker = start_worker(rig, release.program)
+        app = start_resident(rig, release.program, "app")
+        rig.submit("--supervise", "--memory", "1m", "--", *rig.ledger.job("driver"))
+        rig.ledger.wait_for_runs("driver")
+
+        [drained] = cli_json(rig, "drain", "--deadline", 0, "--keep", "--wait", "127.0.0.1")
+        assert (drained["processes"], drained["version"]) == ([], None)
+        assert worker.terminate() == 0
+        assert rig.worker_entry(start_worker(rig, release.program))["drainkept"]
+        cli(rig, "drain", "--undo", "127.0.0.1")
+        for name in "app", "driver":
+            rig.ledger.wait_for_runs(name, 2)
+        assert app.running()
+
+    def test_its_leader_is_found_to_ignore_a_deadline(self, rig, release):
+        start_master(add_master(rig, release.program, None))
+        start_worker(rig, program())
+        start_resident(rig, program(), "app")
+        for flags in ["--deadline", "1m", "--wait"], ["--keep"]:
+            assert "only a plain drain" in cli(rig, "drain", *flags, "127.0.0.1", status=1).stderr
 
     def test_its_silent_leader_is_not_suspected(self, rig, release):
         """It could answer neither a ping nor a challenge."""

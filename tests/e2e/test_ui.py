@@ -6,6 +6,7 @@ from browser import Browser
 from cluster import firesteel
 from fake_peers import NO_TIMEOUT, FakePeers
 from native import Link, messages
+from operators import cli_json
 from processes import wait_for
 from web import get, post
 
@@ -191,6 +192,15 @@ def test_kills_and_drains_only_after_a_question(cluster, browser):
         browser.click("tbody button")
         browser.click("dialog[open] .primary")
         browser.wait_for_texts("tbody .badge", [state])
+
+    [kept] = cli_json(cluster, "drain", "--keep", "--deadline", "1h", "127.0.0.1")
+    browser.open(leader, f"/#/{kept['id']}")
+    for fact in ("Until that is undone", "Drain deadline", kept["version"]):
+        browser.wait_for_text(".facts", fact)
+    browser.press("x")
+    browser.wait_for_text("dialog[open]", "Every worker there")
+    browser.click("dialog[open] .primary")
+    wait_for(lambda: "drained" not in cluster.entry(kept["id"]), "the drain to end")
 
     late = cluster.submit("--cores", 64, "--", "true")
     browser.open(leader, f"/#/{late}")

@@ -5,26 +5,62 @@
 #include "cli/commands/commands.h"
 #include "cli/documents.h"
 #include "cli/invocation.h"
+#include "cli/table.h"
 
-/* Adds the workers that have @name as their host or address. A dead one counts only if it is still
- * drained, since that can be undone. */
+enum {
+    MAX_DEADLINE_DAYS = 24 /* its milliseconds fit an int */
+};
+
+/* Adds the workers that have @name as their host or address, and that @counts accepts. */
 static bool add_by_host(GPtrArray *ids, const Fs__MasterStateResponse *state, const char *name,
-                        bool undo)
+                        bool (*counts)(const Fs__WorkerSummary *))
 {
     unsigned before = ids->len;
     for (size_t i = 0; i < state->n_workers; i++) {
         const Fs__WorkerDescription *worker = state->workers[i]->description;
         g_autofree char *address = address_format(worker->endpoint->host, worker->endpoint->port);
-        bool dead = state->workers[i]->state == FS__WORKER_STATE__WORKER_DEAD;
-        if ((!dead || (undo && state->workers[i]->drained)) &&
-            (g_ascii_strcasecmp(name, worker->endpoint->host) == 0 ||
-             g_ascii_strcasecmp(name, address) == 0))
+        if (counts(state->workers[i]) && (g_ascii_strcasecmp(name, worker->endpoint->host) == 0 ||
+                                          g_ascii_strcasecmp(name, address) == 0))
             g_ptr_array_add(ids, g_strdup(worker->id));
     }
     return ids->len > before;
 }
 
-static GPtrArray *find_workers(struct invocation *invocation, bool undo, GError **error)
+static bool is_dead(const Fs__WorkerSummary *worker)
+{
+    return worker->state == FS__WORKER_STATE__WORKER_DEAD;
+}
+
+static bool is_live(const Fs__WorkerSummary *worker)
+{
+    return !is_dead(worker);
+}
+
+static bool is_live_or_drained(const Fs__WorkerSummary *worker)
+{
+    return is_live(worker) || worker->drained;
+}
+
+/* A kept drain takes a whole host, so it must not surprise a worker that the user has left out. */
+static bool check_whole_hosts(GPtrArray *ids, const Fs__MasterStateResponse *state, GError **error)
+{
+    for (size_t i = 0; i < state->n_workers; i++) {
+        const Fs__WorkerDescription *named = state->workers[i]->description;
+        if (!g_ptr_array_find_with_equal_func(ids, named->id, g_str_equal, NULL))
+            continue;
+        g_autoptr(GPtrArray) on_host = g_ptr_array_new_with_free_func(g_free);
+        add_by_host(on_host, state, named->endpoint->host, is_live);
+        FOR_EACH_VALUE (const char, id, on_host) {
+            if (!g_ptr_array_find_with_equal_func(ids, id, g_str_equal, NULL))
+                return fail_with(error, "--keep drains a whole host, and %s is there too: name %s",
+                                 id, named->endpoint->host);
+        }
+    }
+    return true;
+}
+
+static GPtrArray *find_workers(struct invocation *invocation, const Fs__RequestDrain *order,
+                               GError **error)
 {
     g_autoptr(Fs__Message) reply =
         invocation_ask(invocation, PB(RequestMasterState, .lists = FS__LISTS__LISTS_WORKERS),
@@ -32,24 +68,88 @@ static GPtrArray *find_workers(struct invocation *invocation, bool undo, GError 
     if (!reply)
         return NULL;
     g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
+    const Fs__MasterStateResponse *state = reply->master_state_response;
     for (char **name = invocation->arguments.operands; *name; name++) {
-        if (add_by_host(ids, reply->master_state_response, *name, undo))
+        /* A host that is down can be kept drained for when it comes back. */
+        if (add_by_host(ids, state, *name, order->drained ? is_live : is_live_or_drained) ||
+            (order->keep && add_by_host(ids, state, *name, is_dead)))
             continue;
         g_autoptr(Fs__DetailsResponse) details = invocation_find(invocation, *name, error);
         if (!details)
             return NULL;
         g_ptr_array_add(ids, g_strdup(details_id(details)));
     }
+    if (order->keep && !check_whole_hosts(ids, state, error))
+        return NULL;
     return g_steal_pointer(&ids);
 }
 
-static bool is_idle(const Fs__DetailsResponse *details, void *announced)
+/* A leader of the first release ignores a deadline and --keep, and forgets those that it finds. */
+static bool is_weaker(const Fs__WorkerSummary *worker, const Fs__RequestDrain *order)
 {
-    size_t processes = details->worker->n_processes;
-    if (processes > 0 && processes != *(size_t *)announced)
-        print_note("processes left on %s: %zu", details_id(details), processes);
-    *(size_t *)announced = processes;
-    return processes == 0;
+    bool lacks_deadline = order->deadline_in_ms && !worker->drain_deadline_ms && is_live(worker);
+    return worker->drained && (lacks_deadline || (order->keep && !worker->drain_kept));
+}
+
+static bool is_unsupervised(const Fs__WorkerSummary *worker, const Fs__ProcessId *id)
+{
+    for (size_t i = 0; i < worker->n_unsupervised_drivers; i++) {
+        if (g_str_equal(worker->unsupervised_drivers[i], id->owner))
+            return true;
+    }
+    return false;
+}
+
+/* A line for each thing that --wait waits for. */
+static GPtrArray *list_remains(const Fs__WorkerSummary *worker)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < worker->n_processes; i++) {
+        const Fs__ProcessId *id = worker->processes[i]->id;
+        const char *remark = is_unsupervised(worker, id)
+                                 ? ", which is not supervised: it must end or be killed"
+                                 : "";
+        g_ptr_array_add(lines, id->driver
+                                   ? g_strdup_printf("driver %s%s", id->owner, remark)
+                                   : g_strdup_printf("executor %s/%u", id->owner, id->number));
+    }
+    for (size_t i = 0; i < worker->n_shuffle_apps; i++)
+        g_ptr_array_add(lines, g_strdup_printf("shuffle files of %s", worker->shuffle_apps[i]));
+
+    /* A new leader learns whose files a worker holds only when that worker is back. */
+    if (lines->len == 0 && worker->state == FS__WORKER_STATE__WORKER_UNKNOWN &&
+        !worker->description->lacks_shuffle_service)
+        g_ptr_array_add(lines, g_strdup("perhaps shuffle files: the worker is UNKNOWN"));
+    return lines;
+}
+
+struct watch {
+    const Fs__RequestDrain *order;
+    GPtrArray *shown; /* the last list of what remains, or NULL */
+};
+
+static bool is_shown(const struct watch *watch, const GPtrArray *lines)
+{
+    bool same = watch->shown && watch->shown->len == lines->len;
+    for (unsigned i = 0; same && i < lines->len; i++)
+        same = g_str_equal(watch->shown->pdata[i], lines->pdata[i]);
+    return same;
+}
+
+static bool is_over(const Fs__DetailsResponse *details, void *context)
+{
+    struct watch *watch = context;
+    g_autoptr(GPtrArray) lines = list_remains(details->worker);
+    if (lines->len == 0 || is_weaker(details->worker, watch->order))
+        return true;
+    if (is_shown(watch, lines))
+        return false;
+    print_note("processes left on %s: %zu", details_id(details), details->worker->n_processes);
+    FOR_EACH_VALUE (const char, line, lines)
+        print_note("  %s", line);
+    g_clear_pointer(&watch->shown, g_ptr_array_unref);
+    watch->shown = g_steal_pointer(&lines);
+    return false;
 }
 
 static char *outcome_line(const Fs__WorkerSummary *worker)
@@ -57,20 +157,36 @@ static char *outcome_line(const Fs__WorkerSummary *worker)
     const char *id = worker->description->id;
     if (!worker->drained)
         return g_strdup_printf("%s is no longer drained\n", id);
-    return g_strdup_printf("%s is drained, and runs %zu %s\n", id, worker->n_processes,
-                           worker->n_processes == 1 ? "process" : "processes");
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "%s is drained%s, and runs %zu %s", id,
+                    worker->drain_kept ? " until that is undone" : "", worker->n_processes,
+                    worker->n_processes == 1 ? "process" : "processes");
+    if (worker->drain_deadline_ms && worker->n_processes > 0) {
+        g_autofree char *deadline = format_time(worker->drain_deadline_ms);
+        g_string_append_printf(line, "; the deadline is %s", deadline);
+    }
+    return g_string_free(g_string_append_c(line, '\n'), FALSE);
 }
 
-static int report(struct invocation *invocation, GPtrArray *ids, GError **error)
+static int report(struct invocation *invocation, GPtrArray *ids, const Fs__RequestDrain *order,
+                  GError **error)
 {
     g_autoptr(json_t) documents = json_array();
     FOR_EACH_VALUE (const char, id, ids) {
+        struct watch watch = {.order = order};
         g_autoptr(Fs__DetailsResponse) details =
             flag_is_set(&invocation->arguments, "wait")
-                ? invocation_watch(invocation, id, is_idle, &(size_t){0}, error)
+                ? invocation_watch(invocation, id, is_over, &watch, error)
                 : invocation_find(invocation, id, error);
+        g_clear_pointer(&watch.shown, g_ptr_array_unref);
         if (!details)
             return STATUS_FAILED;
+        if (is_weaker(details->worker, order)) {
+            fail_with(error,
+                      "%s has only a plain drain: --deadline and --keep need every master upgraded",
+                      id);
+            return STATUS_FAILED;
+        }
         json_array_append_new(documents, details_document(details));
         if (!invocation->json)
             print_text(outcome_line(details->worker));
@@ -80,28 +196,47 @@ static int report(struct invocation *invocation, GPtrArray *ids, GError **error)
     return STATUS_OK;
 }
 
+static bool read_order(const struct arguments *arguments, Fs__RequestDrain *order, GError **error)
+{
+    order->drained = !flag_is_set(arguments, "undo");
+    order->keep = flag_is_set(arguments, "keep");
+    bool has_deadline = flag_value(arguments, "deadline") != NULL;
+    if (!order->drained && flag_is_set(arguments, "wait"))
+        return fail_with(error, "--wait does not go with --undo");
+    if (!order->drained && (order->keep || has_deadline))
+        return fail_with(error, "--%s does not go with --undo", order->keep ? "keep" : "deadline");
+
+    int ms = 0;
+    if (!flag_duration(arguments, "deadline", &ms, error))
+        return false;
+    if (ms < 0 || ms > MAX_DEADLINE_DAYS * 24 * 3600 * 1000)
+        return fail_with(error, "--deadline must be from 0 to %dd", MAX_DEADLINE_DAYS);
+    order->deadline_in_ms = has_deadline ? MAX(ms, 1) : 0;
+    return true;
+}
+
 static int run(struct invocation *invocation, GError **error)
 {
-    bool undo = flag_is_set(&invocation->arguments, "undo");
-    if (undo && flag_is_set(&invocation->arguments, "wait")) {
-        fail_with(error, "--wait does not go with --undo");
+    Fs__RequestDrain *order = PB(RequestDrain);
+    if (!read_order(&invocation->arguments, order, error))
         return STATUS_USAGE;
-    }
-    g_autoptr(GPtrArray) ids = find_workers(invocation, undo, error);
+    g_autoptr(GPtrArray) ids = find_workers(invocation, order, error);
     if (!ids)
         return STATUS_FAILED;
     FOR_EACH_VALUE (char, id, ids) {
+        order->worker_id = id;
         g_autoptr(Fs__Message) answer =
-            invocation_ask(invocation, PB(RequestDrain, .worker_id = id, .drained = !undo),
-                           FS__MESSAGE__BODY_ANSWER, error);
+            invocation_ask(invocation, order, FS__MESSAGE__BODY_ANSWER, error);
         if (!answer)
             return STATUS_FAILED;
     }
-    return report(invocation, ids, error);
+    return report(invocation, ids, order, error);
 }
 
 static const struct flag flags[] = {
-    {"wait", NULL, "Return only when they run nothing", 0},
+    {"deadline", "TIME", "Tell apps to move off, and move what is left after TIME", 0},
+    {"keep", NULL, "Keep their hosts drained through restarts, until --undo", 0},
+    {"wait", NULL, "Return only when no process or shuffle file is left", 0},
     {"undo", NULL, "Let them take work again", 0},
     {0},
 };
@@ -110,9 +245,10 @@ const struct command command_drain = {
     .name = "drain",
     .summary = "Give workers no new work, or undo that",
     .usage = {"WORKER..."},
-    .details = "Their executors and drivers keep running. A WORKER is an id, a HOST:PORT, or a\n"
-               "host, which means every worker on it.",
-    .example = "firesteel drain --wait node7",
+    .details = "Without --deadline, their executors and drivers keep running. A deadline moves\n"
+               "all but unsupervised drivers. Without --keep, a restart ends the drain. A WORKER\n"
+               "is an id, a HOST:PORT, or a host, which means every worker on it.",
+    .example = "firesteel drain --deadline 10m --wait node7",
     .operands = OPERAND_WORKER | OPERAND_MANY,
     .flags = {flags},
     .run = run,

@@ -17,6 +17,7 @@ static const struct column worker_columns[] = {
     {"Memory", CELL_MEMORY_USE, "memory_used_mb", "memory_mb"},
     {"GPUs", CELL_USE, "gpus_used", "gpus"},
     {"Heard", CELL_AGE, "last_heard_ms", NULL},
+    {"Version", CELL_TEXT, "version", NULL},
     {0},
 };
 

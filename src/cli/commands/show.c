@@ -9,6 +9,9 @@
 static const struct column worker_fields[] = {
     {"Worker", CELL_TEXT, "id", NULL},
     {"State", CELL_STATE, "state", "drained"},
+    {"Drain deadline", CELL_TIME, "drain_deadline_ms", NULL},
+    {"Drain kept", CELL_TEXT, "drain_kept", NULL},
+    {"Version", CELL_TEXT, "version", NULL},
     {"Address", CELL_TEXT, "address", NULL},
     {"Web UI", CELL_TEXT, "web_url", NULL},
     {"Has Spark", CELL_TEXT, "has_spark", NULL},

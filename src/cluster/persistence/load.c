@@ -2,6 +2,7 @@
 
 #include "cluster/persistence/record_checks.h"
 #include "cluster/state/commit.h"
+#include "cluster/state/drain.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/executor.h"
 #include "cluster/state/history.h"
@@ -151,7 +152,6 @@ static struct worker *restore_worker(struct cluster *cluster, const Fs__WorkerRe
 {
     struct worker *worker = worker_new(cluster, record->description);
     worker->decommissioned = record->decommissioned;
-    worker->drained = record->drained;
     worker->stopping = record->stopping;
     worker->peer.dialable = record->dialable;
     worker->dead = record->dead;
@@ -164,7 +164,10 @@ static struct worker *restore_worker(struct cluster *cluster, const Fs__WorkerRe
         executor_restore(booking);
         if (!booking->app)
             mark_dirty(cluster, FOLDER_WORKERS, record->description->id);
+        else if (record->executors[i]->status->state == FS__PROCESS_STATE__PROCESS_DECOMMISSIONED)
+            executor_on_decommissioned(booking);
     }
+    drain_restore(worker, record);
     return worker;
 }
 
@@ -177,6 +180,7 @@ static void restore_driver(struct cluster *cluster, Fs__DriverRecord *record,
         return;
     driver->placements = state->placements;
     driver->kill_requested = state->kill_requested;
+    driver->moving = state->moving;
     driver->relaunching = state->relaunching;
     driver->launch_unconfirmed = state->launch_unconfirmed;
     if (!*state->worker_id) {

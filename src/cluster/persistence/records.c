@@ -26,7 +26,7 @@ static GBytes *pack_driver_state(const struct driver *driver)
                           .worker_id = booking ? booking->worker->description->id : NULL,
                           .allocation = booking ? booking->process->allocation : NULL,
                           .kill_requested = driver->kill_requested,
-                          .relaunching = driver->relaunching,
+                          .relaunching = driver->relaunching, .moving = driver->moving,
                           .launch_unconfirmed = driver->launch_unconfirmed));
 }
 
@@ -38,10 +38,11 @@ static GBytes *pack_worker(const struct worker *worker)
         if (booking->app || (!id->driver && owner_is_unreadable(worker->peer.cluster, id)))
             g_ptr_array_add(executors, booking->process);
     }
-    return pb_pack(RECORD(WorkerRecord, .description = worker->description,
-                          PB_ARRAY(executors, executors), .decommissioned = worker->decommissioned,
-                          .drained = worker->drained, .stopping = worker->stopping,
-                          .dialable = worker->peer.dialable, .dead = worker->dead));
+    return pb_pack(RECORD(
+        WorkerRecord, .description = worker->description, PB_ARRAY(executors, executors),
+        .decommissioned = worker->decommissioned, .drained = worker->drained,
+        .stopping = worker->stopping, .dialable = worker->peer.dialable, .dead = worker->dead,
+        .drain_deadline_ms = worker->drain_deadline_ms, .drain_kept = worker->drain_kept));
 }
 
 GBytes *record_pack(const struct cluster *cluster, enum folder folder, const char *id)

@@ -3,7 +3,6 @@
 #include "cluster/requests/handlers.h"
 #include "cluster/state/events.h"
 #include "cluster/state/executor.h"
-#include "cluster/state/removal.h"
 
 static void record_change(struct worker *worker, enum event_kind kind, const char *condition)
 {
@@ -51,28 +50,12 @@ bool decommission_workers_on_hosts(struct cluster *cluster, char *const *hosts, 
 {
     bool matched = false;
     FOR_EACH (struct worker, worker, &cluster->workers) {
-        const char *host = worker->description->endpoint->host;
         for (size_t i = 0; !worker->dead && i < count; i++) {
-            if (g_ascii_strcasecmp(hosts[i], host) == 0) {
+            if (worker_is_on_host(worker, hosts[i])) {
                 decommission_worker(worker);
                 matched = true;
             }
         }
     }
     return matched;
-}
-
-bool drain_worker(struct cluster *cluster, const char *id, bool drained)
-{
-    struct worker *worker = worker_find(cluster, id);
-    if (!worker || (worker->dead && !worker->drained))
-        return false;
-    if (worker->dead && !drained)
-        worker_start_expiry(worker);
-    if (worker->drained != drained) {
-        worker->drained = drained;
-        record_change(worker, drained ? EVENT_WORKER_DRAINED : EVENT_WORKER_UNDRAINED,
-                      drained ? "drained" : "no longer drained");
-    }
-    return true;
 }

@@ -1,8 +1,7 @@
-/* decommission.h - the three ways in which a live worker stops getting new work.
+/* decommission.h - two ways in which a live worker stops getting new work.
  *
  * A worker that is stopping ends what it runs. One that is decommissioned keeps what it runs, but
- * the apps are told to move off it, and it cannot be undone. One that is drained keeps what it
- * runs, nobody is told, and an operator can undo it. */
+ * the apps are told to move off it, and it cannot be undone. The third way is in state/drain.h. */
 #pragma once
 
 #include "cluster/state/worker.h"
@@ -10,6 +9,5 @@
 /* May be repeated, which only tells the worker again. */
 void decommission_worker(struct worker *worker);
 
-/* These return false if they find no such worker. */
+/* Returns false if it finds no such worker. */
 bool decommission_workers_on_hosts(struct cluster *cluster, char *const *hosts, size_t count);
-bool drain_worker(struct cluster *cluster, const char *id, bool drained);

@@ -7,6 +7,7 @@
 #include "cluster/requests/decommission.h"
 #include "cluster/requests/handlers.h"
 #include "cluster/state/commit.h"
+#include "cluster/state/drain.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/history.h"
 
@@ -26,8 +27,7 @@ static char *carry_out(struct cluster *cluster, const Fs__Message *message)
         history_forget_all(cluster);
         return "";
     case FS__MESSAGE__BODY_REQUEST_DRAIN: {
-        const Fs__RequestDrain *order = message->request_drain;
-        bool found = drain_worker(cluster, order->worker_id, order->drained);
+        bool found = drain_worker(cluster, message->request_drain);
         return found ? "" : "that worker is dead or does not exist";
     }
     case FS__MESSAGE__BODY_DECOMMISSION_WORKERS_ON_HOSTS: {

@@ -10,6 +10,7 @@
 #include "cluster/requests/handlers.h"
 #include "cluster/requests/worker_reports.h"
 #include "cluster/state/commit.h"
+#include "cluster/state/drain.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/events.h"
 #include "cluster/state/executor.h"
@@ -47,7 +48,7 @@ static void drop_unlisted(struct booking *booking)
 static bool is_wanted(const struct booking *booking)
 {
     if (booking->driver)
-        return !booking->driver->kill_requested;
+        return !booking->driver->kill_requested && !booking->driver->moving;
     return booking->app || owner_is_unreadable(booking->worker->peer.cluster, booking->process->id);
 }
 
@@ -174,8 +175,10 @@ static struct worker *register_worker(struct cluster *cluster, struct worker *wo
         mark_dirty(cluster, FOLDER_WORKERS, description->id);
     if (!worker)
         return worker_new(cluster, description);
-    if (worker->description->adoptions != description->adoptions)
-        worker->drained = worker->decommissioned = false; /* they last until it restarts */
+    if (worker->description->adoptions != description->adoptions) {
+        worker->decommissioned = false; /* that lasts until it restarts */
+        drain_on_adoption(worker);
+    }
     if (!pb_equal(worker->description->endpoint, description->endpoint) &&
         !endpoint_is_spark(description->endpoint))
         worker->peer.dialable = false;
@@ -235,6 +238,8 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
     if (worker && !stock && !restarted && message->serial <= worker->last_list)
         return;
 
+    /* This is asked first, because the worker that is freed below may be the only one to say so. */
+    bool kept = host_is_kept_drained(cluster, description->endpoint->host, NULL);
     if (restarted) {
         remove_worker(worker, "it was restarted");
         g_clear_pointer(&worker, worker_free);
@@ -249,6 +254,8 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
     if (stock && peer_on_link(cluster, request->link) != &worker->peer)
         worker_cancel_list_requests(worker);
     attach(request, worker, known);
+    if (kept && !worker->drain_kept)
+        keep_host_drained(worker);
     Fs__RegisteredWorker registered = ask_for_heartbeats(worker, known);
     reply_after_commit(request, &registered);
 

@@ -3,6 +3,8 @@
 #include "cluster/scheduler/explain.h"
 #include "cluster/state/abridge.h"
 #include "cluster/state/commit.h"
+#include "cluster/state/drain.h"
+#include "cluster/state/driver.h"
 #include "cluster/state/history.h"
 
 /* Explaining why one app or driver waits means visiting every worker and app. A snapshot makes at
@@ -35,18 +37,29 @@ static Fs__Allocation *free_resources(const struct worker *worker)
 Fs__WorkerSummary *snapshot_worker(const struct worker *worker, bool with_processes)
 {
     g_autoptr(GPtrArray) processes = g_ptr_array_new();
+    g_autoptr(GPtrArray) unsupervised = g_ptr_array_new();
+    g_autoptr(GPtrArray) shuffle_apps = g_ptr_array_new();
     if (with_processes) {
-        FOR_EACH (struct booking, booking, &worker->bookings)
+        FOR_EACH (struct booking, booking, &worker->bookings) {
             g_ptr_array_add(processes, booking->process);
+            if (booking->driver && !booking->driver->record->description->supervise)
+                g_ptr_array_add(unsupervised, booking->driver->record->id);
+        }
+        drain_list_shuffle_apps(worker, shuffle_apps);
     }
     Fs__WorkerDescription description = *worker->description;
     Fs__Endpoint endpoint = *description.endpoint;
+    if (peer_is_spark(&worker->peer))
+        description.version = "stock";
     endpoint.spark_reference.len = 0;
     description.endpoint = &endpoint;
     g_autoptr(Fs__Allocation) remainder = free_resources(worker);
     return pb_copy(PB(WorkerSummary, .description = &description, .state = worker_state(worker),
                       .free = remainder, .last_heard_ms = worker->last_heard_wall_ms,
-                      .drained = worker->drained, PB_ARRAY(processes, processes)));
+                      .drained = worker->drained, PB_ARRAY(processes, processes),
+                      .drain_deadline_ms = worker->drain_deadline_ms,
+                      .drain_kept = worker->drain_kept, PB_ARRAY(shuffle_apps, shuffle_apps),
+                      PB_ARRAY(unsupervised_drivers, unsupervised)));
 }
 
 static GPtrArray *list_workers(const struct cluster *cluster)

@@ -70,7 +70,7 @@ void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
     /* A stock worker does not say that it is stopping. We can tell when it kills a driver that we
      * did not ask it to, and must then not launch that driver on it again. */
     if (booking && booking->driver && !booking->driver->kill_requested &&
-        status->state == FS__PROCESS_STATE__PROCESS_KILLED) {
+        !booking->driver->moving && status->state == FS__PROCESS_STATE__PROCESS_KILLED) {
         worker->stopping = true;
         worker_mark_dirty(worker);
     }

@@ -32,6 +32,7 @@ void booking_free(struct booking *booking)
 {
     struct worker *worker = booking->worker;
     booking_on_report(booking);
+    timer_cancel(&booking->next_warning);
     g_queue_unlink(&worker->bookings, &booking->worker_node);
     worker->bookings_size -= booking->size;
     worker->free_cores += booking->process->allocation->cores;

@@ -35,6 +35,11 @@ struct booking {
     struct driver *driver;
     bool counted; /* towards its app's target and cores */
 
+    /* While it is being taken from its app. See take_executor(). */
+    const char *taken_because;
+    link_id warned_on; /* the app's link at the last warning since the grace period ended */
+    struct timer next_warning;
+
     GList worker_node;
     GList app_node;
 };

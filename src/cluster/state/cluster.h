@@ -44,6 +44,7 @@ struct cluster {
     GQueue workers; /* in order of arrival, like apps and drivers */
     GHashTable *workers_by_id;
     GHashTable *workers_by_address;
+    GQueue kept_workers;   /* whose drain is kept; see drain.h */
     GSequence *offers;     /* the ALIVE workers with free cores, in the selection policy's order */
     GSequence *new_offers; /* those of them that have changed since the scheduler's last pass */
 

@@ -123,7 +123,7 @@ static void clear_booking(struct driver *driver)
     if (driver->booking)
         driver->booking->driver = NULL;
     driver->booking = NULL;
-    driver->launch_unconfirmed = false;
+    driver->launch_unconfirmed = driver->moving = false;
     driver->cluster->needs_scheduling = true; /* spark.deploy.maxDrivers may have held one back */
     driver_mark_dirty(driver);
 }
@@ -164,8 +164,28 @@ void driver_on_never_started(struct driver *driver)
         relaunch_driver(driver, "its worker never started it");
 }
 
+void move_driver(struct driver *driver)
+{
+    if (!driver->moving)
+        driver_mark_dirty(driver);
+    driver->moving = true;
+    worker_send_kill(driver->booking->worker, driver->booking->process->id);
+}
+
+/* If the driver was being moved, and nobody has killed it since, queues it and returns true. */
+static bool finish_move(struct driver *driver)
+{
+    if (!driver->moving || driver->kill_requested)
+        return false;
+    driver->relaunching = true;
+    relaunch_driver(driver, "it was moved off a drained worker");
+    return true;
+}
+
 void driver_on_outcome_unknown(struct driver *driver)
 {
+    if (finish_move(driver))
+        return;
     remove_driver(driver,
                   driver->kill_requested ? FS__DRIVER_STATE__DRIVER_KILLED
                                          : FS__DRIVER_STATE__DRIVER_ERROR,
@@ -187,6 +207,12 @@ void driver_on_worker_lost(struct driver *driver, const Fs__ProcessStatus *statu
 
 void driver_on_end(struct driver *driver, const Fs__ProcessStatus *status)
 {
+    /* A driver that answers the kill by exiting with 0 has not finished its work. */
+    bool finished =
+        status->state == FS__PROCESS_STATE__PROCESS_EXITED && process_has_succeeded(status);
+    if (!finished && finish_move(driver))
+        return;
+
     bool lost = status->state == FS__PROCESS_STATE__PROCESS_LOST;
     /* It was killed on request, or by a stock worker that is stopping. The second counts as the
      * loss of that worker, and driver_on_worker_lost() tells the two apart. */

@@ -14,6 +14,7 @@ struct driver {
     uint32_t placements;     /* how often it has been launched */
     bool launch_unconfirmed; /* its native worker has reported nothing of it yet */
     bool kill_requested;
+    bool moving;      /* it is being killed for a drain, and is then queued again */
     bool relaunching; /* it has been queued again after losing its worker */
     GList node;
 };
@@ -48,6 +49,10 @@ bool driver_awaits_its_worker(const struct driver *driver);
 
 /* Has its worker kill it. If it has no live worker it ends at once, which frees it. */
 void kill_driver(struct driver *driver);
+
+/* Has its worker kill it. It is queued again only when that worker has reported its end, or is
+ * lost, so the move starts no second copy. */
+void move_driver(struct driver *driver);
 
 /* Each of these four ends the driver, which frees it, or queues it again. Either way its booking no
  * longer belongs to it, and the caller frees that. */

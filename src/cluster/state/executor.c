@@ -10,6 +10,10 @@ enum {
     FIRST_BACKOFF_MS = 100,
     LONGEST_BACKOFF_MS = 5000,
 
+    /* From an app's last warning to the kill of its executor. The two travel on different links,
+     * and the warning must arrive first. */
+    NOTICE_MS = 2000,
+
     /* These keep an app's records well within the size of a znode. */
     MAX_UNACKNOWLEDGED_ENDS = 512,
     MAX_PAST_EXECUTORS = 100,
@@ -34,6 +38,11 @@ static void set_decommissioned(struct booking *booking)
     set_counted(booking, booking->app->record->description->run_to_completion);
 }
 
+bool executor_is_decommissioned(const struct booking *booking)
+{
+    return booking->process->status->state == FS__PROCESS_STATE__PROCESS_DECOMMISSIONED;
+}
+
 void executor_add(struct app *app, struct booking *booking)
 {
     booking->app = app;
@@ -47,6 +56,7 @@ void executor_add(struct app *app, struct booking *booking)
 static void executor_remove(struct booking *booking, const Fs__ProcessStatus *end)
 {
     set_counted(booking, false);
+    timer_cancel(&booking->next_warning);
     struct app *app = g_steal_pointer(&booking->app);
     g_queue_unlink(&app->executors, &booking->app_node);
 
@@ -98,6 +108,9 @@ static void send_status(const struct booking *booking)
     if (booking->worker->decommissioned) {
         update->status->message = "worker decommissioned";
         update->worker_host = booking->worker->description->endpoint->host;
+    } else if (booking->taken_because) {
+        /* With a host, Spark would take all the shuffle output there for lost. */
+        update->status->message = (char *)booking->taken_because;
     }
     app_send(booking->app, update);
 }
@@ -167,7 +180,7 @@ void resend_executor_updates(struct app *app)
         bool started = booking->process->status->state != FS__PROCESS_STATE__PROCESS_LAUNCHING;
         if (native)
             executor_send_added(booking);
-        if (native ? started : booking->worker->decommissioned)
+        if (native ? started : executor_is_decommissioned(booking))
             send_status(booking);
     }
 }
@@ -217,12 +230,18 @@ void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status
 {
     const Fs__Process *process = booking->process;
     if (!process_has_ended(status)) {
-        if (process->status->state != status->state && !booking->worker->decommissioned) {
+        if (process->status->state != status->state && !executor_is_decommissioned(booking)) {
             process->status->state = status->state;
             send_status(booking);
         }
         return;
     }
+
+    /* LOST is neither a failure nor a success of the app. */
+    const Fs__ProcessStatus *taken = PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST,
+                                        .message = (char *)booking->taken_because);
+    if (booking->taken_because && status->state == FS__PROCESS_STATE__PROCESS_KILLED)
+        status = taken;
 
     g_autoptr(Fs__ProcessStatus) end = status_abridge(status);
     g_autofree char *name = executor_name(process->id);
@@ -237,6 +256,31 @@ void executor_on_decommissioned(struct booking *booking)
 {
     set_decommissioned(booking);
     send_status(booking);
+}
+
+/* Repeats until the executor has ended. The warning is sent each time, because Spark ignores one
+ * about an executor that is still starting. */
+static void warn_then_kill(void *owner)
+{
+    struct booking *booking = owner;
+    const struct peer *app = &booking->app->peer;
+    send_status(booking);
+    if (app->link != NO_LINK && app->link == booking->warned_on)
+        worker_send_kill(booking->worker, booking->process->id);
+    booking->warned_on = app->link;
+    cluster_after(app->cluster, NOTICE_MS, &booking->next_warning, warn_then_kill, booking);
+}
+
+void take_executor(struct booking *booking, int64_t grace_ms, const char *why)
+{
+    booking->taken_because = why;
+    booking->warned_on = NO_LINK;
+    if (!executor_is_decommissioned(booking)) {
+        executor_on_decommissioned(booking);
+        worker_mark_dirty(booking->worker);
+    }
+    cluster_after(booking->app->peer.cluster, grace_ms, &booking->next_warning, warn_then_kill,
+                  booking);
 }
 
 void kill_executor(struct booking *booking, const Fs__ProcessStatus *end)

@@ -17,10 +17,19 @@ void executor_restore(struct booking *booking);
 /* If @status is an end, the booking no longer belongs to the app, and the caller frees it. */
 void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status);
 
-/* Its worker has just been decommissioned. It runs on. */
+/* Tells its app to move off it. It runs on, but Spark never gives it a task again. */
 void executor_on_decommissioned(struct booking *booking);
+bool executor_is_decommissioned(const struct booking *booking);
 
-/* Takes the executor from its app, and has its worker kill it. The app is not told. */
+/* Takes the executor from its app without failing a job. The app is warned now, as above. If the
+ * executor still runs after @grace_ms, it is killed, and the app hears that it is LOST. Spark
+ * forgives that loss only after a warning, so the kill waits for an app that is away.
+ *
+ * A second call replaces the grace period. The warning is stored, but the next leader must call
+ * this again. @why must be a literal. */
+void take_executor(struct booking *booking, int64_t grace_ms, const char *why);
+
+/* Removes the executor from its app, and has its worker kill it. The app is not told. */
 void kill_executor(struct booking *booking, const Fs__ProcessStatus *end);
 
 /* The same when the app itself has asked for it. */

@@ -120,9 +120,11 @@ static void on_expiry(void *owner)
     struct worker *worker = owner;
     worker_mark_dirty(worker);
     lose_processes(worker, "it never came back", false);
-    if (!worker->drained)
+    const char *host = worker->description->endpoint->host;
+    bool replaced = worker->drain_kept && host_is_kept_drained(worker->peer.cluster, host, worker);
+    if (!worker->drained || replaced)
         worker_free(worker);
-    else if (worker->peer.dialable)
+    else if (worker->peer.dialable && !worker->drain_kept)
         keep_probing(worker);
 }
 
@@ -140,8 +142,10 @@ static void declare_dead(struct worker *worker, const char *why, bool may_come_b
     if (!worker->dead)
         log_event(worker->peer.cluster, EVENT_WORKER_LOST, id, "worker %s is DEAD: %s", id, why);
     worker->dead = true;
-    if (!may_come_back || worker->stopping)
-        worker->drained = worker->decommissioned = false;
+    if (!may_come_back || worker->stopping) {
+        worker->decommissioned = false;
+        worker_end_drain(worker);
+    }
     peer_disconnect(&worker->peer); /* if it lives after all, that makes it register again */
     peer_release(&worker->peer);
     worker_update_offer(worker);

@@ -49,6 +49,9 @@ void worker_free(struct worker *worker)
     worker_update_offer(worker);
     timer_cancel(&worker->heartbeat_overdue);
     timer_cancel(&worker->expiry);
+    timer_cancel(&worker->drain_deadline);
+    if (worker->drain_kept)
+        g_queue_remove(&cluster->kept_workers, worker);
     FOR_EACH (struct booking, booking, &worker->bookings)
         booking_free(booking);
 
@@ -80,6 +83,30 @@ struct worker *worker_on_link(const struct cluster *cluster, link_id link)
 {
     struct peer *peer = peer_on_link(cluster, link);
     return peer && peer->kind == PEER_WORKER && peer->link == link ? (struct worker *)peer : NULL;
+}
+
+bool worker_is_on_host(const struct worker *worker, const char *host)
+{
+    return g_ascii_strcasecmp(worker->description->endpoint->host, host) == 0;
+}
+
+bool host_is_kept_drained(const struct cluster *cluster, const char *host,
+                          const struct worker *except)
+{
+    FOR_EACH (struct worker, worker, &cluster->kept_workers) {
+        if (worker != except && worker_is_on_host(worker, host))
+            return true;
+    }
+    return false;
+}
+
+void worker_end_drain(struct worker *worker)
+{
+    if (worker->drain_kept)
+        return;
+    worker->drained = false;
+    worker->drain_deadline_ms = 0;
+    timer_cancel(&worker->drain_deadline);
 }
 
 Fs__WorkerState worker_state(const struct worker *worker)

@@ -11,6 +11,8 @@ struct worker {
     bool stopping;
     bool decommissioned;
     bool drained;
+    bool drain_kept;
+    int64_t drain_deadline_ms; /* since 1970, or 0 */
     bool dead;
     int64_t last_heard_wall_ms;
     uint32_t interval_ms; /* between heartbeats, as we last asked for it */
@@ -27,6 +29,7 @@ struct worker {
 
     struct timer heartbeat_overdue; /* stock workers only */
     struct timer expiry;            /* when a dead worker leaves the lists */
+    struct timer drain_deadline;    /* not set once that has passed */
     GSequenceIter *offer;           /* its entries in the cluster's offers and new_offers */
     GSequenceIter *new_offer;
     GList node;
@@ -47,6 +50,15 @@ bool worker_is_stored(const struct worker *worker);
 /* These return NULL if there is none. */
 struct worker *worker_find(const struct cluster *cluster, const char *id);
 struct worker *worker_on_link(const struct cluster *cluster, link_id link);
+
+bool worker_is_on_host(const struct worker *worker, const char *host);
+
+/* Whether a worker on @host, other than @except, has a kept drain. @except may be NULL. */
+bool host_is_kept_drained(const struct cluster *cluster, const char *host,
+                          const struct worker *except);
+
+/* The worker's process is known to have ended, which ends a drain that is not kept. */
+void worker_end_drain(struct worker *worker);
 
 Fs__WorkerState worker_state(const struct worker *worker);
 bool worker_takes_work(const struct worker *worker);

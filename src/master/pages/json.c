@@ -21,8 +21,9 @@ static json_t *json_worker(const Fs__WorkerSummary *worker)
 {
     const Fs__WorkerDescription *description = worker->description;
     const Fs__Allocation *capacity = description->capacity;
-    /* Spark has no "drained", so that key appears only when it is true. */
-    return json_pack("{ss ss si ss si sI si si sI si so so so ss sI so*}",
+    int64_t deadline_ms = worker->drain_deadline_ms;
+    /* Spark has no drains, so their keys appear only where they apply. */
+    return json_pack("{ss ss si ss si sI si si sI si so so so ss sI so* so* so*}",
         "id", description->id,
         "host", description->endpoint->host,
         "port", description->endpoint->port,
@@ -38,7 +39,9 @@ static json_t *json_worker(const Fs__WorkerSummary *worker)
         "resourcesfree", json_resources(worker->free, NULL),
         "state", PB_STATE_NAME(worker_state, worker->state),
         "lastheartbeat", (json_int_t)worker->last_heard_ms,
-        "drained", worker->drained ? json_true() : NULL);
+        "drained", worker->drained ? json_true() : NULL,
+        "drainkept", worker->drain_kept ? json_true() : NULL,
+        "draindeadline", deadline_ms ? json_integer(deadline_ms) : NULL);
 }
 
 static json_t *json_app(const Fs__AppSummary *app, int64_t now_wall_ms)

@@ -127,7 +127,7 @@ function driverDetails(driver, summary) {
  * @param {Summary} summary
  */
 function workerDetails(worker, { rows, total }, route, summary) {
-    const { id, web_ui_url, capacity, lacks_spark } = worker.description;
+    const { id, web_ui_url, capacity, lacks_spark, version } = worker.description;
     const placements = rows.map((process) =>
         ({ process, worker_id: id, worker_web_ui_url: web_ui_url }));
     return [
@@ -140,6 +140,10 @@ function workerDetails(worker, { rows, total }, route, summary) {
         h("section", { class: "card" }, facts({
             ID: h("code", {}, id),
             "Last heard": `${duration(summary.now_ms - worker.last_heard_ms)} ago`,
+            Drained: worker.drained &&
+                (worker.drain_kept ? "Until that is undone" : "Until it restarts"),
+            "Drain deadline": worker.drain_deadline_ms > 0 && moment(worker.drain_deadline_ms),
+            Version: version,
             "Runs Spark": lacks_spark ? "No" : "Yes",
             Resources: capacity.resources
                 .map(({ name, addresses }) => `${name}: ${addresses.join(", ")}`).join("; "),

@@ -69,7 +69,8 @@ export function driverActions({ id, name, ended_ms, worker_web_ui_url }, summary
  * @param {Summary} summary
  */
 export function workerActions(worker, summary) {
-    const order = worker.drained ? "undrain" : "drain";
+    const undo = worker.drain_kept ? "undrain-host" : "undrain";
+    const order = worker.drained ? undo : "drain";
     return (worker.drained || worker.state !== "DEAD") &&
         orderButton(order, worker.description.id, address(worker), summary);
 }

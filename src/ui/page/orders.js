@@ -33,7 +33,7 @@ const ORDERS = {
     drain: {
         verb: "Drain",
         noun: "worker",
-        effect: "It keeps what it runs, and gets nothing new until you undrain it.",
+        effect: "It keeps what it runs, and gets nothing new until it restarts or you undrain it.",
         done: "Drained",
         send: (id) => post("api/drain", { id, drained: 1 }),
     },
@@ -41,6 +41,13 @@ const ORDERS = {
         verb: "Undrain",
         noun: "worker",
         effect: "It gets new work again.",
+        done: "Undrained",
+        send: (id) => post("api/drain", { id, drained: 0 }),
+    },
+    "undrain-host": {
+        verb: "Undrain",
+        noun: "worker",
+        effect: "Its drain is kept for its whole host. Every worker there gets new work again.",
         done: "Undrained",
         send: (id) => post("api/drain", { id, drained: 0 }),
     },

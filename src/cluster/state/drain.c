@@ -1,0 +1,168 @@
+#include "cluster/state/drain.h"
+
+#include "cluster/state/driver.h"
+#include "cluster/state/events.h"
+#include "cluster/state/executor.h"
+#include "cluster/state/removal.h"
+
+#define WHY_TAKEN "its worker was drained"
+
+static void record_drain(struct worker *worker, const char *condition)
+{
+    const char *id = worker->description->id;
+    log_event(worker->peer.cluster, worker->drained ? EVENT_WORKER_DRAINED : EVENT_WORKER_UNDRAINED,
+              id, "worker %s is %s", id, condition);
+    worker_mark_dirty(worker);
+    worker_update_offer(worker);
+}
+
+/* ---- Deadlines ---- */
+
+static void on_deadline(void *owner)
+{
+    struct worker *worker = owner;
+    FOR_EACH (struct booking, booking, &worker->bookings) {
+        if (booking->app && !booking->taken_because)
+            take_executor(booking, 0, WHY_TAKEN);
+        else if (booking->driver && booking->driver->record->description->supervise)
+            move_driver(booking->driver);
+    }
+}
+
+static bool is_overdue(const struct worker *worker)
+{
+    return worker->drain_deadline_ms && !timer_is_set(&worker->drain_deadline);
+}
+
+/* @deadline_ms is since 1970. */
+static void set_deadline(struct worker *worker, int64_t deadline_ms)
+{
+    struct cluster *cluster = worker->peer.cluster;
+    int64_t left_ms = deadline_ms > cluster->now.wall_ms ? deadline_ms - cluster->now.wall_ms : 0;
+    left_ms = MIN(left_ms, UINT32_MAX);
+    worker->drain_deadline_ms = deadline_ms;
+    cluster_after(cluster, left_ms, &worker->drain_deadline, on_deadline, worker);
+
+    /* An executor that runs to completion cannot hand its work over, so an early warning would not
+     * help. Without one, it is unharmed if the drain is undone. */
+    FOR_EACH (struct booking, booking, &worker->bookings) {
+        const struct app *app = booking->app;
+        if (app && (!app->record->description->run_to_completion || booking->taken_because))
+            take_executor(booking, left_ms, WHY_TAKEN);
+    }
+}
+
+/* Spark has no way to take a warning back, so the executors that had one are replaced at once. */
+static void clear_deadline(struct worker *worker)
+{
+    worker->drain_deadline_ms = 0;
+    timer_cancel(&worker->drain_deadline);
+    FOR_EACH (struct booking, booking, &worker->bookings) {
+        if (booking->app && executor_is_decommissioned(booking) && !worker->decommissioned)
+            take_executor(booking, 0, WHY_TAKEN);
+    }
+}
+
+/* ---- Kept drains ---- */
+
+static void set_kept(struct worker *worker)
+{
+    worker->drained = worker->drain_kept = true;
+    g_queue_push_tail(&worker->peer.cluster->kept_workers, worker);
+}
+
+void keep_host_drained(struct worker *worker)
+{
+    FOR_EACH (struct worker, other, &worker->peer.cluster->workers) {
+        if (!worker_is_on_host(other, worker->peer.endpoint->host))
+            continue;
+        if (!other->drain_kept && (!other->dead || other->drained || other == worker)) {
+            set_kept(other);
+            record_drain(other, "drained, and its host stays so through restarts");
+        }
+        if (other->dead && !timer_is_set(&other->expiry))
+            worker_start_expiry(other); /* it may no longer be needed to remember the drain */
+    }
+}
+
+/* ---- Orders ---- */
+
+static void undrain(struct worker *worker)
+{
+    if (worker->drain_kept)
+        g_queue_remove(&worker->peer.cluster->kept_workers, worker);
+    worker->drained = worker->drain_kept = false;
+    clear_deadline(worker);
+    if (worker->dead)
+        worker_start_expiry(worker);
+    record_drain(worker, "no longer drained");
+}
+
+static void undo(struct worker *worker)
+{
+    FOR_EACH (struct worker, other, &worker->peer.cluster->kept_workers) {
+        if (worker_is_on_host(other, worker->peer.endpoint->host))
+            undrain(other);
+    }
+    if (worker->drained)
+        undrain(worker);
+}
+
+bool drain_worker(struct cluster *cluster, const Fs__RequestDrain *order)
+{
+    struct worker *worker = worker_find(cluster, order->worker_id);
+    if (!worker)
+        return false;
+    if (!order->drained) {
+        undo(worker);
+        return true;
+    }
+    if (order->keep)
+        keep_host_drained(worker);
+    if (worker->dead && !worker->drained)
+        return false;
+
+    if (order->deadline_in_ms) {
+        g_autofree char *condition =
+            g_strdup_printf("drained, with a deadline in %u s", order->deadline_in_ms / 1000);
+        worker->drained = true;
+        record_drain(worker, condition);
+        set_deadline(worker, cluster->now.wall_ms + order->deadline_in_ms);
+    } else if (!worker->drained) {
+        worker->drained = true;
+        record_drain(worker, "drained");
+    }
+    return true;
+}
+
+/* ---- What outlasts a leader or a worker ---- */
+
+void drain_restore(struct worker *worker, const Fs__WorkerRecord *record)
+{
+    worker->drained = record->drained;
+    if (record->drain_kept)
+        set_kept(worker);
+    if (record->drain_deadline_ms)
+        set_deadline(worker, record->drain_deadline_ms);
+    else
+        clear_deadline(worker); /* the last leader may not have finished that */
+}
+
+void drain_on_adoption(struct worker *worker)
+{
+    worker_end_drain(worker);
+    if (!worker->drain_deadline_ms)
+        clear_deadline(worker);
+}
+
+void drain_list_shuffle_apps(const struct worker *worker, GPtrArray *ids)
+{
+    if (worker->description->lacks_shuffle_service || is_overdue(worker))
+        return;
+    g_autoptr(GList) all = g_list_sort(g_hash_table_get_keys(worker->apps), (GCompareFunc)strcmp);
+    for (GList *at = all; at; at = at->next) {
+        const struct app *app = app_find(worker->peer.cluster, at->data);
+        if (*app->record->description->command->main_class)
+            g_ptr_array_add(ids, app->record->id);
+    }
+}
