@@ -85,14 +85,32 @@ void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
         worker_send(worker, PB(EndAcknowledged, .id = (Fs__ProcessId *)id));
 }
 
+/* A stock worker reports on the link of its last list, even while it registers on another, and
+ * never repeats an end. But a supervised driver's end may be that of an earlier copy. */
+static void apply_end_from_other_link(const struct request *request, const Fs__ProcessId *id,
+                                      const Fs__ProcessStatus *status)
+{
+    FOR_EACH (struct worker, worker, &request->cluster->workers) {
+        const struct booking *booking =
+            worker->peer.list_link == request->link ? booking_find(worker, id) : NULL;
+        if (booking && !(booking->driver && booking->driver->record->description->supervise)) {
+            worker_apply_report(worker, id, status);
+            return;
+        }
+    }
+}
+
 void on_process_state_changed(const struct request *request, const Fs__ProcessId *id,
                               const Fs__ProcessStatus *status)
 {
     struct worker *worker = worker_on_link(request->cluster, request->link);
     if (request->id != 0)
         reply_at_once(request, PB(Answer, .success = true));
-    if (!worker)
+    if (!worker) {
+        if (process_has_ended(status))
+            apply_end_from_other_link(request, id, status);
         return;
+    }
     worker_on_heard(worker); /* its heartbeat may be queued behind thousands of reports */
 
     /* A process that we have not booked was launched by a deposed leader, which a stock worker

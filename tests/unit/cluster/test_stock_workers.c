@@ -142,6 +142,29 @@ TEST(a_list_on_a_link_that_it_has_left_undoes_nothing)
     assert_int_equal(rig_details(rig, id)->driver->state, FS__DRIVER_STATE__DRIVER_RUNNING);
 }
 
+TEST(an_end_on_a_link_that_it_has_left_counts_unless_it_may_be_an_earlier_copy)
+{
+    g_autoptr(Rig) rig = rig_new_leader();
+    link_id left = add_stock_worker(rig);
+    char *plain = rig_submit(rig, JVM_DRIVER());
+    char *supervised = rig_submit(rig, JVM_DRIVER(.supervise = true));
+    struct rig_peer app = add_spark_app(rig, DIALECT);
+    const Fs__Process *executor = EXPECT(rig, left, LAUNCH_EXECUTOR)->launch_executor->process;
+    register_on(rig, rig_link(rig));
+    rig_forget_unread(rig);
+
+    rig_report(rig, rig_link(rig), executor, FS__PROCESS_STATE__PROCESS_EXITED, 0);
+    assert_null(TAKE(rig, app.link, EXECUTOR_UPDATED));
+    rig_report(rig, left, executor, FS__PROCESS_STATE__PROCESS_EXITED, 0);
+    assert_int_equal(EXPECT(rig, app.link, EXECUTOR_UPDATED)->executor_updated->status->state,
+                     FS__PROCESS_STATE__PROCESS_EXITED);
+
+    rig_report(rig, left, UNNUMBERED(plain), FS__PROCESS_STATE__PROCESS_EXITED, 0);
+    rig_report(rig, left, UNNUMBERED(supervised), FS__PROCESS_STATE__PROCESS_EXITED, 0);
+    assert_int_equal(rig_details(rig, plain)->driver->state, FS__DRIVER_STATE__DRIVER_FINISHED);
+    assert_int_equal(rig_details(rig, supervised)->driver->state, FS__DRIVER_STATE__DRIVER_RUNNING);
+}
+
 TEST(it_is_not_given_up_while_the_store_keeps_the_leader_from_asking_it)
 {
     g_autoptr(Rig) rig = rig_new_leader();
@@ -179,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_supervised_driver_that_it_kills_as_it_stops_is_placed_elsewhere),
         cmocka_unit_test(it_gets_nothing_until_it_has_said_what_it_runs),
         cmocka_unit_test(a_list_on_a_link_that_it_has_left_undoes_nothing),
+        cmocka_unit_test(an_end_on_a_link_that_it_has_left_counts_unless_it_may_be_an_earlier_copy),
         cmocka_unit_test(it_is_not_given_up_while_the_store_keeps_the_leader_from_asking_it),
         cmocka_unit_test(a_driver_whose_launch_arrives_after_it_was_given_up_is_found_and_killed),
     };
