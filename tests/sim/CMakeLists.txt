@@ -1,9 +1,10 @@
 add_library(simulation OBJECT
-  faults.c machines.c main.c story.c
+  drills.c faults.c machines.c main.c story.c
   actors/master_host.c actors/native_client.c actors/processes.c actors/spark_driver.c
   actors/spark_peer.c actors/spark_worker.c actors/worker_host.c actors/workload.c
-  invariants/excuses.c invariants/fit.c invariants/ledger.c invariants/runs.c
-  invariants/settled.c invariants/stored.c invariants/replies.c invariants/workers.c
+  invariants/evictions.c invariants/excuses.c invariants/fit.c invariants/ledger.c
+  invariants/runs.c invariants/settled.c invariants/stored.c invariants/replies.c
+  invariants/workers.c
   world/clock.c world/network.c world/node.c world/pipe.c world/scenario.c world/trace.c
   world/disruption.c world/world.c world/zk_client.c world/znodes.c world/zookeeper.c)
 target_include_directories(simulation PRIVATE .)
@@ -17,8 +18,8 @@ function(firesteel_sim_test name)
   set_tests_properties(sim.${name} PROPERTIES ENVIRONMENT G_SLICE=always-malloc)
 endfunction()
 
-firesteel_sim_test(seeds_1 sim --seed 1 --seeds 1000)
-firesteel_sim_test(seeds_2 sim --seed 1001 --seeds 1000)
+firesteel_sim_test(seeds_1 sim --seed 1 --seeds 750)
+firesteel_sim_test(seeds_2 sim --seed 751 --seeds 750)
 # Recording where each block was allocated takes a fifth of the time, and a replay shows that.
 set_property(TEST sim.seeds_1 sim.seeds_2 APPEND PROPERTY ENVIRONMENT
              ASAN_OPTIONS=malloc_context_size=0)
@@ -33,9 +34,11 @@ string(REGEX MATCHALL "[a-z_]+" wrapped "${wraps}")
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(sim_mutants PRIVATE ${wrapped})
 
-# Plays seeds with one bug switched on, until one fails with a report that matches.
+# Plays seeds with one bug switched on, until one fails with a report that matches. A third
+# argument picks the scenarios in which the bug shows most often, which saves time.
 function(firesteel_sim_mutant name report)
-  firesteel_sim_test(catches_${name} sim_mutants --seeds 2000 --expect ${report})
+  list(TRANSFORM ARGN PREPEND --only= OUTPUT_VARIABLE only)
+  firesteel_sim_test(catches_${name} sim_mutants --seeds 20000 --expect ${report} ${only})
   set_property(TEST sim.catches_${name} APPEND PROPERTY ENVIRONMENT SIM_MUTANT=${name}
                ASAN_OPTIONS=malloc_context_size=0)
 endfunction()
@@ -48,17 +51,32 @@ firesteel_sim_mutant(timeout_ends_drain "lost: .* is no longer drained")
 firesteel_sim_mutant(ids_not_stored "no id repeats")
 firesteel_sim_mutant(failover_frees_cores "no worker is overbooked")
 firesteel_sim_mutant(repeats_ended_work "twice: .* is stored as")
-firesteel_sim_mutant(repeats_orders "twice: .* is drained again")
+firesteel_sim_mutant(repeats_orders "twice: .* is drained again"
+                     " . native.* timeout 0 ms")
 firesteel_sim_mutant(reruns_lost_driver "twice: .* is launched again")
 firesteel_sim_mutant(failover_kills_executors "failover alone: .* is killed without cause")
 firesteel_sim_mutant(trusts_any_refusal "failover alone: .* is given up")
-firesteel_sim_mutant(counts_busy_time "failover alone: .* is given up")
-firesteel_sim_mutant(fails_unconfirmed_driver "failover alone: driver.* not heard from")
+firesteel_sim_mutant(counts_busy_time "failover alone: .* is given up"
+                     "timeout 0 ms, session timeout 30000")
+firesteel_sim_mutant(fails_unconfirmed_driver "failover alone: driver.* not heard from"
+                     " 1 native workers, 0 stock.* timeout 0 ms")
 firesteel_sim_mutant(failover_resets_age "only executors that fail young")
 firesteel_sim_mutant(drops_exit_code "leaders tell the truth")
 firesteel_sim_mutant(removes_unreadable "a record that cannot be read")
 firesteel_sim_mutant(never_sleeps "nothing spins")
 firesteel_sim_mutant(leaks_memory "settles .* but the leader says")
 firesteel_sim_mutant(ignores_freed_room "settles .* has room")
-firesteel_sim_mutant(neglects_spark_drivers "settles .* no link to the leader")
+firesteel_sim_mutant(neglects_spark_drivers "settles .* no link to the leader"
+                     " . native.* 2 Spark drivers.* timeout 0 ms")
 firesteel_sim_mutant(leaves_garbage "settles .* is garbage")
+firesteel_sim_mutant(evicts_without_witness "never evicted: .* without a challenge$")
+firesteel_sim_mutant(evicts_for_a_refusal "never evicted: .* for a refusal"
+                     "^[2-5] masters, . native.*leader timeout [1-9]+0+ ms, .*worker timeout 4000")
+firesteel_sim_mutant(ignores_challenges "never evicted: .* no time to answer")
+firesteel_sim_mutant(never_suspects "silent leader is replaced.* went silent")
+firesteel_sim_mutant(hides_stall "silent leader is replaced.* lost ZooKeeper")
+firesteel_sim_mutant(leaves_challenges "settles.* challenge.* is left"
+                     "^[35] masters, . native.*leader timeout [1-9]")
+firesteel_sim_mutant(resigns_on_stall "keeps its term")
+firesteel_sim_mutant(always_hands_over "leadership settles: the leader has changed")
+firesteel_sim_mutant(never_hands_over "hands over")

@@ -13,10 +13,19 @@ enum {
     DAY_MS = 24 * 60 * 60 * 1000
 };
 
+/* Around the time in which a silent leader is suspected and evicted. */
+static int64_t draw_brief_ms(struct world *world)
+{
+    int64_t timeout_ms = MAX(world->scenario.master_settings->leader_timeout_ms, 100);
+    return rng_between(&world->rng, timeout_ms / 2, 2 * timeout_ms);
+}
+
 /* Up to twice the worker timeout or the session timeout, and often far less. */
 static int64_t draw_duration_ms(struct world *world)
 {
     const struct settings *settings = world->scenario.master_settings;
+    if (settings->leader_timeout_ms > 0 && rng_one_in(&world->rng, 4))
+        return draw_brief_ms(world);
     int64_t timeout_ms =
         rng_one_in(&world->rng, 3) ? settings->worker_timeout_ms : settings->session_timeout_ms;
     return rng_one_in(&world->rng, 2) ? rng_magnitude(&world->rng, timeout_ms)
@@ -81,6 +90,17 @@ static void cut_some_paths(struct node *node)
     begin(node, DISRUPTION_CUT, draw_others(node));
 }
 
+static void cut_one_way(struct node *node)
+{
+    struct world *world = node->world;
+    machine_set others = draw_others(node) & ~node->machine->bit;
+    if (rng_one_in(&world->rng, 2))
+        begin(node, DISRUPTION_ONE_WAY, others);
+    else
+        disruption_begin(world, DISRUPTION_ONE_WAY, others, node->machine->bit,
+                         draw_duration_ms(world));
+}
+
 static void reject_some(struct node *node)
 {
     begin(node, DISRUPTION_REJECT, draw_others(node));
@@ -134,6 +154,22 @@ static void hold_order(struct node *client)
     hold_link_for(client, duration_ms);
     native_client_ask(client, workload_operator_order(world));
     play_out(world, rng_between(&world->rng, 0, 2 * duration_ms));
+}
+
+/* The same with a drain, which the operator undoes before its first copy arrives. */
+static void hold_drain(struct node *client)
+{
+    struct world *world = client->world;
+    const struct node *worker =
+        machines_draw_process(world, machines_with_role(world, HOSTS_NATIVE_WORKER));
+    if (!worker)
+        return;
+    int64_t duration_ms = rng_between(&world->rng, 0, world->scenario.tcp_timeout_ms);
+    hold_link_for(client, duration_ms);
+    for (int orders = 0; orders < 2 && client->alive; orders++) {
+        native_client_ask(client, workload_toggle_drain(world, ledger_worker(worker)));
+        play_out(world, duration_ms * 3 / 4);
+    }
 }
 
 /* A worker is cut off for longer than its timeout. Before the leader notices, it is told to drain
@@ -207,6 +243,22 @@ static void reject_other_masters(struct node *node)
     break_link(node);
 }
 
+static void cut_from_other_masters(struct node *node)
+{
+    begin(node, RNG_PICK(&node->world->rng, DISRUPTION_CUT, DISRUPTION_ONE_WAY),
+          machines_with_role(node->world, HOSTS_MASTER));
+}
+
+/* The leader wakes about when it is evicted. At times the other masters were paused with it. */
+static void freeze_briefly(struct node *node)
+{
+    struct world *world = node->world;
+    machine_set others = rng_one_in(&world->rng, 3) ? machines_with_role(world, HOSTS_MASTER) : 0;
+    disruption_begin(world, DISRUPTION_PAUSE, node->machine->bit | others, EVERY_MACHINE,
+                     draw_brief_ms(world));
+    play_out(world, draw_brief_ms(world));
+}
+
 static void stall_zookeeper(struct node *node)
 {
     freeze(&node->world->zookeeper->node);
@@ -243,6 +295,8 @@ static const struct fault {
     {"crash of all masters", crash_all_masters, MASTER, 1},
     {"power loss", power_off, MASTER, 2},
     {"pause", freeze, MASTER, 3},
+    {"brief pause", freeze_briefly, MASTER, 3},
+    {"cut between masters", cut_from_other_masters, MASTER, 3},
     {"overload", overload, MASTER, 3},
     {"jump of the wall clock", move_wall_clock, MASTER, 1},
     {"broken ZooKeeper connection", break_connection, MASTER, 4},
@@ -254,6 +308,7 @@ static const struct fault {
     {"firewall between masters", reject_other_masters, MASTER_AND_PEERS, 2},
     {"partition", partition, MASTER_AND_PEERS, 2},
     {"cut of some paths", cut_some_paths, MASTER_AND_PEERS, 2},
+    {"one-way cut", cut_one_way, MASTER_AND_PEERS, 3},
     {"slow network", slow_down, MASTER_AND_PEERS, 2},
     {"broken link", break_link, MASTER_AND_PEERS, 3},
     {"held link", hold_link, MASTER_AND_PEERS, 3},
@@ -262,12 +317,14 @@ static const struct fault {
     {"power loss", power_off, PEER, 1},
     {"pause", freeze, PEER, 2},
     {"isolation", isolate, PEER, 1},
+    {"one-way cut", cut_one_way, PEER, 1},
     {"firewall", reject_some, PEER, 1},
     {"slow network", slow_down, PEER, 1},
     {"broken link", break_link, PEER, 3},
     {"held link", hold_link, PEER, 4},
     {"jump of the wall clock", move_wall_clock, PEER, 1},
     {"held order", hold_order, OPERATOR, 4},
+    {"held drain", hold_drain, OPERATOR, 3},
     {"loss of a worker", lose_worker, OPERATOR, 3},
 };
 

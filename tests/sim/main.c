@@ -16,6 +16,7 @@ struct options {
     gint64 failovers;
     gboolean keep_going;
     gboolean trace;
+    char *only;     /* NULL unless some seeds are skipped */
     char *expected; /* NULL unless a seed must fail */
 };
 
@@ -35,6 +36,8 @@ static bool parse_options(struct options *options, char **argv, GError **error)
          "Play on until there have been so many failovers", "N"},
         {"keep-going", 0, 0, G_OPTION_ARG_NONE, &options->keep_going,
          "Go on after a seed has failed", NULL},
+        {"only", 0, 0, G_OPTION_ARG_STRING, &options->only,
+         "Skip each seed unless the first line of its trace would match", "REGEX"},
         {"expect", 0, 0, G_OPTION_ARG_STRING, &options->expected,
          "Succeed only if a seed fails with a report that matches, and stop there", "REGEX"},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &options->trace,
@@ -60,8 +63,11 @@ static bool play_in_child(const struct options *options, struct progress *progre
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
-        while (!is_done(options, progress))
-            story_play(options->first_seed + progress->seeds++, &progress->stats, options->trace);
+        while (!is_done(options, progress)) {
+            uint64_t seed = options->first_seed + progress->seeds++;
+            if (!options->only || story_matches(seed, options->only))
+                story_play(seed, &progress->stats, options->trace);
+        }
         exit(EXIT_SUCCESS);
     }
     int status;
@@ -102,5 +108,6 @@ int main(int argc G_GNUC_UNUSED, char **argv)
             break;
     }
     summarize(progress, failures);
+    g_free(options.only);
     return (expected ? found : failures == 0) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -3,6 +3,7 @@
  * The linker sends every call of a function that is named in WRAP() to its wrapper here, except for
  * calls within that function's own file. The variable SIM_MUTANT names the one bug that is switched
  * on, and CMakeLists.txt says which check must catch it. */
+#include "cluster/heartbeats.h"
 #include "cluster/master.h"
 #include "cluster/persistence/load.h"
 #include "cluster/persistence/persistence_engine.h"
@@ -15,6 +16,8 @@
 #include "cluster/state/removal.h"
 #include "cluster/term.h"
 #include "ha/zookeeper/cache.h"
+#include "ha/zookeeper/challenge.h"
+#include "ha/zookeeper/engine.h"
 #include "ha/zookeeper/leader_election.h"
 
 #define WRAP(function)                                                 \
@@ -164,6 +167,78 @@ void wrap_peer_on_dial_opened(struct peer *peer)
         timer_cancel(&peer->timeout);
     else
         real_peer_on_dial_opened(peer);
+}
+
+WRAP(peer_send_master_changed);
+void wrap_peer_send_master_changed(struct peer *peer)
+{
+    if (peer->kind != PEER_APP || !is_on("neglects_spark_drivers"))
+        real_peer_send_master_changed(peer);
+}
+
+/* ---- Silent leaders ---- */
+
+WRAP(engine_on_request);
+void wrap_engine_on_request(struct engine *engine, int64_t now_ms,
+                            const struct store_request *request)
+{
+    struct store_request copy = *request;
+    if (request->kind == STORE_SUSPECT && request->suspicion.process_id != 0) {
+        bool refuses = request->suspicion.cause == SUSPECT_REFUSES;
+        if (is_on(refuses ? "evicts_for_a_refusal" : "evicts_without_witness"))
+            copy = (struct store_request){.kind = STORE_EVICT,
+                                          .process_id = request->suspicion.process_id};
+        if (!refuses && is_on("never_suspects"))
+            return;
+    }
+    real_engine_on_request(engine, now_ms, &copy);
+}
+
+WRAP(challenges_step);
+bool wrap_challenges_step(struct engine *engine)
+{
+    if (engine->role == ROLE_LEADING && is_on("ignores_challenges"))
+        return false;
+    return real_challenges_step(engine);
+}
+
+/* A master then overlooks the challenges of a suspect that is no longer a candidate. */
+WRAP(challenges_update);
+void wrap_challenges_update(struct challenges *challenges, char **names, size_t count)
+{
+    g_autoptr(GPtrArray) seen = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++) {
+        g_auto(GStrv) parts = g_strsplit(names[i], ".", 4);
+        bool is_seen = !is_on("leaves_challenges") || g_strv_length(parts) < 4;
+        for (size_t j = 0; j < count && !is_seen; j++)
+            is_seen = g_ascii_strtoull(names[j], NULL, 16) == g_ascii_strtoull(parts[2], NULL, 16);
+        if (is_seen)
+            g_ptr_array_add(seen, names[i]);
+    }
+    real_challenges_update(challenges, (char **)seen->pdata, seen->len);
+}
+
+WRAP(master_on_store);
+void wrap_master_on_store(struct master *master, struct instant now,
+                          const struct store_event *event)
+{
+    if (event->kind != STORE_STALLED || !is_on("hides_stall"))
+        real_master_on_store(master, now, event);
+}
+
+WRAP(engine_on_time);
+void wrap_engine_on_time(struct engine *engine, int64_t now_ms)
+{
+    real_engine_on_time(engine, now_ms);
+    if (engine->stalled && is_on("resigns_on_stall"))
+        real_engine_on_request(engine, now_ms, &(struct store_request){.kind = STORE_STEP_DOWN});
+}
+
+WRAP(hand_over_if_cut_off);
+void wrap_hand_over_if_cut_off(struct heartbeats *all, unsigned workers_heard)
+{
+    if (!is_on("never_hands_over"))
+        real_hand_over_if_cut_off(all, is_on("always_hands_over") ? UINT_MAX : workers_heard);
 }
 
 /* ---- Time and scheduling ---- */

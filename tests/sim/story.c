@@ -1,6 +1,7 @@
 #include "story.h"
 
 #include "actors/master_host.h"
+#include "drills.h"
 #include "faults.h"
 #include "invariants/settled.h"
 #include "machines.h"
@@ -95,12 +96,13 @@ static void keep_a_master_away(struct world *world)
         alarm_cancel(&machine->start_next);
 }
 
-/* It must be settled twice in a row, in case some message was still on its way the first time. */
+/* It must be settled twice in a row and in one term, in case some message was still on its way the
+ * first time. */
 static void settle(struct world *world)
 {
     int64_t timeout_ms = world->scenario.master_settings->worker_timeout_ms;
     int64_t deadline_ms = world_now_ms(world) + 10 * timeout_ms + 3 * MINUTE_MS;
-    bool was_settled = false;
+    const struct term *settled_in = NULL;
     for (int64_t pause_ms = 200;; pause_ms = MIN(pause_ms * 3 / 2, MINUTE_MS / 4)) {
         world_run(world, pause_ms, UINT_MAX);
         g_autoptr(GError) error = NULL;
@@ -108,12 +110,13 @@ static void settle(struct world *world)
         g_autoptr(Fs__MasterStateResponse) snapshot =
             term && term->leader->alive ? master_host_snapshot(term->leader) : NULL;
         bool settled = world_is_settled(world, snapshot, &error);
-        if (settled && was_settled)
+        if (settled && settled_in == term)
             return;
-        was_settled = settled;
+        settled_in = settled ? term : NULL;
         TRACE(world, "%s", settled ? "settled" : error->message);
-        REQUIRE(world, settled || world_now_ms(world) < deadline_ms, "all settles in the end", "%s",
-                error->message);
+        REQUIRE(world, world_now_ms(world) < deadline_ms + (settled ? MINUTE_MS : 0),
+                "all settles in the end", "%s",
+                settled ? "the leader keeps changing" : error->message);
     }
 }
 
@@ -126,6 +129,10 @@ static void stop_faults(struct world *world)
     disruptions_end(world);
     keep_a_master_away(world);
     settle(world);
+    if (drill_play(world)) {
+        disruptions_end(world);
+        settle(world);
+    }
 
     /* A leader's timeouts stand still while a commit hangs, which it mostly does if the leader is
      * overloaded among other faults. So overload it once more, now that it has nothing to store. */
@@ -134,6 +141,15 @@ static void stop_faults(struct world *world)
         world_run(world, 3 * world->scenario.master_settings->worker_timeout_ms, UINT_MAX);
         settle(world);
     }
+}
+
+bool story_matches(uint64_t seed, const char *regex)
+{
+    struct world world;
+    world_init(&world, seed, &(struct stats){0}, false);
+    g_autofree char *scenario = scenario_describe(&world.scenario);
+    world_clear(&world);
+    return g_regex_match_simple(regex, scenario, 0, 0);
 }
 
 void story_play(uint64_t seed, struct stats *stats, bool traced)

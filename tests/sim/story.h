@@ -6,3 +6,6 @@
 
 /* Adds to @stats. Does not return if a promise is broken. */
 void story_play(uint64_t seed, struct stats *stats, bool traced);
+
+/* Whether @regex matches the seed's scenario, as the first line of its trace describes it. */
+bool story_matches(uint64_t seed, const char *regex);

@@ -10,6 +10,7 @@
 
 struct master_host {
     struct node node;
+    struct settings settings; /* a shallow copy of the scenario's */
     struct master_identity identity;
     struct master_glue glue;
     struct alarm exit;
@@ -170,14 +171,19 @@ void master_host_start(struct machine *machine)
         .url = world_keep(world, g_strconcat("spark://", address, NULL), g_free),
         .web_ui_url = "",
     };
+    host->settings = *world->scenario.master_settings;
+    if (world->scenario.has_master_without_pings && machine == world->machines->pdata[0])
+        host->settings.leader_timeout_ms = 0;
+    ledger_add_master(&host->node, host->identity.process_id, host->settings.leader_timeout_ms);
     host->glue = (struct master_glue){.io = &io, .owner = host, .store = &host->zk_glue.interface};
-    host->glue.master = master_new(world->scenario.master_settings, &host->identity,
-                                   &host->glue.effects, world->scenario.records_per_step);
+    host->glue.master = master_new(&host->settings, &host->identity, &host->glue.effects,
+                                   world->scenario.records_per_step);
     struct engine_config config = {
         .dir = STORE_DIR,
         .self = PB(Candidate, .process_id = host->identity.process_id, .address = address),
         .batch_size = world->scenario.batch_size,
         .cache_from = world->scenario.cache_from,
+        .leader_timeout_ms = host->settings.leader_timeout_ms,
         .observer = master_glue_store_observer(&host->glue),
     };
     zk_glue_init(&host->zk_glue, &zk_io, host, &config);

@@ -21,6 +21,7 @@ void ledger_begin(struct world *world)
         .submissions = world_array(world),
         .entries = world_array(world),
         .workers = world_array(world),
+        .masters = world_array(world),
         .terms = world_array(world),
         .open_orders = world_array(world),
         .sequences = new_table(world, NULL, NULL),
@@ -82,6 +83,13 @@ struct worker_facts *ledger_add_worker(struct node *node, const Fs__WorkerDescri
         worker->decommission_asked |= decommissions(request, worker);
     g_ptr_array_add(world->ledger->workers, worker);
     return worker;
+}
+
+void ledger_add_master(struct node *node, uint64_t process_id, int64_t leader_timeout_ms)
+{
+    struct master_facts *master = WORLD_NEW(node->world, struct master_facts);
+    *master = (struct master_facts){node, process_id, .leader_timeout_ms = leader_timeout_ms};
+    g_ptr_array_add(node->world->ledger->masters, master);
 }
 
 struct entry *ledger_add_entry(struct submission *submission, const char *id)
@@ -179,7 +187,9 @@ void note_message(const struct node *sender, const struct node *receiver, GBytes
         receiver != term->leader)
         return;
     g_autoptr(Fs__Message) message = PB_UNPACK(Message, packed, NULL);
-    if (!is_stock && message->body_case == FS__MESSAGE__BODY_HEARTBEAT)
+    /* [Silent peers]: a worker that has yet to register with this leader is still reconnecting. */
+    if (!is_stock && message->body_case == FS__MESSAGE__BODY_HEARTBEAT &&
+        ledger_worker(sender)->registered_epoch == term->epoch)
         note_heartbeat(ledger_worker(sender));
     if (is_stock && message->body_case == FS__MESSAGE__BODY_EXECUTOR_STATE_CHANGED)
         note_report(sender, message->executor_state_changed->id,
@@ -217,6 +227,15 @@ struct worker_facts *ledger_worker(const struct node *node)
     FOR_EACH_VALUE (struct worker_facts, worker, node->world->ledger->workers) {
         if (worker->node == node)
             return worker;
+    }
+    return NULL;
+}
+
+struct master_facts *ledger_master(const struct node *node)
+{
+    FOR_EACH_VALUE (struct master_facts, master, node->world->ledger->masters) {
+        if (master->node == node)
+            return master;
     }
     return NULL;
 }

@@ -94,6 +94,19 @@ struct worker_facts {
     uint64_t drain_epoch; /* in which the last drain was asked for */
 };
 
+struct challenge {
+    int64_t posted_ms;
+    int64_t suspect_busy_ms; /* node_busy_ms() of the suspect at that time */
+};
+
+/* One master process. */
+struct master_facts {
+    struct node *node;
+    uint64_t process_id;
+    int64_t leader_timeout_ms;  /* as configured */
+    struct challenge challenge; /* the last that it has posted; all zeros if none */
+};
+
 /* A request that a client has made. */
 struct request {
     uint64_t id;
@@ -118,14 +131,16 @@ struct term {
 struct ledger {
     GHashTable *submissions_by_name;
     GHashTable *entries_by_id;
-    GPtrArray *submissions; /* these four oldest first */
+    GPtrArray *submissions; /* these five oldest first */
     GPtrArray *entries;
     GPtrArray *workers;
+    GPtrArray *masters;
     GPtrArray *terms;
     GHashTable *sequences;  /* each that an app or a driver was stored with */
     GPtrArray *last_commit; /* the ops of the last multi that a leader had applied */
     unsigned elections;
-    GPtrArray *open_orders; /* of struct request: those of operators that have no answer yet */
+    GPtrArray *open_orders;    /* of struct request: those of operators that have no answer yet */
+    bool keeps_native_workers; /* for now, nothing excuses giving one up */
 };
 
 void ledger_begin(struct world *world);
@@ -137,6 +152,7 @@ struct submission *ledger_add_app(struct node *client,
 struct submission *ledger_add_driver(struct node *client, const Fs__DriverDescription *description);
 struct worker_facts *ledger_add_worker(struct node *node, const Fs__WorkerDescription *description);
 
+void ledger_add_master(struct node *node, uint64_t process_id, int64_t leader_timeout_ms);
 struct entry *ledger_add_entry(struct submission *submission, const char *id);
 void ledger_add_term(struct node *leader, uint64_t epoch);
 
@@ -156,6 +172,7 @@ bool worker_was_silent(const struct worker_facts *worker, uint64_t epoch);
 struct submission *ledger_submission(const struct world *world, const char *name);
 struct entry *ledger_entry(const struct world *world, const char *id);
 struct worker_facts *ledger_worker(const struct node *node);
+struct master_facts *ledger_master(const struct node *node);
 const struct term *ledger_term(const struct world *world);
 
 /* Adds the run if it is new. */

@@ -14,7 +14,14 @@
 #define YOUNG_FAILURES "only executors that fail young count against an app"
 #define TRUTH "leaders tell the truth"
 #define FOREIGN_RECORDS_STAY "a record that cannot be read stays as it is"
+#define NO_NEEDLESS_EVICTION "a master that answers promptly is never evicted"
+#define SILENT_LEADER_REPLACED "a silent leader is replaced in time"
+#define KEEPS_TERM "a leader keeps its term when the fault is not its own"
+#define HANDS_OVER "a leader that has lost most workers hands over, and none is given up"
+#define LEADERSHIP_SETTLES "leadership settles"
 
+#define ELECTION STORE_ROOT "/election"
+#define CHALLENGE_PREFIX "challenge."
 #define FOREIGN_ID "foreign"
 #define STOCK_ID_PREFIX "stock-worker-"
 
@@ -24,6 +31,10 @@ void check_multi(struct world *world, struct node *writer, GPtrArray *ops);
 
 /* @snapshot is the state of the latest leader. */
 void check_snapshot(struct world *world, const Fs__MasterStateResponse *snapshot);
+
+/* ---- evictions.c ---- */
+
+void check_election_ops(const struct node *writer, GPtrArray *ops);
 
 /* ---- workers.c ---- */
 

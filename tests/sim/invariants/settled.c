@@ -139,6 +139,18 @@ static GPtrArray *list_folder(const struct world *world, const char *name)
     return znodes_find(&world->zookeeper->znodes, path)->children;
 }
 
+const char *oldest_challenge(const struct world *world)
+{
+    const char *oldest = NULL;
+    GPtrArray *children = list_folder(world, "election");
+    FOR_EACH_VALUE (struct znode, znode, children) {
+        if (g_str_has_prefix(znode->name, CHALLENGE_PREFIX) &&
+            (!oldest || strcmp(strrchr(znode->name, '-'), strrchr(oldest, '-')) < 0))
+            oldest = znode->name;
+    }
+    return oldest;
+}
+
 static bool store_has_no_garbage(const struct world *world, const Fs__MasterStateResponse *snapshot,
                                  unsigned masters, GError **error)
 {
@@ -159,6 +171,8 @@ static bool store_has_no_garbage(const struct world *world, const Fs__MasterStat
         records[FOLDER_WORKERS] != workers ||
         records[FOLDER_HISTORY] != snapshot->n_completed_apps + snapshot->n_completed_drivers)
         return fail_with(error, "the store and the leader do not hold the same records");
+    if (oldest_challenge(world))
+        return fail_with(error, "%s is left", oldest_challenge(world));
     unsigned places = list_folder(world, "election")->len;
     return places == masters ||
            fail_with(error, "%u masters have %u election nodes", masters, places);

@@ -7,3 +7,6 @@
  * follows the leader and has its answers, and the store holds all of that and no more. @snapshot is
  * the leader's state, or NULL if the last leader is dead. */
 bool world_is_settled(struct world *world, const Fs__MasterStateResponse *snapshot, GError **error);
+
+/* The name of the oldest challenge node, or NULL. It lasts until the next step. */
+const char *oldest_challenge(const struct world *world);

@@ -270,6 +270,7 @@ static void on_commit(struct world *world, const struct node *writer, GPtrArray 
 
 void check_multi(struct world *world, struct node *writer, GPtrArray *ops)
 {
+    check_election_ops(writer, ops);
     bool is_commit = false;
     FOR_EACH_VALUE (struct zk_op, op, ops) {
         if (is_commit) {

@@ -31,6 +31,8 @@ static void check_flags(const struct worker_facts *worker, bool drained, bool de
 static void check_given_up(const struct worker_facts *worker)
 {
     const struct world *world = worker->node->world;
+    REQUIRE(world, !world->ledger->keeps_native_workers || worker->node->class->is_spark,
+            HANDS_OVER, "%s is given up", worker->description->id);
     REQUIRE(world, may_be_given_up(worker->node, ledger_term(world)->epoch), NOTHING_ENDED,
             "%s is given up without cause", worker->description->id);
 }

@@ -31,10 +31,12 @@ static void apply_to(struct machine *machine)
 {
     machine_set parted[DISRUPTION_ONE_LINK + 1] = {0};
     FOR_EACH_VALUE (struct disruption, disruption, machine->world->disruptions) {
-        if (alarm_is_set(&disruption->end))
+        if (alarm_is_set(&disruption->end) &&
+            (disruption->kind != DISRUPTION_ONE_WAY || machine->bit & disruption->side))
             parted[disruption->kind] |= other_side_of(disruption, machine);
     }
-    machine->cut_from = parted[DISRUPTION_CUT] | parted[DISRUPTION_REJECT];
+    machine->cut_from =
+        parted[DISRUPTION_CUT] | parted[DISRUPTION_ONE_WAY] | parted[DISRUPTION_REJECT];
     machine->rejected_by = parted[DISRUPTION_REJECT];
     machine->slow_to = parted[DISRUPTION_SLOW];
     if (machine_process(machine))
@@ -59,8 +61,8 @@ static void list_machines(GString *text, const struct world *world, machine_set 
 
 static void trace_disruption(const struct disruption *disruption, const char *verb)
 {
-    static const char *const names[] = {"cut", "rejecting firewall", "slow network", "pause",
-                                        "fault on one link"};
+    static const char *const names[] = {"cut",          "one-way cut", "rejecting firewall",
+                                        "slow network", "pause",       "fault on one link"};
     if (!disruption->world->traced)
         return;
     g_autoptr(GString) sides = g_string_new(NULL);

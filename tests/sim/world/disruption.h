@@ -6,7 +6,8 @@
 
 enum disruption_kind {
     DISRUPTION_CUT,
-    DISRUPTION_REJECT, /* a cut whose firewall refuses dials, as if nothing listened */
+    DISRUPTION_ONE_WAY, /* a cut that drops only what the first side sends */
+    DISRUPTION_REJECT,  /* a cut whose firewall refuses dials, as if nothing listened */
     DISRUPTION_SLOW,
     DISRUPTION_PAUSE,    /* of the processes on one side */
     DISRUPTION_ONE_LINK, /* a broken or held link: network.c does it, and this only records it */

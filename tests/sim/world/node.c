@@ -24,6 +24,7 @@ void node_start(struct node *node, const struct node_class *class, struct machin
         .started_ms = world_now_ms(world),
         .steady_offset_ms = rng_between(&world->rng, 1, INT32_MAX),
         .wake = world_alarm(world, node, wake, node),
+        .in_touch_since_ms = NEVER,
         .answered_dial_ms = NEVER,
         .sockets = world_array(world),
     };
@@ -54,8 +55,16 @@ void node_finish_step(struct node *node)
     bool overloaded = world_now_ms(world) < node->overloaded_until_ms;
     int64_t longest_ms = overloaded ? world->scenario.master_settings->worker_timeout_ms / 4
                                     : world->scenario.step_ms;
-    if (longest_ms > 0)
-        node->busy_until_ms = world_now_ms(world) + rng_between(&world->rng, 0, longest_ms);
+    if (longest_ms == 0)
+        return;
+    int64_t step_ms = rng_between(&world->rng, 0, longest_ms);
+    node->busy_until_ms = world_now_ms(world) + step_ms;
+    node->busy_total_ms += step_ms;
+}
+
+int64_t node_busy_ms(const struct node *node)
+{
+    return node->busy_total_ms - MAX(node->busy_until_ms - world_now_ms(node->world), 0);
 }
 
 struct instant node_now(const struct node *node)

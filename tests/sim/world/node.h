@@ -29,7 +29,9 @@ struct node {
     struct alarm wake;
 
     int64_t busy_until_ms; /* when its last step ends */
+    int64_t busy_total_ms; /* what all its steps will have taken by then */
     int64_t overloaded_until_ms;
+    int64_t in_touch_since_ms; /* when it last connected to ZooKeeper; NEVER while it is not */
 
     int64_t answered_dial_ms; /* when it first said something on a link that it had accepted */
     GPtrArray *sockets;       /* those that are open */
@@ -44,6 +46,9 @@ void node_end(struct node *node, const char *how);
 
 /* Draws how long the step just taken keeps @node busy. Only masters' steps take time. */
 void node_finish_step(struct node *node);
+
+/* How long its steps have taken so far. */
+int64_t node_busy_ms(const struct node *node);
 
 struct instant node_now(const struct node *node);
 

@@ -1,8 +1,13 @@
 #include "world/pipe.h"
 
-bool path_is_open(const struct machine *from, const struct machine *to)
+static bool packets_pass(const struct machine *from, const struct machine *to)
 {
     return !from->powered_off && !to->powered_off && !(from->cut_from & to->bit);
+}
+
+bool path_is_open(const struct machine *from, const struct machine *to)
+{
+    return packets_pass(from, to) && packets_pass(to, from);
 }
 
 int64_t path_latency_ms(const struct machine *from, const struct machine *to)
@@ -23,7 +28,7 @@ static void arrive(void *owner)
 {
     struct pipe *pipe = owner;
     struct rng *rng = &pipe->to->world->rng;
-    if (!path_is_open(pipe->from, pipe->to->machine)) {
+    if (!packets_pass(pipe->from, pipe->to->machine)) {
         pipe->stalled = true;
         alarm_park(&pipe->arrival);
         return;

@@ -27,5 +27,6 @@ void pipe_push(struct pipe *pipe, void *item);
 /* Loses all but the first @count items. */
 void pipe_truncate(struct pipe *pipe, unsigned count);
 
+/* Whether packets pass both ways, as a dial, a keepalive or a session needs. */
 bool path_is_open(const struct machine *from, const struct machine *to);
 int64_t path_latency_ms(const struct machine *from, const struct machine *to);

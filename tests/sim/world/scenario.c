@@ -24,6 +24,21 @@ static void draw_policies(struct settings *settings, struct rng *rng)
         settings->max_drivers = rng_between(rng, 1, 2);
 }
 
+/* Pings make each simulated second several times dearer, so most stories have none. */
+static void draw_leader_timeout(struct scenario *scenario, struct rng *rng)
+{
+    struct settings *master = scenario->master_settings;
+    int64_t default_ms = master->leader_timeout_ms;
+    master->leader_timeout_ms = 0;
+    if (!rng_one_in(rng, master->worker_timeout_ms < 60000 ? 3 : 12))
+        return;
+    master->leader_timeout_ms = RNG_PICK(rng, default_ms, default_ms, default_ms, 200, 1500);
+    scenario->has_master_without_pings = rng_one_in(rng, 6);
+    /* With a short session, the leader timeout would seldom be the first to end. */
+    if (rng_one_in(rng, 2))
+        master->session_timeout_ms = MAX(master->session_timeout_ms, 6000);
+}
+
 static char *list_masters(unsigned count)
 {
     GString *url = g_string_new("spark://");
@@ -66,6 +81,7 @@ void scenario_draw(struct scenario *scenario, struct rng *rng)
         master->worker_timeout_ms = master->recovery_timeout_ms = 4000;
         master->session_timeout_ms = 30000;
     }
+    draw_leader_timeout(scenario, rng);
     /* With the shortest timeout, minutes of heartbeats would take too long to simulate. */
     scenario->has_long_lives = master->worker_timeout_ms > 4000 && rng_one_in(rng, 6);
     master->retained_apps = master->retained_drivers =
@@ -91,10 +107,14 @@ char *scenario_describe(const struct scenario *scenario)
 {
     const struct settings *master = scenario->master_settings;
     return g_strdup_printf(
-        "session timeout %" PRId64 " ms, worker timeout %" PRId64 " ms, latency %" PRId64
+        "%u masters, %u native workers, %u stock workers, %u Spark drivers, leader timeout %" PRId64
+        " ms%s, session timeout %" PRId64 " ms, worker timeout %" PRId64 " ms, latency %" PRId64
         " ms, batches of %zu bytes, cache from %zu records, "
         "%u records a step, history of %" PRId64 ", steps of %" PRId64 " ms, %" PRId64 " retries",
-        master->session_timeout_ms, master->worker_timeout_ms, scenario->latency_ms,
-        scenario->batch_size, scenario->cache_from, scenario->records_per_step,
-        master->retained_apps, scenario->step_ms, master->max_executor_retries);
+        scenario->masters, scenario->native_workers, scenario->spark_workers,
+        scenario->spark_drivers, master->leader_timeout_ms,
+        scenario->has_master_without_pings ? " (0 on m1)" : "", master->session_timeout_ms,
+        master->worker_timeout_ms, scenario->latency_ms, scenario->batch_size, scenario->cache_from,
+        scenario->records_per_step, master->retained_apps, scenario->step_ms,
+        master->max_executor_retries);
 }

@@ -16,7 +16,8 @@ struct scenario {
 
     struct settings *master_settings;
     struct settings *worker_settings;
-    size_t batch_size; /* these two as in struct engine_config */
+    bool has_master_without_pings; /* the first master's leader timeout is 0 */
+    size_t batch_size;             /* these two as in struct engine_config */
     size_t cache_from;
     unsigned records_per_step; /* as for master_new() */
     int64_t load_step_ms;      /* how long each step of loading takes */

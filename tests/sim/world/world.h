@@ -38,7 +38,7 @@ struct machine {
     int64_t wall_offset_ms;
 
     /* The combined effect of the disruptions that are in force */
-    machine_set cut_from;
+    machine_set cut_from; /* those that its packets do not reach */
     machine_set rejected_by;
     machine_set slow_to;
 };

@@ -109,6 +109,7 @@ static void delay_write(struct zk_client *client, const struct zk_call *call)
 
 static void drop_connection(struct zk_client *client)
 {
+    client->node->in_touch_since_ms = NEVER;
     struct zk_call *call;
     while ((call = g_queue_pop_head(&client->requests.items))) {
         if (call->kind == CALL_MULTI && rng_one_in(&client->node->world->rng, 2))
@@ -190,6 +191,7 @@ static void try_to_connect(void *owner)
     TRACE(client->node->world, "connected to ZooKeeper");
     zk_session_attach(client->session, &client->connection);
     client->connected = true;
+    client->node->in_touch_since_ms = world_now_ms(client->node->world);
     alarm_cancel(&client->renewal);
     client->observer.on_session_event(client->node, SESSION_CONNECTED);
 }
