@@ -80,3 +80,5 @@ firesteel_sim_mutant(leaves_challenges "settles.* challenge.* is left"
 firesteel_sim_mutant(resigns_on_stall "keeps its term")
 firesteel_sim_mutant(always_hands_over "leadership settles: the leader has changed")
 firesteel_sim_mutant(never_hands_over "hands over")
+firesteel_sim_mutant(gives_up_restarting_worker "failover alone: .* is given up")
+firesteel_sim_mutant(forgets_a_job "no work is done twice|leaders tell the truth|no worker is overbooked")

@@ -137,6 +137,10 @@ static bool cut_leader_from_workers(struct world *world, int64_t timeout_ms)
     const struct scenario *scenario = &world->scenario;
     machine_set leader = ledger_term(world)->leader->machine->bit;
     machine_set lost = machines_with_role(world, HOSTS_NATIVE_WORKER);
+    FOR_EACH_VALUE (struct machine, machine, world->machines) {
+        if (machine->bit & lost && !machine_process(machine))
+            return false; /* nobody hears a worker that has yet to start again */
+    }
     unsigned kept = rng_between(rng, 0, scenario->native_workers / 4);
     for (unsigned i = 0; i < kept; i++)
         lost &= lost - 1;

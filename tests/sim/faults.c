@@ -2,6 +2,7 @@
 
 #include "actors/master_host.h"
 #include "actors/native_client.h"
+#include "actors/worker_host.h"
 #include "actors/workload.h"
 #include "machines.h"
 #include "world/disruption.h"
@@ -136,6 +137,11 @@ static void move_wall_clock(struct node *node)
     struct rng *rng = &node->world->rng;
     int64_t jump_ms = rng_magnitude(rng, DAY_MS);
     node->machine->wall_offset_ms += rng_one_in(rng, 2) ? jump_ms : -jump_ms;
+}
+
+static void restart_worker(struct node *node)
+{
+    worker_host_restart(node, draw_duration_ms(node->world));
 }
 
 /* ---- Faults that hit while an operator acts ---- */
@@ -279,6 +285,7 @@ enum victim {
     MASTER,           /* mostly the leader */
     MASTER_AND_PEERS, /* the same, but the fault can come between it and its peers */
     PEER,
+    NATIVE_WORKER,
     OPERATOR, /* a native client */
 };
 
@@ -323,6 +330,7 @@ static const struct fault {
     {"broken link", break_link, PEER, 3},
     {"held link", hold_link, PEER, 4},
     {"jump of the wall clock", move_wall_clock, PEER, 1},
+    {"restart", restart_worker, NATIVE_WORKER, 6},
     {"held order", hold_order, OPERATOR, 4},
     {"held drain", hold_drain, OPERATOR, 3},
     {"loss of a worker", lose_worker, OPERATOR, 3},
@@ -350,6 +358,8 @@ static struct node *draw_victim(struct world *world, enum victim victim)
     machine_set masters = machines_with_role(world, HOSTS_MASTER);
     if (victim == OPERATOR)
         return machines_draw_process(world, machines_with_role(world, HOSTS_NATIVE_CLIENT));
+    if (victim == NATIVE_WORKER)
+        return machines_draw_process(world, machines_with_role(world, HOSTS_NATIVE_WORKER));
     if (victim == PEER)
         return machines_draw_process(world, ~(masters | zookeeper_machine(world)));
     const struct term *term = ledger_term(world);

@@ -3,6 +3,7 @@
  * The linker sends every call of a function that is named in WRAP() to its wrapper here, except for
  * calls within that function's own file. The variable SIM_MUTANT names the one bug that is switched
  * on, and CMakeLists.txt says which check must catch it. */
+#include "agent/agent.h"
 #include "cluster/heartbeats.h"
 #include "cluster/master.h"
 #include "cluster/persistence/load.h"
@@ -127,13 +128,6 @@ void wrap_executor_on_status(struct booking *booking, const Fs__ProcessStatus *s
 }
 
 /* ---- Lost peers ---- */
-
-WRAP(on_address_lost);
-void wrap_on_address_lost(struct peer *peer, const char *why)
-{
-    peer->dialable |= is_on("trusts_any_refusal");
-    real_on_address_lost(peer, why);
-}
 
 /* This is called when a worker is declared DEAD. */
 WRAP(peer_disconnect);
@@ -266,4 +260,24 @@ void wrap_booking_free(struct booking *booking)
         worker->free_memory_mb--;
     if (is_on("ignores_freed_room"))
         g_clear_pointer(&worker->new_offer, g_sequence_remove);
+}
+
+/* ---- Restarts of workers ---- */
+
+WRAP(on_dial_refused);
+void wrap_on_dial_refused(struct peer *peer)
+{
+    peer->dialable |= is_on("trusts_any_refusal");
+    if (is_on("gives_up_restarting_worker"))
+        on_address_lost(peer, "it no longer listens");
+    else
+        real_on_dial_refused(peer);
+}
+
+WRAP(agent_adopt);
+void wrap_agent_adopt(struct agent *agent, int64_t now_ms, const Fs__SavedAgent *saved)
+{
+    Fs__SavedAgent fewer = *saved;
+    fewer.n_jobs -= saved->n_jobs > 0 && is_on("forgets_a_job");
+    real_agent_adopt(agent, now_ms, &fewer);
 }

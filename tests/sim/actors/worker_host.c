@@ -7,6 +7,7 @@
 #include "agent/agent.h"
 #include "base/error.h"
 #include "world/network.h"
+#include "world/trace.h"
 
 struct worker_host {
     struct node node;
@@ -14,10 +15,30 @@ struct worker_host {
     struct agent *agent;
     struct agent_effects effects;
     GPtrArray *apps_with_files; /* of struct entry */
+
+    /* The model of the keeper */
+    Fs__SavedAgent *saved;
+    GQueue unread_reports; /* of Fs__Process */
+    struct alarm gap_ends;
 };
+
+static bool runner_has(const struct worker_host *host, const Fs__ProcessId *id)
+{
+    FOR_EACH (Fs__Process, report, &host->unread_reports) {
+        if (process_id_equal(report->id, id))
+            return true;
+    }
+    FOR_EACH_VALUE (struct run, run, host->processes.worker->runs) {
+        if (process_id_equal(run->process->id, id))
+            return true;
+    }
+    return false;
+}
 
 static void launch(struct worker_host *host, const struct action *action)
 {
+    if (runner_has(host, action->id))
+        return;
     g_autoptr(Fs__Message) order = PB_UNPACK(Message, action->order, NULL);
     processes_launch(&host->processes, order, false);
     struct entry *entry = ledger_entry(host->node.world, action->id->owner);
@@ -38,6 +59,11 @@ static void carry_out(struct worker_host *host)
             g_ptr_array_remove(host->apps_with_files,
                                ledger_entry(host->node.world, action->id->owner));
         action_free(action);
+    }
+    if (host->effects.unsaved && host->processes.worker->description->orphan_timeout_ms > 0) {
+        pb_free(host->saved);
+        host->saved = agent_save(host->agent);
+        host->effects.unsaved = false;
     }
     node_wake_at(&host->node, agent_deadline_ms(host->agent));
     if (agent_has_stopped(host->agent))
@@ -66,6 +92,12 @@ static void on_time(struct node *node)
 static void on_process(struct node *node, const Fs__ProcessId *id, const Fs__ProcessStatus *status)
 {
     struct worker_host *host = (struct worker_host *)node;
+    if (host->processes.worker->away) {
+        Fs__Process report =
+            *PB(Process, .id = (Fs__ProcessId *)id, .status = (Fs__ProcessStatus *)status);
+        g_queue_push_tail(&host->unread_reports, pb_copy(&report));
+        return;
+    }
     agent_on_process(host->agent, node_now(node).steady_ms, id, status);
     carry_out(host);
 }
@@ -91,8 +123,59 @@ static void on_end(struct node *node)
 {
     struct worker_host *host = (struct worker_host *)node;
     processes_clear(&host->processes);
-    agent_free(host->agent);
+    g_clear_pointer(&host->agent, agent_free);
+    g_queue_clear_full(&host->unread_reports, pb_free);
+    pb_free(host->saved);
 }
+
+/* ---- Restarts under running work ---- */
+
+static void adopt(void *owner)
+{
+    struct worker_host *host = owner;
+    struct node *node = &host->node;
+    struct worker_facts *worker = host->processes.worker;
+    TRACE(node->world, "adopts its work");
+    node->alive = true;
+    worker->away = false;
+    worker->description->adoptions++;
+    if (rng_one_in(&node->world->rng, 4))
+        worker->description->capacity->cores = rng_between(&node->world->rng, 2, 8);
+    host->agent =
+        agent_new(node->world->scenario.worker_settings, worker->description, &host->effects);
+    agent_adopt(host->agent, node_now(node).steady_ms, host->saved);
+    carry_out(host);
+    for (Fs__Process *report; (report = g_queue_pop_head(&host->unread_reports)); pb_free(report))
+        on_process(node, report->id, report->status);
+}
+
+static void on_orphan_timeout(void *owner)
+{
+    struct worker_host *host = owner;
+    host->processes.worker->away = false;
+    node_end(&host->node, "its keeper's time is up");
+}
+
+void worker_host_restart(struct node *node, int64_t gap_ms)
+{
+    struct worker_host *host = (struct worker_host *)node;
+    struct worker_facts *worker = host->processes.worker;
+    int64_t timeout_ms = worker->description->orphan_timeout_ms;
+    if (timeout_ms == 0 || worker->stopping) {
+        node_end(node, "SIGKILL");
+        return;
+    }
+    node->alive = false;
+    alarm_cancel(&node->wake);
+    network_close_all(node);
+    g_clear_pointer(&host->agent, agent_free);
+    ledger_note_restart(worker, gap_ms);
+    host->gap_ends =
+        world_alarm(node->world, node, gap_ms < timeout_ms ? adopt : on_orphan_timeout, host);
+    alarm_set_in(&host->gap_ends, MIN(gap_ms, timeout_ms));
+}
+
+/* ---- The node ---- */
 
 static bool is_settled(const struct node *node, const struct node *leader G_GNUC_UNUSED,
                        GError **error)
@@ -120,6 +203,9 @@ void worker_host_start(struct machine *machine)
         g_strdup_printf("worker-%" PRId64 "-%s-%u", node_now(&host->node).wall_ms / 1000 % 100000,
                         machine->name, host->node.port);
     processes_init(&host->processes, &host->node, id, on_process);
+    host->processes.worker->description->orphan_timeout_ms =
+        world->scenario.worker_settings->orphan_timeout_ms;
+    host->effects.unsaved = true;
     host->agent = agent_new(world->scenario.worker_settings, host->processes.worker->description,
                             &host->effects);
     carry_out(host);

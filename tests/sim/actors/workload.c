@@ -215,8 +215,10 @@ struct request *workload_toggle_drain(struct world *world, struct worker_facts *
 {
     if (!worker->stored || drain_is_open(worker))
         return NULL;
-    if (!worker->drain_promised)
+    if (!worker->drain_promised) {
         worker->drain_epoch = ledger_term(world)->epoch;
+        worker->restarted_since_drain = worker->returning;
+    }
     return give_order(
         world, worker,
         PB(RequestDrain, .worker_id = worker->description->id, .drained = !worker->drain_promised));

@@ -1,4 +1,5 @@
 /* Checks that a master which runs is evicted only for a reason that docs/guarantees.md names. */
+#include "actors/master_host.h"
 #include "invariants/promises.h"
 #include "world/disruption.h"
 #include "world/trace.h"
@@ -73,7 +74,9 @@ static bool may_skip_challenge(const struct master_facts *evictor,
 {
     const struct world *world = victim->node->world;
     const struct term *term = ledger_term(world);
-    bool is_known_to_lead = term && term->leader == victim->node &&
+    bool has_stepped_down = master_host_state(victim->node) == FS__MASTER_STATE__MASTER_STANDBY &&
+                            !master_host_is_loading(victim->node);
+    bool is_known_to_lead = term && term->leader == victim->node && !has_stepped_down &&
                             !has_lost_zookeeper_since(evictor->node, term->from_ms) &&
                             evictor->node->overloaded_until_ms < term->from_ms;
     if (!is_known_to_lead || evictor->leader_timeout_ms == 0 || victim->leader_timeout_ms == 0)

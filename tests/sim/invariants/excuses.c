@@ -15,7 +15,7 @@ bool may_seem_gone(const struct node *peer, uint64_t epoch)
 {
     /* [Running work] covers only workers and drivers that stay up. */
     const struct worker_facts *worker = ledger_worker(peer);
-    if (!peer->alive || (worker && worker->stopping))
+    if (worker ? worker->stopping || !(peer->alive || worker->away) : !peer->alive)
         return true;
     /* [A firewall can look like a death], but only at an address that has answered a dial. */
     FOR_EACH_VALUE (struct term, term, peer->world->ledger->terms) {
@@ -42,16 +42,26 @@ static int64_t longest_out_of_reach_ms(const struct node *peer, const struct ter
                                                                 : disrupted_ms;
 }
 
-/* [Silent peers] are given up after their timeout. */
+static int64_t longest_silence_ms(const struct worker_facts *worker)
+{
+    return MAX(worker->longest_silence_ms, world_now_ms(worker->node->world) - worker->heard_ms);
+}
+
+/* [Silent peers] are given up after their timeout. By [Worker restarts], one that has restarted is
+ * given up after its orphan timeout too. */
 static bool may_have_timed_out(const struct node *peer, uint64_t epoch)
 {
     const struct world *world = peer->world;
-    if (peer->machine->role == HOSTS_NATIVE_WORKER &&
-        !worker_was_silent(ledger_worker(peer), epoch))
+    const struct worker_facts *worker = ledger_worker(peer);
+    if (worker && worker->restarted &&
+        longest_silence_ms(worker) >= worker->description->orphan_timeout_ms)
+        return true;
+    if (peer->machine->role == HOSTS_NATIVE_WORKER && !worker_was_silent(worker, epoch))
         return false;
     /* Half of the silence must be the fault of the peer or of the network. The last heartbeat may
      * have been a quarter of the timeout old, and [Clocks] lets a leader's pause count as much. */
     int64_t enough_ms = world->scenario.master_settings->worker_timeout_ms / 2;
+    enough_ms -= worker ? worker->away_ms : 0;
     FOR_EACH_VALUE (struct term, term, world->ledger->terms) {
         if (term->epoch >= epoch && longest_out_of_reach_ms(peer, term) >= enough_ms)
             return true;
@@ -85,9 +95,12 @@ bool may_have_left_the_lists(const struct worker_facts *worker)
 {
     const struct world *world = worker->node->world;
     const struct settings *settings = world->scenario.master_settings;
-    int64_t silence_ms = MAX(worker->longest_silence_ms, world_now_ms(world) - worker->heard_ms);
+    int64_t timeout_ms = settings->worker_timeout_ms;
+    int64_t dead_after_ms =
+        worker->restarted ? MIN(timeout_ms, worker->description->orphan_timeout_ms) : timeout_ms;
     return may_have_timed_out(worker->node, 0) &&
-           silence_ms >= (1 + settings->dead_worker_persistence) * settings->worker_timeout_ms;
+           longest_silence_ms(worker) >=
+               dead_after_ms + settings->dead_worker_persistence * timeout_ms;
 }
 
 static bool masters_clocks_have_jumped(const struct world *world)

@@ -159,6 +159,12 @@ bool worker_was_silent(const struct worker_facts *worker, uint64_t epoch)
     return silent_epoch(worker) >= MAX(epoch, 1);
 }
 
+void ledger_note_restart(struct worker_facts *worker, int64_t gap_ms)
+{
+    worker->away = worker->returning = worker->restarted = worker->restarted_since_drain = true;
+    worker->away_ms += gap_ms;
+}
+
 static void note_heartbeat(struct worker_facts *worker)
 {
     const struct world *world = worker->node->world;
@@ -172,7 +178,11 @@ static void note_heartbeat(struct worker_facts *worker)
 static void note_report(const struct node *worker, const Fs__ProcessId *id,
                         const Fs__ProcessStatus *status)
 {
-    FOR_EACH_VALUE (struct run, run, ledger_entry(worker->world, id->owner)->runs) {
+    const struct entry *entry = ledger_entry(worker->world, id->owner);
+    /* [A stock worker keeps no report], and a supervised driver's is lost at a change of link. */
+    if (id->driver && entry->submission->driver->supervise && ledger_worker(worker)->changes_link)
+        return;
+    FOR_EACH_VALUE (struct run, run, entry->runs) {
         if (process_has_ended(status) && run->worker && run->worker->node == worker &&
             (id->driver || id->number == run->number))
             run->end_reported_in = ledger_term(worker->world);
@@ -197,6 +207,10 @@ void note_message(const struct node *sender, const struct node *receiver, GBytes
     if (is_stock && message->body_case == FS__MESSAGE__BODY_DRIVER_STATE_CHANGED)
         note_report(sender, message->driver_state_changed->id,
                     message->driver_state_changed->status);
+    if (is_stock && message->body_case == FS__MESSAGE__BODY_REGISTER_WORKER)
+        ledger_worker(sender)->changes_link = true;
+    if (is_stock && message->body_case == FS__MESSAGE__BODY_WORKER_LATEST_STATE)
+        ledger_worker(sender)->changes_link = false;
 }
 
 void ledger_add_term(struct node *leader, uint64_t epoch)

@@ -79,7 +79,15 @@ struct worker_facts {
     bool stored;       /* the record under its id is of this process */
     bool stored_alive; /* and does not say that it is DEAD */
     bool stopping;
+    bool changes_link;         /* a stock worker has registered again, and sent no list since */
     uint64_t registered_epoch; /* of the last RegisteredWorker that it got, if it is native */
+
+    /* Of its restarts under running work, through which it stays the same worker */
+    bool away;
+    bool returning; /* it is away, or has yet to register since */
+    bool restarted;
+    bool restarted_since_drain;
+    int64_t away_ms; /* in all */
 
     /* Of a native worker's heartbeats, as the leader of the time received them */
     int64_t heard_ms;
@@ -163,6 +171,7 @@ bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDesc
 /* Whether an order to drain or undrain the worker's id has no answer yet. */
 bool drain_is_open(const struct worker_facts *worker);
 
+void ledger_note_restart(struct worker_facts *worker, int64_t gap_ms);
 void note_message(const struct node *sender, const struct node *receiver, GBytes *packed);
 
 /* Whether a leader of @epoch or later has had no heartbeat of @worker for a whole timeout. */

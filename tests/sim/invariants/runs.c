@@ -125,6 +125,8 @@ void check_kill(const struct run *run)
                                            : run->kill_asked;
     /* [A stock worker obeys late launches], even of an executor that its app was told is lost. */
     bool stale = run->app_heard_end && run->worker->node->class->is_spark;
+    /* [Worker restarts] end a decommission, and with it the executors that were told of it. */
+    asked |= entry->submission->app && run->worker->decommission_asked && run->worker->restarted;
     REQUIRE(entry->submission->client->world,
             asked || stale || !entry->live || run_may_be_given_up(run), NOTHING_ENDED,
             "%s/%u is killed without cause", entry->id, run->number);

@@ -70,6 +70,8 @@ static bool snapshot_matches_processes(const struct world *world,
 {
     size_t workers = 0;
     FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers) {
+        if (worker->away)
+            return fail_with(error, "%s is restarting", worker->description->id);
         workers += worker->node->alive;
         if (worker->node->alive && !worker_matches(snapshot, worker, error))
             return false;

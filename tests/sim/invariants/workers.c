@@ -7,7 +7,7 @@
 /* [Drains] end with the worker's process. */
 static bool may_lose_drain(const struct worker_facts *worker)
 {
-    return may_seem_gone(worker->node, worker->drain_epoch);
+    return may_seem_gone(worker->node, worker->drain_epoch) || worker->restarted_since_drain;
 }
 
 static void check_flags(const struct worker_facts *worker, bool drained, bool decommissioned)
@@ -22,7 +22,7 @@ static void check_flags(const struct worker_facts *worker, bool drained, bool de
     }
     /* [A decommission can lapse] with a worker that is gone, or no longer listed. */
     REQUIRE(world,
-            decommissioned || !worker->decommission_epoch ||
+            decommissioned || !worker->decommission_epoch || worker->restarted ||
                 may_seem_gone(worker->node, worker->decommission_epoch) ||
                 may_have_left_the_lists(worker),
             NOTHING_LOST, "%s is no longer decommissioned", id);
@@ -47,6 +47,7 @@ void check_registered(struct worker_facts *worker, const Fs__Message *reply)
             reply->registered_worker->duplicate || !epoch || may_be_given_up(worker->node, epoch),
             NOTHING_ENDED, "%s is given up without cause, and is back", worker->description->id);
     worker->registered_epoch = reply->epoch->counter;
+    worker->returning = false;
 }
 
 /* @record is NULL if the store no longer has one of @worker. */
@@ -138,7 +139,9 @@ void check_worker_answer(const struct request *request, bool success)
         return;
     }
     /* [A decommission can lapse], and a worker that is DEAD cannot be decommissioned. */
-    REQUIRE(world, (success && worker->decommission_stored) || may_be_given_up(worker->node, 0),
+    REQUIRE(world,
+            (success && (worker->decommission_stored || worker->restarted)) ||
+                may_be_given_up(worker->node, 0),
             success ? STORE_THEN_TELL : NOTHING_LOST, "%s is not decommissioned",
             worker->description->id);
     if (worker->decommission_stored && !worker->decommission_epoch)

@@ -93,6 +93,7 @@ void scenario_draw(struct scenario *scenario, struct rng *rng)
 
     struct settings *worker = scenario->worker_settings;
     worker->worker_timeout_ms = master->worker_timeout_ms;
+    worker->orphan_timeout_ms = master->worker_timeout_ms * RNG_PICK(rng, 0, 0, 1, 2, 4) / 2;
     worker->decommission_enabled = true;
     worker->master_url = list_masters(scenario->masters);
 }
