@@ -209,7 +209,8 @@ void note_message(const struct node *sender, const struct node *receiver, GBytes
                     message->driver_state_changed->status);
     if (is_stock && message->body_case == FS__MESSAGE__BODY_REGISTER_WORKER)
         ledger_worker(sender)->changes_link = true;
-    if (is_stock && message->body_case == FS__MESSAGE__BODY_WORKER_LATEST_STATE)
+    if (message->body_case == FS__MESSAGE__BODY_WORKER_LATEST_STATE ||
+        message->body_case == FS__MESSAGE__BODY_WORKER_SCHEDULER_STATE_RESPONSE)
         ledger_worker(sender)->changes_link = false;
 }
 
