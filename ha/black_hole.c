@@ -76,7 +76,7 @@ struct persistence_engine *black_hole_open(struct loop *loop, const Fs__Candidat
 {
     struct black_hole *engine = g_new(struct black_hole, 1);
     *engine = (struct black_hole){
-        .interface = {submit, leave, black_hole_free},
+        .interface = {.submit = submit, .leave = leave, .free = black_hole_free},
         .observer = observer,
         .self = pb_copy(self),
         .timer = evtimer_new(loop_base(loop), on_timer, engine),

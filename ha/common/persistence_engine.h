@@ -20,5 +20,8 @@ struct persistence_engine {
     /* Steps down if we lead, and leaves the election. on_left follows, if the store answers. */
     void (*leave)(struct persistence_engine *self);
 
+    /* The settings have been updated in place. NULL if the engine need not know. */
+    void (*reload)(struct persistence_engine *self);
+
     void (*free)(struct persistence_engine *self);
 };

@@ -199,7 +199,7 @@ struct persistence_engine *embedded_open(struct loop *loop, const struct setting
     g_autofree char *folder = store_path(settings, NULL);
     struct embedded *self = g_new(struct embedded, 1);
     *self = (struct embedded){
-        .interface = {submit, leave, embedded_free},
+        .interface = {.submit = submit, .leave = leave, .free = embedded_free},
         .observer = observer,
         .database_path = store_path(settings, "store.db"),
         .election = lock_election_new(folder, candidate),

@@ -1,10 +1,32 @@
-/* acl.h - protects a store that was created without a secret: each znode gets an ACL that admits
- * only masters with our secret. Also logs the reason when the store's ACL denies us access. */
+/* acl.h - a master's credentials for ZooKeeper, and the ACL that admits only holders of its
+ * secrets.
+ *
+ * Any master with a secret closes a store that is open to all. Otherwise only the leader changes
+ * ACLs, to match its own secrets, so a standby with a wrong one cannot lock the others out. */
 #pragma once
 
-#include <stdbool.h>
 #include <zookeeper/zookeeper.h>
 
-/* Works in the background, and stops if the connection breaks. @root's ACL is set last, so the next
- * call sees that the work is unfinished and repeats it. Without @has_secret it changes nothing. */
-void zk_acl_restrict(zhandle_t *handle, const char *root, bool has_secret);
+#include "base/keyring.h"
+
+struct zk_acl;
+
+/* Borrows both arguments. */
+struct zk_acl *zk_acl_new(const char *root, const struct keyring *keyring);
+void zk_acl_free(struct zk_acl *acl);
+
+/* Presents our credentials on a new handle. */
+void zk_acl_log_in(const struct zk_acl *acl, zhandle_t *handle);
+
+/* Call this when the keyring may have changed. Returns whether it has. @handle may be NULL. */
+bool zk_acl_reload(struct zk_acl *acl, zhandle_t *handle);
+
+const struct ACL_vector *zk_acl_for_new_znodes(const struct zk_acl *acl);
+
+/* Reads the root's ACL, and logs the reason if it denies us access. If it is not as it should be,
+ * sets the ACL of every znode, in the background. That stops if the connection breaks. The root
+ * comes last, so the next check sees that the work is unfinished and repeats it. */
+void zk_acl_check(struct zk_acl *acl, zhandle_t *handle, bool leads);
+
+/* Abandons what zk_acl_check() has begun. */
+void zk_acl_stop(struct zk_acl *acl);

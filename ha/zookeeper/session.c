@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <zookeeper/zookeeper.h>
 
-#include "auth/secret.h"
 #include "base/address.h"
 #include "base/collections.h"
 #include "base/log.h"
@@ -61,14 +60,15 @@ struct zk_session {
     const struct settings *settings;
     int64_t timeout_ms; /* as we ask for it, and then as the server has granted it */
     char *root;
-    char *credentials; /* NULL without a secret */
+    struct zk_acl *acl;
+    bool leads;
 
     GPtrArray *servers;  /* of struct address */
     GPtrArray *resolved; /* "address:port", for the next handle */
     GPtrArray *lookups;  /* of struct server_lookup, in progress */
     zhandle_t *handle;
     bool connected;
-    bool acl_checked;      /* on this connection */
+    bool acl_checked;      /* on this connection, with these secrets and in this role */
     struct event *ready;   /* what the client waits for */
     struct event *renewal; /* starts a new session; set while we are not connected */
     unsigned in_flight;
@@ -156,6 +156,13 @@ static void check_state(struct zk_session *session)
         on_disconnected(session);
 }
 
+static void check_acl(struct zk_session *session)
+{
+    if (!session->acl_checked)
+        zk_acl_check(session->acl, session->handle, session->leads);
+    session->acl_checked = true;
+}
+
 static void on_reply(void *context, struct zk_call *call, const struct zk_reply *reply)
 {
     struct zk_session *session = context;
@@ -164,10 +171,8 @@ static void on_reply(void *context, struct zk_call *call, const struct zk_reply 
         session->cause = CAUSE_AUTHENTICATION_REQUIRED;
     bool answered = session->connected && reply->result != RESULT_UNKNOWN;
     /* The ACLs are checked after the first write, so that `store dump` never changes them. */
-    if (answered && call->kind == CALL_MULTI && !session->acl_checked) {
-        session->acl_checked = true;
-        zk_acl_restrict(session->handle, session->root, session->credentials != NULL);
-    }
+    if (answered && call->kind == CALL_MULTI)
+        check_acl(session);
     if (answered && (call->kind == CALL_MULTI ||
                      clock_now().steady_ms >= session->connected_ms + HEALTHY_AFTER_MS)) {
         if (session->failures >= BACK_OFF_AFTER)
@@ -286,9 +291,7 @@ static void open_handle(struct zk_session *session)
         zookeeper_init2(hosts, on_watch, (int)session->timeout_ms, NULL, session, 0, drop_log_line);
     if (!session->handle)
         return;
-    if (session->credentials)
-        zoo_add_auth(session->handle, "digest", session->credentials,
-                     (int)strlen(session->credentials), NULL, NULL);
+    zk_acl_log_in(session->acl, session->handle);
     zoo_set_servers_resolution_delay(session->handle, -1);
     wait_for_client(session);
 }
@@ -334,6 +337,7 @@ static void close_handle(struct zk_session *session)
     server_watch_stop(session->server_watch);
     event_del(session->ready);
     session->connected = false;
+    zk_acl_stop(session->acl);
     g_clear_pointer(&session->handle, zookeeper_close);
 }
 
@@ -364,8 +368,6 @@ static void renew(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, vo
 struct zk_session *zk_session_new(struct loop *loop, const struct settings *settings,
                                   struct zk_session_observer observer)
 {
-    g_autofree char *password =
-        settings->secret ? secret_zookeeper_password(settings->secret) : NULL;
     int64_t interval_ms =
         settings->leader_timeout_ms > 0
             ? MAX(settings->leader_timeout_ms / INTERVALS_PER_LEADER_TIMEOUT, MIN_INTERVAL_MS)
@@ -376,7 +378,6 @@ struct zk_session *zk_session_new(struct loop *loop, const struct settings *sett
         .observer = observer,
         .settings = settings,
         .root = g_strconcat(settings->zookeeper_dir, ZK_ROOT_SUFFIX, NULL),
-        .credentials = password ? g_strconcat(ZOOKEEPER_USER ":", password, NULL) : NULL,
         .servers = address_parse_list(settings->zookeeper_url, DEFAULT_PORT, NULL),
         .resolved = g_ptr_array_new_with_free_func(g_free),
         .lookups = g_ptr_array_new_with_free_func(g_free),
@@ -384,6 +385,7 @@ struct zk_session *zk_session_new(struct loop *loop, const struct settings *sett
         .renewal = evtimer_new(loop_base(loop), renew, session),
         .server_watch = server_watch_new(loop, interval_ms, leave_silent_server, session),
     };
+    session->acl = zk_acl_new(session->root, &settings->keyring);
     begin_session(session);
     return session;
 }
@@ -398,7 +400,7 @@ void zk_session_free(struct zk_session *session)
     g_ptr_array_unref(session->lookups);
     g_ptr_array_unref(session->resolved);
     g_ptr_array_unref(session->servers);
-    g_free(session->credentials);
+    zk_acl_free(session->acl);
     g_free(session->root);
     g_free(session);
 }
@@ -419,6 +421,30 @@ void zk_session_move(struct zk_session *session)
     alarm_in(session->renewal, 0);
 }
 
+void zk_session_set_leading(struct zk_session *session, bool leads)
+{
+    if (session->leads != leads) {
+        session->leads = leads;
+        session->acl_checked = false;
+        zk_acl_stop(session->acl);
+    }
+    if (leads && session->connected && !session->acl_checked) {
+        check_acl(session);
+        wait_for_client(session);
+    }
+}
+
+void zk_session_reload(struct zk_session *session)
+{
+    if (!zk_acl_reload(session->acl, session->handle))
+        return;
+    session->acl_checked = false;
+    if (!session->connected)
+        return;
+    check_acl(session);
+    wait_for_client(session);
+}
+
 void zk_session_call(struct zk_session *session, GQueue *calls)
 {
     if (g_queue_is_empty(calls))
@@ -426,9 +452,8 @@ void zk_session_call(struct zk_session *session, GQueue *calls)
     struct zk_call *call;
     while ((call = g_queue_pop_head(calls))) {
         session->in_flight++;
-        zk_request_send(session->handle,
-                        session->credentials ? &ZOO_CREATOR_ALL_ACL : &ZOO_OPEN_ACL_UNSAFE, call,
-                        on_reply, session);
+        zk_request_send(session->handle, zk_acl_for_new_znodes(session->acl), call, on_reply,
+                        session);
     }
     if (session->handle)
         wait_for_client(session);

@@ -4,7 +4,7 @@
  * A session that expires, or has no connection for a whole timeout, is replaced by a new one. If
  * the server keeps refusing or dropping us, we back off to four tries a second, and log the cause
  * once. If the server goes silent, the session moves to the next one (see server_watch.h).
- * With a secret, each znode that we create gets an ACL that admits only its holders. */
+ * With a secret, each znode that we create gets an ACL that admits only its holders (acl.h). */
 #pragma once
 
 #include "ha/zookeeper/call.h"
@@ -31,6 +31,12 @@ const char *zk_session_refusal(const struct zk_session *session);
 
 /* Replaces the session with one on a server drawn at random, which may be the same one. */
 void zk_session_move(struct zk_session *session);
+
+/* A leader keeps the store's ACLs in line with its secrets. This may be called at any step. */
+void zk_session_set_leading(struct zk_session *session, bool leads);
+
+/* The settings' secrets may have changed. The session stays. */
+void zk_session_reload(struct zk_session *session);
 
 /* Makes every call in @calls, and empties it. */
 void zk_session_call(struct zk_session *session, GQueue *calls);

@@ -32,7 +32,9 @@ static void wake_at(void *owner, int64_t steady_ms)
 
 static void call(void *owner, GQueue *calls)
 {
-    zk_session_call(((struct zookeeper *)owner)->session, calls);
+    const struct zookeeper *zookeeper = owner;
+    zk_session_call(zookeeper->session, calls);
+    zk_session_set_leading(zookeeper->session, zookeeper->glue.engine->role == ROLE_LEADING);
 }
 
 static void move_session(void *owner)
@@ -43,6 +45,11 @@ static void move_session(void *owner)
 static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *glue)
 {
     zk_glue_on_timer(glue);
+}
+
+static void zookeeper_reload(struct persistence_engine *self)
+{
+    zk_session_reload(((struct zookeeper *)self)->session);
 }
 
 static void zookeeper_free(struct persistence_engine *self)
@@ -69,6 +76,7 @@ struct persistence_engine *zk_engine_open(struct loop *loop, const struct settin
         .observer = observer,
     };
     zk_glue_init(glue, &io, zookeeper, &config);
+    glue->interface.reload = zookeeper_reload;
     glue->interface.free = zookeeper_free;
     zookeeper->timer = evtimer_new(loop_base(loop), on_timer, glue);
     loop_favour(zookeeper->timer);

@@ -4,6 +4,9 @@
 #include "base/agenda.h"
 #include "base/collections.h"
 
+#define SECRET_IDS(keyring) \
+    .secret_ids = (uint64_t *)(keyring)->ids, .n_secret_ids = (keyring)->count
+
 enum {
     WARN_AFTER_MS = 10 * 1000,
     WARN_AGAIN_MS = 60 * 1000,
@@ -35,6 +38,7 @@ struct job {
 
 struct agent {
     const Fs__WorkerDescription *self;
+    const struct keyring *keyring;
     struct agent_effects *effects;
     GPtrArray *masters;
     struct follower *follower;
@@ -245,10 +249,10 @@ static void register_with_master(void *owner)
     g_autofree char **app_ids = (char **)g_hash_table_get_keys_as_array(agent->app_ids, &app_count);
     timer_cancel(&agent->registration_retry);
     follower_send(agent->follower,
-                  PB(RegisterWorker, .description = (Fs__WorkerDescription *)agent->self,
-                     .serial = ++agent->serial, PB_ARRAY(processes, processes),
-                     .n_app_ids = app_count, .app_ids = app_ids, .stopping = agent->stopping,
-                     .decommissioned = agent->decommissioned),
+                  PB(RegisterWorker, SECRET_IDS(agent->keyring),
+                     .description = (Fs__WorkerDescription *)agent->self, .serial = ++agent->serial,
+                     PB_ARRAY(processes, processes), .n_app_ids = app_count, .app_ids = app_ids,
+                     .stopping = agent->stopping, .decommissioned = agent->decommissioned),
                   0);
 }
 
@@ -256,7 +260,8 @@ static void send_heartbeat(void *owner)
 {
     struct agent *agent = owner;
     follower_send_to_all(agent->follower, PB(Heartbeat, .worker_id = agent->self->id,
-                                             .interval_ms = (uint32_t)agent->heartbeat_ms));
+                                             .interval_ms = (uint32_t)agent->heartbeat_ms,
+                                             SECRET_IDS(agent->keyring)));
     run_after(agent, agent->heartbeat_ms, &agent->heartbeat, send_heartbeat, agent);
 }
 
@@ -439,6 +444,7 @@ struct agent *agent_new(const struct settings *settings, const Fs__WorkerDescrip
     struct agent *agent = g_new(struct agent, 1);
     *agent = (struct agent){
         .self = self,
+        .keyring = &settings->keyring,
         .effects = effects,
         .masters = address_parse_masters(settings->master_url, NULL),
         .serial = (uint64_t)self->adoptions << 32, /* above all of the process before us */

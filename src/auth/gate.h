@@ -1,10 +1,12 @@
 /* gate.h - a link's authentication and encryption. A gate sits between the socket and the frames,
- * and lets nothing through until the peer has proved that it holds the secret. It does no I/O. */
+ * and lets nothing through until the peer has proved that it holds a secret. It does no I/O. */
 #pragma once
 
 #include <event2/buffer.h>
 #include <glib.h>
 #include <stdbool.h>
+
+#include "base/keyring.h"
 
 enum gate_side {
     GATE_DIALLER,
@@ -13,6 +15,7 @@ enum gate_side {
 
 struct gate {
     bool open;
+    secret_id secret_id; /* which secret it has opened to */
     /* Set with an error that the peer was told of, if the link should stay open until the peer
      * closes it. The gate never opens after that, but receive() may still be called. */
     bool refusing;

@@ -1,4 +1,4 @@
-/* secret.h - what is derived from the cluster's one secret.
+/* secret.h - what is derived from a secret.
  * Each use has a key of its own, HMAC-SHA256(secret, label). Someone who learns one key, for
  * example by reading the token in an HTTP request, learns neither the secret nor the other keys. */
 #pragma once

@@ -9,7 +9,8 @@ enum {
 
 struct tls_keys;
 
-struct tls_keys *tls_keys_new(const char *secret);
+/* @keyring is borrowed, and may change at any time. It must never be empty. */
+struct tls_keys *tls_keys_new(const struct keyring *keyring);
 void tls_keys_free(struct tls_keys *keys);
 
 /* @keys must outlive the gate. */

@@ -57,3 +57,9 @@ static inline void queue_append(GQueue *queue, GList *node, void *item)
     *node = (GList){.data = item};
     g_queue_push_tail_link(queue, node);
 }
+
+/* For sorting an array of strings. */
+static inline int compare_longest_first(const void *a, const void *b)
+{
+    return COMPARE(strlen(*(char *const *)b), strlen(*(char *const *)a));
+}

@@ -27,6 +27,11 @@ void traffic_set_urgency(struct traffic *traffic, enum urgency urgency)
     ((struct link_effect *)g_queue_peek_tail(&traffic->effects))->urgency = urgency;
 }
 
+void traffic_set_secret(struct traffic *traffic, secret_id id)
+{
+    ((struct link_effect *)g_queue_peek_tail(&traffic->effects))->secret_id = id;
+}
+
 void traffic_send(struct traffic *traffic, link_id link, GBytes *message)
 {
     append(traffic, (struct link_effect){.kind = LINK_SEND, .link = link, .bytes = message});

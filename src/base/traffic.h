@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/keyring.h"
+
 typedef uint64_t link_id;
 #define NO_LINK ((link_id)0)
 
@@ -30,6 +32,7 @@ struct link_event {
     /* LINK_CLOSED: we gave a dial up for lack of descriptors, local ports or room for links. That
      * says nothing about the peer. */
     bool local_shortage;
+    secret_id secret_id; /* LINK_MESSAGE: the secret that the link was opened with, if any */
 };
 
 enum link_effect_kind {
@@ -51,6 +54,7 @@ struct link_effect {
     char *host;
     uint16_t port;
     enum urgency urgency;
+    secret_id secret_id; /* LINK_DIAL to a Spark peer: the secret to use, if not the main one */
 };
 
 /* A daemon's links, for its metrics. */
@@ -75,8 +79,9 @@ link_id traffic_dial(struct traffic *traffic, const char *host, uint16_t port,
                      GBytes *spark_reference);
 void traffic_send(struct traffic *traffic, link_id link, GBytes *message);
 
-/* Applies to the effect that was added last. */
+/* These apply to the effect that was added last. */
 void traffic_set_urgency(struct traffic *traffic, enum urgency urgency);
+void traffic_set_secret(struct traffic *traffic, secret_id id);
 
 /* Does nothing for NO_LINK. */
 void traffic_close(struct traffic *traffic, link_id link);

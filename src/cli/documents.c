@@ -200,6 +200,9 @@ json_t *status_document(const Fs__MasterStateResponse *leader, json_t *masters)
 {
     if (!leader)
         return OBJECT({"leader", json_null()}, {"masters", masters});
+    json_t *ids = json_array();
+    for (size_t i = 0; i < leader->n_ids_on_other_secret; i++)
+        json_array_append_new(ids, json_string(leader->ids_on_other_secret[i]));
     const Fs__StoreHealth *store = leader->store;
     const Fs__Totals *totals = leader->totals;
     return OBJECT(
@@ -219,7 +222,8 @@ json_t *status_document(const Fs__MasterStateResponse *leader, json_t *masters)
         {"drivers", json_integer(totals->drivers)},
         {"drivers_waiting", json_integer(totals->queued_drivers)},
         {"leader_timeout_ms", json_integer(leader->leader_timeout_ms)},
-        {"live_evictions", json_integer((json_int_t)leader->live_evictions)});
+        {"live_evictions", json_integer((json_int_t)leader->live_evictions)},
+        {"on_other_secret", json_integer(leader->on_other_secret)}, {"ids_on_other_secret", ids});
 }
 
 json_t *line_document(const Fs__ProcessId *id, const char *stream, const char *line, size_t length)

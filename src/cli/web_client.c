@@ -114,7 +114,8 @@ static void server_free(void *data)
 
 struct web_client *web_client_new(const struct firesteel *client)
 {
-    g_autofree char *token = client->secret ? secret_http_token(client->secret) : NULL;
+    const char *secret = client->keyring.secrets[0];
+    g_autofree char *token = secret ? secret_http_token(secret) : NULL;
     struct web_client *web = g_new(struct web_client, 1);
     *web = (struct web_client){
         .loop = client->loop,

@@ -89,8 +89,10 @@ static struct firesteel *client_new(const char *master_url, const struct fireste
         .loop = loop,
         .alarm = evtimer_new(loop_base(loop), on_alarm, client),
     };
-    client->protocols.keys = secret ? tls_keys_new(secret) : NULL;
-    client->secret = g_steal_pointer(&secret);
+    if (secret) {
+        keyring_add(&client->keyring, secret);
+        client->protocols.keys = tls_keys_new(&client->keyring);
+    }
     client->switchboard = client_switchboard(
         client, (struct switchboard_owner){.on_event = on_link, .context = client});
     client->session = session_new(client->masters, &client->traffic);
@@ -123,7 +125,7 @@ void firesteel_close(struct firesteel *client)
     g_queue_clear_full(&client->inbox, pb_free);
     g_ptr_array_unref(client->masters);
     g_free(client->user);
-    g_free(client->secret);
+    keyring_clear(&client->keyring);
     g_clear_error(&client->error);
     pb_free(client->message);
     g_free(client);

@@ -10,7 +10,7 @@
 struct firesteel {
     GPtrArray *masters;
     char *user;
-    char *secret; /* NULL if the cluster has none */
+    struct keyring keyring; /* its one secret, if the cluster has any */
     struct session *session;
     struct traffic traffic;
     struct operations *operations;

@@ -97,7 +97,7 @@ void master_free(struct master *master)
 
 static struct request request_on(struct master *master, link_id link, uint64_t id)
 {
-    return (struct request){master->cluster, &master->effects->traffic, link, id};
+    return (struct request){master->cluster, &master->effects->traffic, link, id, NO_SECRET};
 }
 
 /* Sends a message that answers no request, and does not wait for the store. */
@@ -177,20 +177,39 @@ static void on_closed(struct master *master, const struct link_event *event)
         on_disconnected(master->cluster, event);
 }
 
-static void on_message(struct master *master, int64_t now_ms, link_id link, GBytes *bytes)
+static void close_link(struct master *master, link_id link)
 {
+    traffic_close(&master->effects->traffic, link);
+    on_closed(master, &(struct link_event){.kind = LINK_CLOSED, .link = link});
+}
+
+/* A link outlives the secret that it was opened with only while a worker or an app is on it. */
+static bool is_revoked(const struct master *master, const struct link_event *event)
+{
+    return event->secret_id != NO_SECRET &&
+           !keyring_find(&master->settings->keyring, event->secret_id) &&
+           !master_needs_link(master, event->link);
+}
+
+static void on_message(struct master *master, int64_t now_ms, const struct link_event *event)
+{
+    link_id link = event->link;
+    if (is_revoked(master, event)) {
+        close_link(master, link);
+        return;
+    }
     g_autoptr(GError) error = NULL;
-    g_autoptr(Fs__Message) message = PB_UNPACK(Message, bytes, &error);
+    g_autoptr(Fs__Message) message = PB_UNPACK(Message, event->message, &error);
     if (!message) {
         if (throttle_allows(&master->malformed_frames, now_ms))
             g_warning("closing a link that sent a malformed frame: %s", error->message);
-        traffic_close(&master->effects->traffic, link);
-        on_closed(master, &(struct link_event){.kind = LINK_CLOSED, .link = link});
+        close_link(master, link);
         return;
     }
 
     struct connection *connection = find_or_add_connection(master, link);
     struct request request = request_on(master, link, message->request_id);
+    request.secret_id = event->secret_id;
     heartbeats_on_message(&master->heartbeats, &connection->heartbeats, link, message);
     if (message->body_case == FS__MESSAGE__BODY_HELLO)
         on_hello(master, connection, message->hello);
@@ -246,7 +265,7 @@ void master_on_link(struct master *master, struct instant now, const struct link
     begin_step(master, now);
     if (!leader_watch_on_link(master->leader_watch, event)) {
         if (event->kind == LINK_MESSAGE)
-            on_message(master, now.steady_ms, event->link, event->message);
+            on_message(master, now.steady_ms, event);
         else if (event->kind != LINK_OPENED)
             on_closed(master, event);
         else if (master->cluster)
@@ -365,14 +384,14 @@ Fs__MasterStateResponse *master_snapshot(const struct master *master,
                                          const Fs__RequestMasterState *request)
 {
     const char *mode = recovery_modes[master->settings->recovery_mode];
-    Fs__MasterStateResponse *snapshot =
-        pb_copy(PB(MasterStateResponse, .url = (char *)master->identity->url,
-                   .web_ui_url = (char *)master->identity->web_ui_url, .version = FIRESTEEL_VERSION,
-                   PB_ARRAY(line, master->candidates),
-                   .leader_timeout_ms = leader_watch_timeout_ms(master->leader_watch),
-                   .live_evictions = leader_watch_live_evictions(master->leader_watch),
-                   .store = PB(StoreHealth, .recovery_mode = (char *)mode,
-                               .connected = master->store_connected && !master->store_stalled)));
+    Fs__MasterStateResponse *snapshot = pb_copy(
+        PB(MasterStateResponse, .url = (char *)master->identity->url,
+           .web_ui_url = (char *)master->identity->web_ui_url, .version = FIRESTEEL_VERSION,
+           PB_ARRAY(line, master->candidates), .secret_id = master->settings->keyring.ids[0],
+           .leader_timeout_ms = leader_watch_timeout_ms(master->leader_watch),
+           .live_evictions = leader_watch_live_evictions(master->leader_watch),
+           .store = PB(StoreHealth, .recovery_mode = (char *)mode,
+                       .connected = master->store_connected && !master->store_stalled)));
     if (master->cluster)
         snapshot_fill(snapshot, master->cluster, request);
     return snapshot;

@@ -36,6 +36,8 @@ void master_glue_on_timer(struct master_glue *glue)
 
 void master_glue_on_reload(struct master_glue *glue)
 {
+    if (glue->store->reload)
+        glue->store->reload(glue->store);
     master_on_reload(glue->master, glue->io->begin_step(glue->owner, NULL));
     carry_out(glue);
 }

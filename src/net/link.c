@@ -68,9 +68,9 @@ static void report(struct link *link, enum link_event_kind kind, GBytes *message
 {
     const struct switchboard_owner *owner = &link->table->owner;
     if (!g_hash_table_contains(link->table->closing, &link->id))
-        owner->on_event(owner->context,
-                        &(struct link_event){kind, link->id, message, link->failure,
-                                             link->unresolved, link->local_shortage});
+        owner->on_event(owner->context, &(struct link_event){kind, link->id, message, link->failure,
+                                                             link->unresolved, link->local_shortage,
+                                                             stream_secret_id(link->stream)});
 }
 
 /* ---- Ending ---- */
@@ -242,11 +242,14 @@ static void send_native_refusal(struct link *link, const char *why)
 
 /* ---- Opening ---- */
 
-/* Gives the link its translator, and its gate if there is a secret. @reference is the endpoint
- * reference of a Spark peer that we dial, and otherwise NULL. */
-static bool set_protocol(struct link *link, bool spark, GBytes *reference, enum gate_side side,
+/* Gives the link its translator, and its gate if there is a secret. @dial is NULL for a link that
+ * we have accepted. */
+static bool set_protocol(struct link *link, bool spark, const struct link_effect *dial,
                          GError **error)
 {
+    enum gate_side side = dial ? GATE_DIALLER : GATE_ACCEPTOR;
+    GBytes *reference = dial ? dial->bytes : NULL;
+    secret_id id = dial ? dial->secret_id : NO_SECRET;
     const struct protocols *protocols = link->table->protocols;
     link->is_spark = spark;
     link->translator =
@@ -254,7 +257,7 @@ static bool set_protocol(struct link *link, bool spark, GBytes *reference, enum 
     if (!link->translator || !protocols->keys)
         return link->translator != NULL;
     return stream_set_gate(link->stream,
-                           spark ? protocols->spark_gate(protocols, side)
+                           spark ? protocols->spark_gate(protocols, side, id)
                                  : tls_gate_new(protocols->keys, side),
                            error);
 }
@@ -264,7 +267,7 @@ static bool detect_protocol(struct link *link, uint8_t first_byte, GError **erro
     const struct protocols *protocols = link->table->protocols;
     if (first_byte == SPARK_FIRST_BYTE ||
         first_byte == (protocols->keys ? TLS_FIRST_BYTE : NATIVE_MARK))
-        return set_protocol(link, first_byte == SPARK_FIRST_BYTE, NULL, GATE_ACCEPTOR, error);
+        return set_protocol(link, first_byte == SPARK_FIRST_BYTE, NULL, error);
     if (first_byte == TLS_FIRST_BYTE)
         return fail_with(error, "it speaks TLS, but spark.authenticate is false here");
     if (first_byte != NATIVE_MARK)
@@ -449,7 +452,7 @@ void link_dial(struct link_table *table, const struct link_effect *effect)
     }
     set_slot(link, SLOT_DIALLING);
     g_autoptr(GError) error = NULL;
-    set_protocol(link, effect->bytes, effect->bytes, GATE_DIALLER, &error);
+    set_protocol(link, effect->bytes, effect, &error);
     if (error)
         link_break(link, error->message);
     else

@@ -15,8 +15,8 @@ struct protocols {
     GBytes *(*spark_refusal)(GBytes *frame, const char *reason);
 
     /* For Spark's peers. @reference is NULL for one that dialled us. A gate is made only if there
-     * are keys. */
+     * are keys. A dialler's uses the secret of @id, or the main one for NO_SECRET. */
     struct translator *(*spark_translator)(const struct protocols *self, GBytes *reference,
                                            GError **error);
-    struct gate *(*spark_gate)(const struct protocols *self, enum gate_side side);
+    struct gate *(*spark_gate)(const struct protocols *self, enum gate_side side, secret_id id);
 };

@@ -152,6 +152,11 @@ bool stream_is_handshaking(const struct stream *stream)
     return stream->gate && !stream->gate->open;
 }
 
+secret_id stream_secret_id(const struct stream *stream)
+{
+    return stream->gate && stream->gate->open ? stream->gate->secret_id : NO_SECRET;
+}
+
 bool stream_is_refusing(const struct stream *stream)
 {
     return stream->gate && stream->gate->refusing;

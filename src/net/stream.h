@@ -38,6 +38,9 @@ bool stream_set_gate(struct stream *stream, struct gate *gate, GError **error);
 /* Whether it has a gate that has not opened. */
 bool stream_is_handshaking(const struct stream *stream);
 
+/* The secret that its gate has opened to, or NO_SECRET. */
+secret_id stream_secret_id(const struct stream *stream);
+
 /* Whether the gate's last failure was a refusal, after which the stream may be kept open. */
 bool stream_is_refusing(const struct stream *stream);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -11,6 +12,9 @@
 #include "runner/jar.h"
 #include "runner/jvm_command.h"
 #include "runner/process_builder.h"
+#include "settings/secrets.h"
+
+#define APP_SECRET_FILE ".secret" /* ShuffleService.java reads it */
 
 /* "2.13" if Spark's jars include scala-library-2.13.16.jar, or NULL. */
 static char *find_scala_version(const char *spark_home)
@@ -97,6 +101,31 @@ static bool write_resources_file(const struct process_builder *builder, GError *
                                     0666, error);
 }
 
+/* Tells the shuffle service which secret the executor's app has. The file lies in a scratch folder,
+ * so that it goes when the app ends, and the service finds it by a link in the app's work folder.
+ */
+static bool share_secret(const struct process_builder *builder,
+                         const struct launch_request *request, GError **error)
+{
+    const char *secret = g_environ_getenv(builder->environment, SECRET_VARIABLE);
+    if (!request->settings->shuffle_enabled || !request->settings->secret ||
+        !request->scratch_dirs[0])
+        return true;
+    g_autofree char *file = NULL;
+    for (char **dir = request->scratch_dirs; *dir && !file; dir++) {
+        file = g_build_filename(*dir, APP_SECRET_FILE, NULL);
+        if (!g_file_set_contents_full(file, secret, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
+                                      dir[1] ? NULL : error))
+            g_clear_pointer(&file, g_free);
+    }
+    if (!file)
+        return false;
+    g_autofree char *draft = g_build_filename(builder->folder, APP_SECRET_FILE, NULL);
+    g_autofree char *link = g_build_filename(builder->folder, "..", APP_SECRET_FILE, NULL);
+    return (symlink(file, draft) == 0 && rename(draft, link) == 0) ||
+           fail_with_errno(error, "cannot make the link %s", link);
+}
+
 static bool build_command_line(struct prepared_process *prepared,
                                const struct launch_request *request, GError **error)
 {
@@ -130,6 +159,7 @@ struct prepared_process *prepared_process_new(const struct launch_request *reque
     bool ready = create_working_directory(prepared, request->settings, error) &&
                  (!builder->jar || jar_fetch(request, builder->jar, prepared->stderr_log, error)) &&
                  (!builder->resources_file || write_resources_file(builder, error)) &&
+                 share_secret(builder, request, error) &&
                  build_command_line(prepared, request, error);
     return ready ? g_steal_pointer(&prepared) : NULL;
 }

@@ -258,13 +258,28 @@ static void set_cluster_variables(struct process_builder *builder, const struct 
         set_text(builder, "FIRESTEEL_MASTER", settings->master_url);
 }
 
+/* An executor of Spark's must have its driver's secret, which need not be our main one. */
+static bool choose_secret(const struct launch_request *request, const char **secret, GError **error)
+{
+    const Fs__Message *order = request->order;
+    secret_id id = order->body_case == FS__MESSAGE__BODY_LAUNCH_EXECUTOR
+                       ? order->launch_executor->secret_id
+                       : NO_SECRET;
+    const struct settings *settings = request->settings;
+    *secret = id == NO_SECRET ? settings->secret : keyring_find(&settings->keyring, id);
+    return *secret || id == NO_SECRET ||
+           fail_with(error, "this worker no longer accepts the secret that the app's driver has");
+}
+
 struct process_builder *process_builder_new(const struct launch_request *request, char **inherited,
                                             const char *scala_version, GError **error)
 {
     const Fs__Command *command = order_command(request->order);
     const Fs__Process *process = order_process(request->order);
     const Fs__ProcessId *id = process->id;
-    if (!check_id(id->owner, error) || !check_command(command, error))
+    const char *secret = NULL;
+    if (!check_id(id->owner, error) || !check_command(command, error) ||
+        !choose_secret(request, &secret, error))
         return NULL;
     const char *jar_url = order_jar_url(request->order);
     g_autofree char *jar = *jar_url ? jar_name(jar_url, error) : NULL;
@@ -292,8 +307,8 @@ struct process_builder *process_builder_new(const struct launch_request *request
         set_script_variables(builder, settings->spark_home, scala_version);
     set_cluster_variables(builder, settings);
     set_command_variables(builder, command, inherited);
-    if (settings->secret)
-        set_text(builder, SECRET_VARIABLE, settings->secret);
+    if (secret)
+        set_text(builder, SECRET_VARIABLE, secret);
     if (jvm)
         set_spark_variables(builder, request);
     set_resource_variables(builder, request->worker->capacity, jvm);

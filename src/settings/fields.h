@@ -1,4 +1,4 @@
-/* fields.h - struct settings, with one typed field for each row of table.c.
+/* fields.h - struct settings, with a typed field for each row of table.c.
  *
  * Settings change only in a reload (see reload.h). Text that is unset is NULL, and the other
  * daemon's fields are zero. A GTree holds a family of keys, such as spark.hadoop.*: it maps the
@@ -8,6 +8,8 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "base/keyring.h"
 
 enum daemon {
     DAEMON_MASTER = 1,
@@ -60,6 +62,8 @@ struct settings {
     bool authenticate;
     char *secret; /* from whichever source; NULL unless we authenticate */
     char *secret_file;
+    char *accepted_secrets_file;
+    struct keyring keyring; /* the secret, and then those of that file */
     bool encrypt;
     int64_t auth_engine_version;
     bool sasl_fallback;

@@ -114,12 +114,15 @@ GPtrArray *settings_list(const struct settings *settings)
     return listed;
 }
 
-static char *shown_value(const struct input *setting, const GRegex *regex, const char *secret)
+static char *shown_value(const struct input *setting, const GRegex *regex,
+                         const struct keyring *keyring)
 {
     if (!setting->value || !*setting->value)
         return g_strdup(setting->value ? "(empty)" : "(unset)");
-    if (secret && strstr(setting->value, secret))
-        return g_strdup(REDACTED);
+    for (size_t i = 0; i < keyring->count; i++) {
+        if (strstr(setting->value, keyring->secrets[i]))
+            return g_strdup(REDACTED);
+    }
     /* The regular expression contains words such as "secret", so it would hide itself. */
     if (g_str_equal(setting->name, "spark.redaction.regex"))
         return g_strdup(setting->value);
@@ -132,9 +135,10 @@ static void replace_escaped(char **text, const char *raw)
     *text = text_escape(raw);
 }
 
-static void prepare_for_display(struct input *setting, const GRegex *regex, const char *secret)
+static void prepare_for_display(struct input *setting, const GRegex *regex,
+                                const struct keyring *keyring)
 {
-    g_autofree char *value = shown_value(setting, regex, secret);
+    g_autofree char *value = shown_value(setting, regex, keyring);
     replace_escaped(&setting->name, setting->name);
     replace_escaped(&setting->value, value);
     replace_escaped(&setting->source, setting->source);
@@ -153,7 +157,7 @@ char *settings_describe(const struct settings *settings)
     glong name_width = 0;
     glong value_width = 0;
     FOR_EACH_VALUE (struct input, setting, listed) {
-        prepare_for_display(setting, regex, settings->secret);
+        prepare_for_display(setting, regex, &settings->keyring);
         name_width = MAX(name_width, g_utf8_strlen(setting->name, -1));
         value_width = MAX(value_width, g_utf8_strlen(setting->value, -1));
     }

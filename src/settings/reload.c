@@ -50,10 +50,27 @@ static void update_value(const struct setting *row, struct settings *settings,
         setting_swap(row, settings, fresh);
 }
 
+static void update_keyring(struct keyring *keyring, struct keyring *fresh)
+{
+    if (keyring->count == 0 || fresh->count == 0)
+        return; /* authentication cannot be turned on or off */
+    if (keyring->count != fresh->count ||
+        memcmp(keyring->ids + 1, fresh->ids + 1, (fresh->count - 1) * sizeof(secret_id)) != 0)
+        g_info("the secrets in " ACCEPTED_SECRETS_KEY " have changed: %zu besides the main one",
+               fresh->count - 1);
+    if (!keyring_find(fresh, keyring->ids[0]))
+        g_warning("the old main secret is no longer accepted, so daemons and apps that still have "
+                  "it are shut out: list it in " ACCEPTED_SECRETS_KEY " until none has");
+    struct keyring old = *keyring;
+    *keyring = *fresh;
+    *fresh = old;
+}
+
 void settings_update(struct settings *settings, struct settings *fresh)
 {
     for (const struct setting *row = NULL; (row = setting_next(row, settings->origins->daemon));)
         (row->type == SETTING_FAMILY ? update_family : update_value)(row, settings, fresh);
+    update_keyring(&settings->keyring, &fresh->keyring);
 }
 
 /* A pipe, such as the shell makes for <(...), would now be empty, or would block the loop. */
@@ -74,7 +91,8 @@ bool settings_reload(struct settings *settings, bool (*check)(const struct setti
     g_autoptr(GError) error = NULL;
     g_autoptr(Settings) fresh = NULL;
     if (can_read_again(settings, PROPERTIES_FILE_FLAG, &error) &&
-        can_read_again(settings, SECRET_FILE_KEY, &error))
+        can_read_again(settings, SECRET_FILE_KEY, &error) &&
+        can_read_again(settings, ACCEPTED_SECRETS_KEY, &error))
         fresh = settings_load(origins->daemon, origins->argv, origins->environment, &error);
     if (!fresh || !check(fresh, &error)) {
         g_warning("the reload has failed, and changed nothing: %s", error->message);

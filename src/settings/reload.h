@@ -1,8 +1,8 @@
 /* reload.h - changes the settings of a daemon that runs.
  *
- * They are changed in place, so a pointer to the struct stays valid. But the text and the trees of
- * the settings that the table marks as reloadable are freed. A module must read those when it needs
- * them, or be told of each reload. */
+ * They are changed in place, so a pointer to the struct stays valid. But the keyring's secrets are
+ * freed, as are the text and the trees of the settings that the table marks as reloadable. A module
+ * must read those when it needs them, or be told of each reload. */
 #pragma once
 
 #include "settings/settings.h"

@@ -46,6 +46,27 @@ bool secret_from_inputs(GTree *inputs, char **secret, GError **error)
     return found || input_prefix_error(input, error);
 }
 
+bool secrets_read_accepted(const char *path, struct keyring *keyring, GError **error)
+{
+    g_autofree char *text = text_file_read(path, error);
+    if (!text)
+        return false;
+    g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
+    for (char **line = lines; *line; line++) {
+        const char *secret = g_strstrip(*line);
+        /* Files that were joined with cat may each have a byte order mark. */
+        secret += byte_order_mark_size(secret, strlen(secret));
+        if (!*secret || *secret == '#')
+            continue;
+        if (!g_utf8_validate(secret, -1, NULL))
+            return fail_with(error, "%s: a secret is not text in UTF-8", path);
+        if (!keyring_add(keyring, secret))
+            return fail_with(error, "%s has more than %d secrets besides the main one", path,
+                             MAX_SECRETS - 1);
+    }
+    return true;
+}
+
 static bool read_environment(char **secret, GError **error)
 {
     const char *given = g_getenv(SECRET_VARIABLE);

@@ -18,6 +18,7 @@
 #define RECOVERY_DIRECTORY_KEY "spark.deploy.recoveryDirectory"
 #define ENCRYPT_KEY "spark.network.crypto.enabled"
 #define ZOOKEEPER_URL_KEY "spark.deploy.zookeeper.url"
+#define KEYRING_ENTRY "keyring" /* the name of each secret in packed settings */
 enum {
     ZOOKEEPER_PORT = 2181
 };
@@ -38,6 +39,7 @@ void settings_free(struct settings *settings)
         return;
     for (const struct setting *row = NULL; (row = setting_next(row, BOTH_DAEMONS));)
         setting_clear(row, settings);
+    keyring_clear(&settings->keyring);
     g_tree_unref(settings->origins->inputs);
     g_strfreev(settings->origins->argv);
     g_strfreev(settings->origins->environment);
@@ -173,9 +175,18 @@ static void warn_of_secret(GTree *inputs, const struct settings *settings)
     if (key && g_str_equal(key->source, "--conf"))
         g_warning("--conf: every user of this machine can read a command line: give the secret "
                   "through " SECRET_FILE_KEY);
-    if (!settings->authenticate && (settings->secret || settings->secret_file))
+    if (!settings->authenticate &&
+        (settings->secret || settings->secret_file || settings->accepted_secrets_file))
         g_warning("the secret has no effect, and anyone is let in, unless " AUTHENTICATE_KEY
                   " is true");
+}
+
+static bool fill_keyring(GTree *inputs, struct settings *settings, GError **error)
+{
+    keyring_add(&settings->keyring, settings->secret);
+    return !settings->accepted_secrets_file ||
+           secrets_read_accepted(settings->accepted_secrets_file, &settings->keyring, error) ||
+           input_prefix_error(g_tree_lookup(inputs, ACCEPTED_SECRETS_KEY), error);
 }
 
 static bool resolve_secret(GTree *inputs, struct settings *settings, GError **error)
@@ -191,7 +202,7 @@ static bool resolve_secret(GTree *inputs, struct settings *settings, GError **er
     if (!secret_from_inputs(inputs, &settings->secret, error))
         return false;
     if (settings->secret)
-        return true;
+        return fill_keyring(inputs, settings, error);
     fail_with(error, "it needs " SECRET_KEY " or " SECRET_FILE_KEY);
     return input_prefix_error(g_tree_lookup(inputs, AUTHENTICATE_KEY), error);
 }
@@ -233,6 +244,8 @@ GVariant *settings_pack(const struct settings *settings)
         if (setting->value)
             g_variant_builder_add(&packed, "(^ay^ay)", setting->name, setting->value);
     }
+    for (size_t i = 0; i < settings->keyring.count; i++)
+        g_variant_builder_add(&packed, "(^ay^ay)", KEYRING_ENTRY, settings->keyring.secrets[i]);
     return g_variant_builder_end(&packed);
 }
 
@@ -241,8 +254,12 @@ struct settings *settings_unpack(GVariant *packed, GError **error)
     g_autoptr(Settings) settings = allocate(DAEMON_WORKER);
     GVariantIter rest;
     g_variant_iter_init(&rest, packed);
-    for (const char *name, *value; g_variant_iter_next(&rest, "(^&ay^&ay)", &name, &value);)
-        inputs_add(settings->origins->inputs, name, value, NULL);
+    for (const char *name, *value; g_variant_iter_next(&rest, "(^&ay^&ay)", &name, &value);) {
+        if (g_str_equal(name, KEYRING_ENTRY))
+            keyring_add(&settings->keyring, value);
+        else
+            inputs_add(settings->origins->inputs, name, value, NULL);
+    }
     return apply_inputs(settings, error) ? g_steal_pointer(&settings) : NULL;
 }
 

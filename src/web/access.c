@@ -1,6 +1,7 @@
 #include "web/access.h"
 
 #include "auth/secret.h"
+#include "base/collections.h"
 
 enum {
     MIN_MASKED_PART = 4 /* fewer bytes often match by chance */
@@ -13,20 +14,29 @@ enum access access_granted(const struct settings *settings, const char *authoriz
     if (!authorization || g_ascii_strncasecmp(authorization, BEARER, strlen(BEARER)) != 0)
         return ACCESS_NONE;
     g_autofree char *presented = g_strstrip(g_strdup(authorization + strlen(BEARER)));
-    g_autofree char *full = secret_http_token(settings->secret);
-    if (secret_equal(presented, full))
-        return ACCESS_FULL;
-    g_autofree char *read_only = secret_read_only_token(settings->secret);
-    return secret_equal(presented, read_only) ? ACCESS_READ_ONLY : ACCESS_NONE;
+    for (size_t i = 0; i < settings->keyring.count; i++) {
+        g_autofree char *full = secret_http_token(settings->keyring.secrets[i]);
+        if (secret_equal(presented, full))
+            return ACCESS_FULL;
+        g_autofree char *read_only = secret_read_only_token(settings->keyring.secrets[i]);
+        if (secret_equal(presented, read_only))
+            return ACCESS_READ_ONLY;
+    }
+    return ACCESS_NONE;
 }
 
 static GPtrArray *credentials_of(const struct settings *settings)
 {
+    const struct keyring *keyring = &settings->keyring;
     GPtrArray *credentials = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(credentials, secret_http_token(settings->secret));
-    g_ptr_array_add(credentials, secret_zookeeper_password(settings->secret));
-    /* It comes last, because a short one may occur inside the others, and would spoil a match. */
-    g_ptr_array_add(credentials, g_strdup(settings->secret));
+    for (size_t i = 0; i < keyring->count; i++) {
+        g_ptr_array_add(credentials, secret_http_token(keyring->secrets[i]));
+        g_ptr_array_add(credentials, secret_zookeeper_password(keyring->secrets[i]));
+        g_ptr_array_add(credentials, g_strdup(keyring->secrets[i]));
+    }
+    /* A short secret may occur inside another credential, and masking it first would spoil that
+     * match. */
+    g_ptr_array_sort(credentials, compare_longest_first);
     return credentials;
 }
 
@@ -56,8 +66,5 @@ void access_mask(const struct settings *settings, char *bytes, size_t size)
 size_t access_mask_margin(const struct settings *settings)
 {
     g_autoptr(GPtrArray) credentials = credentials_of(settings);
-    size_t longest = 0;
-    for (unsigned i = 0; i < credentials->len; i++)
-        longest = MAX(longest, strlen(credentials->pdata[i]));
-    return longest;
+    return strlen(credentials->pdata[0]);
 }

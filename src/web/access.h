@@ -17,8 +17,8 @@ enum access {
 /* What an Authorization header, which may be NULL, allows. With no secret, that is everything. */
 enum access access_granted(const struct settings *settings, const char *authorization);
 
-/* Overwrites with asterisks whatever in @bytes would give full access: the secret, the full token
- * and the ZooKeeper password. The settings must have a secret. */
+/* Overwrites with asterisks whatever in @bytes would give full access: each secret, its full token
+ * and its ZooKeeper password. The settings must have a secret. */
 void access_mask(const struct settings *settings, char *bytes, size_t size);
 
 /* The size of the longest of those. To show part of a text, mask it together with this many bytes

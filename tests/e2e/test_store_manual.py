@@ -65,18 +65,18 @@ def test_giving_up_an_app_whose_record_is_unreadable(cluster):
     wait_for(lambda: cluster.state()["coresused"] == 0, "the app's executor to end")
 
 
-def test_changing_the_secret(cluster):
+def test_opening_the_store_and_protecting_its_parent(cluster):
     master = start_masters(cluster, 1)
     driver = command(cluster, "submit", "--", "true").stdout.strip()
     assert master.terminate() == 0
     script = block("security.md", "setAcl")
-    run(cluster, script)
+    [unprotect] = re.findall("`(setAcl .*?)`", (ROOT / "docs/security.md").read_text())
+    run(cluster, re.sub("setAcl .*", unprotect, script))
     master = use_token(cluster.add_master(daemon_settings(cluster, "new")), "new").start()
     master.wait_for_log("admits only masters with the secret")
     wait_for(lambda: cluster.entry(driver), "the queued driver")
 
-    [protect] = re.findall("`(setAcl .*?)`", (ROOT / "docs/security.md").read_text())
-    run(cluster, re.sub("setAcl .*", protect, script), "new")
+    run(cluster, script, "new")
     for path in cluster.zookeeper_dir, cluster.znode("drivers", driver):
         with zookeeper_as_master(cluster, "new") as client:
             assert client.get(path)

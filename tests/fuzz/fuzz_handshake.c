@@ -46,15 +46,19 @@ static void receive(struct side *side)
 
 static void side_init(struct side *side, enum gate_side role, unsigned bits)
 {
-    const char *secret = role == GATE_DIALLER || bits & SAME_SECRET ? "secret" : "another";
+    static const struct keyring one = {1, {"secret"}, {1}};
+    static const struct keyring with_it = {2, {"another", "secret"}, {2, 1}};
+    static const struct keyring without_it = {1, {"another"}, {2}};
+    const struct keyring *accepted = bits & SAME_SECRET ? &with_it : &without_it;
     bits >>= role * BITS_PER_SIDE;
     *side = (struct side){
-        .security = {secret, bits & ENCRYPTS, bits & VERSION_2 ? 2 : 1, bits & FALLS_BACK},
+        .security = {role == GATE_DIALLER ? &one : accepted, bits & ENCRYPTS,
+                     bits & VERSION_2 ? 2 : 1, bits & FALLS_BACK},
         .wire = evbuffer_new(),
         .plain = evbuffer_new(),
         .sent = evbuffer_new(),
     };
-    side->gate = spark_gate_new(&side->security, role);
+    side->gate = spark_gate_new(&side->security, role, NO_SECRET);
     receive(side);
 }
 

@@ -29,6 +29,7 @@ static const struct column cluster_fields[] = {
     {"Memory", CELL_MEMORY_BAR, "memory_used_mb", "memory_mb"},
     {"Apps", CELL_TEXT, "apps", NULL},
     {"Drivers", CELL_TEXT, "drivers", NULL},
+    {"Other secret", CELL_REMARK, "other_secret", NULL},
     {0},
 };
 
@@ -60,6 +61,20 @@ static json_t *describe_leader_timeout(const Fs__MasterStateResponse *leader)
                         leader->leader_timeout_ms, leader->live_evictions);
 }
 
+/* Null if all use the leader's main secret. */
+static json_t *describe_other_secret(const Fs__MasterStateResponse *leader)
+{
+    size_t named = leader->n_ids_on_other_secret;
+    if (named == 0)
+        return json_null();
+    g_autoptr(GString) text = g_string_new("used by ");
+    for (size_t i = 0; i < named; i++)
+        g_string_append_printf(text, "%s%s", i > 0 ? ", " : "", leader->ids_on_other_secret[i]);
+    if (leader->on_other_secret > named)
+        g_string_append_printf(text, " and %zu more", leader->on_other_secret - named);
+    return json_string(text->str);
+}
+
 /* "3 running, 1 waiting" */
 static json_t *describe_count(unsigned all, const char *usual, unsigned others, const char *other)
 {
@@ -82,17 +97,28 @@ static char *cluster_text(json_t *status, const Fs__MasterStateResponse *leader,
     json_object_set_new(
         status, "drivers",
         describe_count(totals->drivers, "running", totals->queued_drivers, "waiting"));
+    json_object_set_new(status, "other_secret", describe_other_secret(leader));
     g_autofree char *fields = fields_text(cluster_fields, status, screen);
     return g_strconcat("\n", fields, NULL);
 }
 
+/* An older release does not name its secret. */
+static const char *problem_of(const struct polled_master *master,
+                              const struct polled_master *leader)
+{
+    secret_id own = master->state ? master->state->secret_id : NO_SECRET;
+    secret_id leaders = leader ? leader->state->secret_id : NO_SECRET;
+    bool differs = own != NO_SECRET && leaders != NO_SECRET && own != leaders;
+    return !master->problem && differs ? "its main secret is not the leader's" : master->problem;
+}
+
 static void print_status(const struct invocation *invocation, GPtrArray *poll)
 {
+    const struct polled_master *leader = master_poll_leader(poll);
     json_t *masters = json_array();
     FOR_EACH_VALUE (const struct polled_master, master, poll)
-        json_array_append_new(masters,
-                              master_document(master->address, master->state, master->problem));
-    const struct polled_master *leader = master_poll_leader(poll);
+        json_array_append_new(
+            masters, master_document(master->address, master->state, problem_of(master, leader)));
     g_autoptr(json_t) status = status_document(leader ? leader->state : NULL, masters);
     if (invocation->json) {
         print_json(g_steal_pointer(&status));

@@ -40,7 +40,7 @@ void on_request_submit_driver(const struct request *request, const Fs__RequestSu
     struct cluster *cluster = request->cluster;
     g_autoptr(GError) error = NULL;
     g_autoptr(Fs__RequestSubmitDriver) submission =
-        copy_without_secret(message, cluster->settings->secret, &error);
+        copy_without_secret(message, &cluster->settings->keyring, &error);
     const char *id = find_repeated(cluster, message->token);
     if (!submission || !validate_driver(submission, &error) ||
         (!id &&

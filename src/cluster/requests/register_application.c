@@ -27,9 +27,9 @@ static void reply_removed(const struct request *request, const Fs__AppSummary *e
                     .message = ended ? ended->message : "the leader does not know this app"));
 }
 
-static void attach(struct app *app, link_id link)
+static void attach(struct app *app, const struct request *request)
 {
-    peer_attach(&app->peer, link);
+    peer_attach(&app->peer, request->link, request->secret_id);
     app_update_waiting(app);
 }
 
@@ -40,7 +40,7 @@ static void reattach(const struct request *request, struct app *app, bool send_i
     if (peer_close_stale_link(&app->peer, request->link))
         return;
     bool was_away = app->peer.link != request->link;
-    attach(app, request->link);
+    attach(app, request);
     if (send_id)
         reply_after_commit(request, PB(RegisteredApplication, .app_id = app->record->id));
     if (was_away)
@@ -71,7 +71,7 @@ static Fs__RegisterApplication *accept_if_new(const struct request *request,
     struct cluster *cluster = request->cluster;
     g_autoptr(GError) error = NULL;
     g_autoptr(Fs__RegisterApplication) registration =
-        copy_without_secret(message, cluster->settings->secret, &error);
+        copy_without_secret(message, &cluster->settings->keyring, &error);
     if (!registration || !validate_app(registration, &error)) {
         refuse_app(request, error);
         return NULL;
@@ -120,7 +120,7 @@ void on_register_application(const struct request *request, const Fs__RegisterAp
 
     struct app *app = create_application(request->cluster, registration);
     register_application(app);
-    attach(app, request->link);
+    attach(app, request);
     persist_application(app);
     reply_after_commit(request, PB(RegisteredApplication, .app_id = app->record->id));
     schedule(request->cluster);

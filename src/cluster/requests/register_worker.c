@@ -106,7 +106,7 @@ static void attach(const struct request *request, struct worker *worker, bool kn
                   known ? "is back" : "registered", description->capacity->cores,
                   description->capacity->memory_mb);
     }
-    peer_attach(&worker->peer, request->link);
+    peer_attach(&worker->peer, request->link, request->secret_id);
     worker_on_heard(worker);
     worker_update_offer(worker);
 }
@@ -258,6 +258,7 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
     attach(request, worker, known);
     if (kept && !worker->drain_kept)
         keep_host_drained(worker);
+    worker_set_secrets(worker, message->secret_ids, message->n_secret_ids);
     Fs__RegisteredWorker registered = ask_for_heartbeats(worker, known);
     reply_after_commit(request, &registered);
 

@@ -10,7 +10,8 @@ struct request {
     struct cluster *cluster; /* NULL on a standby */
     struct traffic *traffic;
     link_id link;
-    uint64_t id; /* 0 if the sender wants no reply */
+    uint64_t id;         /* 0 if the sender wants no reply */
+    secret_id secret_id; /* that the link was opened with */
 };
 
 static inline bool is_standby(const struct request *request)

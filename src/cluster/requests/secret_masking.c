@@ -1,5 +1,6 @@
 #include "cluster/requests/secret_masking.h"
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "settings/secrets.h"
 
@@ -17,21 +18,30 @@ static bool follows(const char *start, const char *at, const char *name)
     return memmem(at - reach, reach, name, strlen(name)) != NULL;
 }
 
-/* This overwrites the packed bytes and changes no size. That way it also reaches the secret inside
- * the serialized Java objects that a Spark driver's message holds. */
-void *copy_without_secret(const void *message, const char *secret, GError **error)
+static void mask(char *bytes, size_t size, const char *secret)
 {
-    if (!secret)
-        return pb_copy(message);
-
-    size_t size = 0;
     size_t length = strlen(secret);
-    char *bytes = g_bytes_unref_to_data(pb_pack(message), &size);
     for (char *at = bytes; (at = memmem(at, bytes + size - at, secret, length)); at++) {
         if (length >= UNMISTAKABLE_SIZE || follows(bytes, at, SECRET_KEY) ||
             follows(bytes, at, SECRET_VARIABLE))
             memset(at, '*', length);
     }
+}
+
+/* This overwrites the packed bytes and changes no size. That way it also reaches the secret inside
+ * the serialized Java objects that a Spark driver's message holds. */
+void *copy_without_secret(const void *message, const struct keyring *keyring, GError **error)
+{
+    if (keyring->count == 0)
+        return pb_copy(message);
+
+    /* One secret may be part of another, whose match it must not spoil. */
+    struct keyring sorted = *keyring;
+    qsort(sorted.secrets, sorted.count, sizeof *sorted.secrets, compare_longest_first);
+    size_t size = 0;
+    char *bytes = g_bytes_unref_to_data(pb_pack(message), &size);
+    for (size_t i = 0; i < sorted.count; i++)
+        mask(bytes, size, sorted.secrets[i]);
     g_autoptr(GBytes) masked = g_bytes_new_take(bytes, size);
     void *copy = pb_unpack(((const ProtobufCMessage *)message)->descriptor, masked, NULL);
     if (!copy)

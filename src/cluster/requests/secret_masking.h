@@ -3,9 +3,10 @@
  * processes that it runs. */
 #pragma once
 
+#include "base/keyring.h"
 #include "proto/codec.h"
 
-/* pb_copy(), with asterisks in place of @secret, which may be NULL. A short secret could be an
+/* pb_copy(), with asterisks in place of each secret in @keyring. A short secret could be an
  * ordinary word, so it is masked only where it follows Spark's key or variable for it. Fails if the
  * bytes of the secret run across two fields, because masking them then spoils the message. */
-void *copy_without_secret(const void *message, const char *secret, GError **error);
+void *copy_without_secret(const void *message, const struct keyring *keyring, GError **error);

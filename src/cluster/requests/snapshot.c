@@ -14,6 +14,10 @@ enum {
     MAX_LOOKS = 30 * 1000
 };
 
+enum {
+    MAX_IDS_ON_OTHER_SECRET = 100
+};
+
 /* Hands the messages in @list to a repeated field of an owned message. */
 #define GIVE(message, field, list)                                 \
     do {                                                           \
@@ -139,6 +143,28 @@ static void add_up(Fs__Totals *totals, const struct cluster *cluster)
     totals->queued_drivers = cluster->waiting_drivers.waiters;
 }
 
+/* A peer that has not found this leader yet may have any of our secrets, and so counts. */
+static void note_if_on_other_secret(Fs__MasterStateResponse *snapshot, GPtrArray *ids,
+                                    const struct peer *peer)
+{
+    const struct keyring *keyring = &peer->cluster->settings->keyring;
+    bool other =
+        peer->secret_id == NO_SECRET ? keyring->count > 1 : peer->secret_id != keyring->ids[0];
+    if (peer->live && other && snapshot->on_other_secret++ < MAX_IDS_ON_OTHER_SECRET)
+        g_ptr_array_add(ids, g_strdup(peer->id));
+}
+
+static void list_peers_on_other_secret(Fs__MasterStateResponse *snapshot,
+                                       const struct cluster *cluster)
+{
+    GPtrArray *ids = g_ptr_array_new();
+    FOR_EACH (struct app, app, &cluster->apps)
+        note_if_on_other_secret(snapshot, ids, &app->peer);
+    FOR_EACH (struct worker, worker, &cluster->workers)
+        note_if_on_other_secret(snapshot, ids, &worker->peer);
+    GIVE(snapshot, ids_on_other_secret, ids);
+}
+
 void snapshot_fill(Fs__MasterStateResponse *snapshot, const struct cluster *cluster,
                    const Fs__RequestMasterState *request)
 {
@@ -150,6 +176,7 @@ void snapshot_fill(Fs__MasterStateResponse *snapshot, const struct cluster *clus
     if (commit->in_flight)
         snapshot->store->commit_waiting_ms = cluster->now.steady_ms - commit->began_ms;
     add_up(snapshot->totals, cluster);
+    list_peers_on_other_secret(snapshot, cluster);
     if (request->brief)
         return;
 

@@ -45,10 +45,12 @@ void on_heartbeat(const struct request *request, const Fs__Heartbeat *message)
 {
     struct worker *worker = worker_on_link(request->cluster, request->link);
     const struct worker *named = worker_find(request->cluster, message->worker_id);
-    if (worker)
+    if (worker) {
+        worker_set_secrets(worker, message->secret_ids, message->n_secret_ids);
         worker_on_heard(worker);
-    else if (message->interval_ms == 0 && (!named || peer_is_spark(&named->peer)))
+    } else if (message->interval_ms == 0 && (!named || peer_is_spark(&named->peer))) {
         reply_at_once(request, PB(ReconnectWorker));
+    }
 }
 
 void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,

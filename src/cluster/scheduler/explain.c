@@ -110,6 +110,10 @@ static void append_obstacle(GString *text, const struct obstacle *obstacle, cons
         g_string_append(text, need->spark ? "cannot run it (no Spark, or another version)"
                                           : "cannot run it (stock Spark runs only JVMs)");
         break;
+    case LIMIT_SECRET:
+        g_string_append_printf(text, "%s the secret that its driver has",
+                               plural(obstacle->workers, "lacks", "lack"));
+        break;
     case LIMIT_CORES:
     case LIMIT_MEMORY:
         g_string_append_printf(text, "%s %s", have, obstacle->most > 0 ? "at most " : "no ");

@@ -37,6 +37,8 @@ static struct room measure(const struct worker *worker, const struct need *need,
 {
     const Fs__Allocation *all = worker->description->capacity;
     struct room room = {can_run_kind(worker, need) ? INT64_MAX : 0, LIMIT_KIND, NULL};
+    if (need->secret_id != NO_SECRET && !worker_holds_secret(worker, need->secret_id))
+        limit_to(&room, 0, LIMIT_SECRET, NULL);
     limit_to(&room, (idle ? all->cores : worker->free_cores) / need->cores, LIMIT_CORES, NULL);
     limit_to(&room, (idle ? all->memory_mb : worker->free_memory_mb) / need->memory_mb,
              LIMIT_MEMORY, NULL);

@@ -4,7 +4,8 @@
 #include "cluster/state/worker.h"
 
 enum limit {
-    LIMIT_KIND, /* the worker cannot run such a process */
+    LIMIT_KIND,   /* the worker cannot run such a process */
+    LIMIT_SECRET, /* it lacks the secret with which an executor must reach its driver */
     LIMIT_CORES,
     LIMIT_MEMORY,
     LIMIT_RESOURCE,

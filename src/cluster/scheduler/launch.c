@@ -52,8 +52,8 @@ void launch_executor(struct worker *worker, const struct demand *demand, const s
     Fs__ApplicationDescription description = *app->record->description;
     if (!peer_is_spark(&worker->peer))
         description.spark_description.len = 0;
-    booking_send_launch(
-        booking, PB(LaunchExecutor, .process = booking->process, .description = &description));
+    booking_send_launch(booking, PB(LaunchExecutor, .process = booking->process,
+                                    .description = &description, .secret_id = need->secret_id));
     executor_send_added(booking);
 }
 

@@ -181,8 +181,9 @@ struct executor_request demand_executor_request(const struct demand *demand)
     struct executor_request request = {
         .slot = {MAX(cores, 1), memory_mb ? memory_mb : DEFAULT_MEMORY_MB, profile->n_resources,
                  profile->resources, .spark = *description->command->main_class,
-                 .dialect = description->spark_description.len ? app->record->driver->spark_dialect
-                                                               : NULL},
+                 .dialect =
+                     description->spark_description.len ? app->record->driver->spark_dialect : NULL,
+                 .secret_id = peer_is_spark(&app->peer) ? app->peer.secret_id : NO_SECRET},
         .one_executor_per_worker = cores == 0,
         .executors = profile->target - demand->executors,
     };

@@ -1,6 +1,7 @@
 /* need.h - what one executor or driver needs of a worker. It borrows all that it points to. */
 #pragma once
 
+#include "base/keyring.h"
 #include "proto/codec.h"
 
 struct need {
@@ -13,4 +14,5 @@ struct need {
     /* A stock worker can run it only if the worker's dialect starts with this. NULL if none can. */
     const char *dialect;
     const char *relaunched_driver; /* its id, if it is a driver that has been placed before */
+    secret_id secret_id;           /* a secret that the worker must hold, or NO_SECRET */
 };

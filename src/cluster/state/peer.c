@@ -80,6 +80,15 @@ void peer_resend_master_changed_soon(struct peer *peer)
 
 /* ---- Dialling ---- */
 
+/* A Spark peer knows one secret. A new leader does not know which, and tries each in turn. */
+static secret_id secret_to_dial_with(const struct peer *peer)
+{
+    const struct keyring *keyring = &peer->cluster->settings->keyring;
+    if (keyring->count == 0 || keyring_find(keyring, peer->secret_id))
+        return peer->secret_id;
+    return keyring->ids[peer->dials_made % keyring->count];
+}
+
 static void open_link(struct peer *peer, link_id *slot)
 {
     const Fs__Endpoint *endpoint = peer->endpoint;
@@ -89,6 +98,8 @@ static void open_link(struct peer *peer, link_id *slot)
     remember_link(peer, slot,
                   traffic_dial(&peer->cluster->effects->traffic, endpoint->host,
                                (uint16_t)endpoint->port, reference));
+    if (peer_is_spark(peer))
+        traffic_set_secret(&peer->cluster->effects->traffic, secret_to_dial_with(peer));
 }
 
 static void dial(void *owner)
@@ -235,8 +246,9 @@ bool peer_close_stale_link(struct peer *peer, link_id link)
     return true;
 }
 
-void peer_attach(struct peer *peer, link_id link)
+void peer_attach(struct peer *peer, link_id link, secret_id id)
 {
+    peer->secret_id = id;
     set_live(peer, true);
     stop_waiting(peer);
 

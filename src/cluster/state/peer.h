@@ -29,6 +29,7 @@ struct peer {
     link_id last_link;            /* the newest such link, which may have closed since */
     link_id dial;                 /* a link that we have opened to it */
     link_id probe;
+    secret_id secret_id; /* the secret that it dials with; NO_SECRET until it has had a link */
     unsigned dials_made;
     unsigned failed_probes;
     bool live;     /* it counts in the cluster's live_peers */
@@ -63,9 +64,9 @@ struct peer *peer_on_link(const struct cluster *cluster, link_id link);
  * undo what it has said on the new one. If @link is such a link, closes it and returns true. */
 bool peer_close_stale_link(struct peer *peer, link_id link);
 
-/* The peer has registered or come back on @link. Stops its timeout and our dials, and probes its
- * address if that has never answered. */
-void peer_attach(struct peer *peer, link_id link);
+/* The peer has registered or come back on @link, which was opened with the secret of @id. Stops its
+ * timeout and our dials, and probes its address if that has never answered. */
+void peer_attach(struct peer *peer, link_id link, secret_id id);
 
 /* The peer was found in the store. Dials it, and has recovery wait for it. */
 void peer_await(struct peer *peer);

@@ -21,7 +21,8 @@ static int compare_waiters(const void *a, const void *b, void *unused G_GNUC_UNU
 static char *need_as_text(const struct need *need)
 {
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%d %d %d", need->cores, need->memory_mb, need->spark);
+    g_string_printf(text, "%d %d %d %" G_GUINT64_FORMAT, need->cores, need->memory_mb, need->spark,
+                    need->secret_id);
     for (size_t i = 0; i < need->n_resources; i++) {
         const Fs__ResourceAmount *resource = need->resources[i];
         g_string_append_printf(text, " %d %zu:%s", resource->amount, strlen(resource->name),

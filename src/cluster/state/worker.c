@@ -168,6 +168,28 @@ void worker_update_offer(struct worker *worker)
     }
 }
 
+void worker_set_secrets(struct worker *worker, const secret_id *ids, size_t count)
+{
+    if (count == 0)
+        return;
+    worker->peer.secret_id = ids[0];
+    secret_id held[MAX_SECRETS] = {0};
+    memcpy(held, ids, MIN(count, MAX_SECRETS) * sizeof *ids);
+    if (memcmp(worker->secret_ids, held, sizeof held) == 0)
+        return;
+    memcpy(worker->secret_ids, held, sizeof held);
+    worker_update_offer(worker);
+}
+
+bool worker_holds_secret(const struct worker *worker, secret_id id)
+{
+    for (size_t i = 0; i < MAX_SECRETS; i++) {
+        if (worker->secret_ids[i] == id)
+            return true;
+    }
+    return worker->peer.secret_id == id;
+}
+
 void renew_offers(struct cluster *cluster)
 {
     g_sequence_sort(cluster->offers, compare_offers, cluster);

@@ -15,7 +15,8 @@ struct worker {
     int64_t drain_deadline_ms; /* since 1970, or 0 */
     bool dead;
     int64_t last_heard_wall_ms;
-    uint32_t interval_ms; /* between heartbeats, as we last asked for it */
+    secret_id secret_ids[MAX_SECRETS]; /* all that it has said it holds, and then zeros */
+    uint32_t interval_ms;              /* between heartbeats, as we last asked for it */
 
     uint64_t last_list; /* the serial number of its last list of processes; 0 before the first */
     bool has_listed;    /* its processes, since it last came back */
@@ -62,6 +63,10 @@ void worker_end_drain(struct worker *worker);
 
 Fs__WorkerState worker_state(const struct worker *worker);
 bool worker_takes_work(const struct worker *worker);
+
+/* Takes the secret_ids of a RegisterWorker or a Heartbeat. Stock and older workers send none. */
+void worker_set_secrets(struct worker *worker, const secret_id *ids, size_t count);
+bool worker_holds_secret(const struct worker *worker, secret_id id);
 
 /* To be called when the worker's state, or what it has free, has changed. */
 void worker_update_offer(struct worker *worker);

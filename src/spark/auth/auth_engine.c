@@ -23,7 +23,7 @@ struct box {
 };
 
 struct auth_engine {
-    const char *secret;
+    char *secret;
     int version;
     enum gate_side side;
     EVP_PKEY *pair;
@@ -198,7 +198,8 @@ GBytes *auth_engine_offer(const struct auth_engine *engine)
 struct auth_engine *auth_engine_new(const char *secret, int version, enum gate_side side)
 {
     struct auth_engine *engine = g_new(struct auth_engine, 1);
-    *engine = (struct auth_engine){secret, version, side, .transcript = g_string_new(NULL)};
+    *engine =
+        (struct auth_engine){g_strdup(secret), version, side, .transcript = g_string_new(NULL)};
     if (side == GATE_DIALLER)
         make_offer(engine);
     return engine;
@@ -211,5 +212,6 @@ void auth_engine_free(struct auth_engine *engine)
     g_bytes_unref(engine->offer);
     g_string_free(engine->transcript, TRUE);
     EVP_PKEY_free(engine->pair);
+    g_free(engine->secret);
     g_free(engine);
 }

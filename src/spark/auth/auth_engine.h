@@ -7,7 +7,7 @@
 
 struct auth_engine;
 
-/* @secret must outlive the engine. @version is 1 or 2, and is not negotiated. */
+/* @version is 1 or 2, and is not negotiated. */
 struct auth_engine *auth_engine_new(const char *secret, int version, enum gate_side side);
 void auth_engine_free(struct auth_engine *engine);
 

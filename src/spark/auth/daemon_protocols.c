@@ -19,9 +19,9 @@ static struct translator *make_translator(const struct protocols *self, GBytes *
                                 error);
 }
 
-static struct gate *make_gate(const struct protocols *self, enum gate_side side)
+static struct gate *make_gate(const struct protocols *self, enum gate_side side, secret_id id)
 {
-    return spark_gate_new(&((const struct daemon_protocols *)self)->security, side);
+    return spark_gate_new(&((const struct daemon_protocols *)self)->security, side, id);
 }
 
 static GBytes *make_native_refusal(const char *reason)
@@ -45,13 +45,13 @@ struct protocols *daemon_protocols_new(const struct settings *settings, const ch
         return NULL;
     struct daemon_protocols *protocols = g_new(struct daemon_protocols, 1);
     *protocols = (struct daemon_protocols){
-        {.keys = settings->secret ? tls_keys_new(settings->secret) : NULL,
+        {.keys = settings->secret ? tls_keys_new(&settings->keyring) : NULL,
          .native_refusal = make_native_refusal,
          .spark_refusal = make_spark_refusal,
          .spark_translator = make_translator,
          .spark_gate = make_gate},
         {name, settings->host, port},
-        {settings->secret, settings->encrypt, (int)settings->auth_engine_version,
+        {&settings->keyring, settings->encrypt, (int)settings->auth_engine_version,
          settings->sasl_fallback},
     };
     return &protocols->interface;

@@ -157,17 +157,23 @@ static char *compute_proof(const char *password, const char *nonce, const char *
     return g_compute_checksum_for_string(G_CHECKSUM_MD5, all, -1);
 }
 
+/* The value of the first pair with this @name in @token, without its quotes, or NULL. */
+static char *find_value(const char *token, const char *name)
+{
+    /* Splitting at the pattern leaves what precedes it, the value, and what follows. */
+    g_autofree char *pattern = g_strdup_printf("(?:\\A|,)%s=(?|\"([^\"]+)\"|(\\w+))", name);
+    g_auto(GStrv) parts = g_regex_split_simple(pattern, token, G_REGEX_RAW, 0);
+    return g_strv_length(parts) >= 2 ? g_strdup(parts[1]) : NULL;
+}
+
 static GBytes *answer_challenge(struct digest *digest, const char *challenge, GError **error)
 {
-    /* Splitting at the pattern leaves what precedes it, the nonce, and what follows. */
-    g_auto(GStrv) parts =
-        g_regex_split_simple("(?:\\A|,)nonce=\"([^\"]+)\"", challenge, G_REGEX_RAW, 0);
+    g_autofree char *nonce = find_value(challenge, "nonce");
     uint8_t random[MD5_SIZE];
-    if (g_strv_length(parts) < 2 || RAND_bytes(random, sizeof random) != 1) {
+    if (!nonce || RAND_bytes(random, sizeof random) != 1) {
         fail_with(error, "SASL: the challenge cannot be answered");
         return NULL;
     }
-    const char *nonce = parts[1];
     g_autofree char *cnonce = g_base64_encode(random, sizeof random);
     g_autofree char *ours = compute_proof(digest->password, nonce, cnonce, "AUTHENTICATE");
     g_autofree char *theirs = compute_proof(digest->password, nonce, cnonce, "");
@@ -236,10 +242,35 @@ static bool is_well_formed(const char *token)
     return g_regex_match_simple(distinct_pairs, token, G_REGEX_RAW | G_REGEX_DOTALL, 0);
 }
 
-GBytes *digest_step(struct digest *digest, GBytes *token, GError **error)
+static char *text_of(GBytes *token)
 {
     size_t size = g_bytes_get_size(token);
-    g_autofree char *text = g_strndup(size > 0 ? g_bytes_get_data(token, NULL) : "", size);
+    return g_strndup(size > 0 ? g_bytes_get_data(token, NULL) : "", size);
+}
+
+/* Cyrus takes one password and gives one chance, so we find the right one first. It is still Cyrus
+ * that checks the proof, against the nonce that it sent. */
+secret_id digest_choose_secret(struct digest *digest, const struct keyring *keyring, GBytes *token)
+{
+    g_autofree char *text = text_of(token);
+    g_autofree char *proof = find_value(text, "response");
+    g_autofree char *nonce = proof ? find_value(text, "nonce") : NULL;
+    g_autofree char *cnonce = nonce ? find_value(text, "cnonce") : NULL;
+    for (size_t i = 0; cnonce && i < keyring->count; i++) {
+        g_autofree char *password = make_password(keyring->secrets[i]);
+        g_autofree char *expected = compute_proof(password, nonce, cnonce, "AUTHENTICATE");
+        if (secret_equal(proof, expected)) {
+            g_free(digest->password);
+            digest->password = g_steal_pointer(&password);
+            return keyring->ids[i];
+        }
+    }
+    return NO_SECRET;
+}
+
+GBytes *digest_step(struct digest *digest, GBytes *token, GError **error)
+{
+    g_autofree char *text = text_of(token);
     if (!is_well_formed(text)) {
         fail_with(error, "SASL: the token is malformed");
         return NULL;

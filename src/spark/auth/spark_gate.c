@@ -67,6 +67,15 @@ static bool take_step(struct evbuffer *wire, enum gate_side side, struct step *s
     return true;
 }
 
+/* The secret that the gate has chosen. If the keyring lacks that, chooses the main one. */
+static const char *chosen_secret(struct spark_gate *self)
+{
+    const struct keyring *keyring = self->security->keyring;
+    if (!keyring_find(keyring, self->interface.secret_id))
+        self->interface.secret_id = keyring->ids[0];
+    return keyring_find(keyring, self->interface.secret_id);
+}
+
 /* ---- The dialler ---- */
 
 static void send_token(struct evbuffer *reply, GBytes *token)
@@ -87,10 +96,10 @@ static void begin(struct spark_gate *self, bool encrypt, struct evbuffer *reply)
     const struct spark_security *security = self->security;
     g_clear_pointer(&self->engine, auth_engine_free);
     if (encrypt) {
-        self->engine = auth_engine_new(security->secret, security->engine_version, GATE_DIALLER);
+        self->engine = auth_engine_new(chosen_secret(self), security->engine_version, GATE_DIALLER);
         put_step(reply, (struct step){RPC_REQUEST, 0, auth_engine_offer(self->engine)});
     } else {
-        self->digest = digest_new(security->secret, GATE_DIALLER);
+        self->digest = digest_new(chosen_secret(self), GATE_DIALLER);
         send_token(reply, NULL);
     }
 }
@@ -120,11 +129,16 @@ static bool on_response(struct spark_gate *self, const struct step *step, struct
 
 static GBytes *answer_offer(struct spark_gate *self, GBytes *offer, GError **error)
 {
-    self->engine =
-        auth_engine_new(self->security->secret, self->security->engine_version, GATE_ACCEPTOR);
-    self->interface.open = auth_engine_accept(self->engine, offer);
-    if (self->interface.open)
-        return g_bytes_ref(auth_engine_offer(self->engine));
+    const struct keyring *keyring = self->security->keyring;
+    for (size_t i = 0; i < keyring->count; i++) {
+        g_clear_pointer(&self->engine, auth_engine_free);
+        self->engine =
+            auth_engine_new(keyring->secrets[i], self->security->engine_version, GATE_ACCEPTOR);
+        self->interface.secret_id = keyring->ids[i];
+        self->interface.open = auth_engine_accept(self->engine, offer);
+        if (self->interface.open)
+            return g_bytes_ref(auth_engine_offer(self->engine));
+    }
     fail_with(error, WRONG_SECRET);
     return NULL;
 }
@@ -136,7 +150,10 @@ static GBytes *answer_token(struct spark_gate *self, struct cursor *body, GError
     cursor_take(body, 4);                      /* the token's size */
     g_autoptr(GBytes) token = g_bytes_new(body->at, body->ran_out ? 0 : body->left);
     if (!self->digest)
-        self->digest = digest_new(self->security->secret, GATE_ACCEPTOR);
+        self->digest = digest_new(chosen_secret(self), GATE_ACCEPTOR);
+    secret_id proved = digest_choose_secret(self->digest, self->security->keyring, token);
+    if (proved != NO_SECRET)
+        self->interface.secret_id = proved;
     GBytes *answer = digest_step(self->digest, token, error);
     self->interface.open = digest_is_done(self->digest);
     g_prefix_error(error, WRONG_SECRET ": ");
@@ -233,11 +250,12 @@ static void free_gate(struct gate *interface)
     g_free(self);
 }
 
-struct gate *spark_gate_new(const struct spark_security *security, enum gate_side side)
+struct gate *spark_gate_new(const struct spark_security *security, enum gate_side side,
+                            secret_id id)
 {
     struct spark_gate *gate = g_new(struct spark_gate, 1);
     *gate = (struct spark_gate){
-        .interface = {.receive = receive, .send = send_through, .free = free_gate},
+        .interface = {.secret_id = id, .receive = receive, .send = send_through, .free = free_gate},
         .security = security,
         .side = side};
     return &gate->interface;

@@ -5,11 +5,13 @@
 #include "auth/gate.h"
 
 struct spark_security {
-    const char *secret;
-    bool encrypt; /* spark.network.crypto.enabled */
+    const struct keyring *keyring; /* it may change at any time, but is never empty */
+    bool encrypt;                  /* spark.network.crypto.enabled */
     int engine_version;
     bool sasl_fallback; /* a peer that does not encrypt may use SASL, in clear */
 };
 
-/* @security must outlive the gate. digest_library_start() must have succeeded. */
-struct gate *spark_gate_new(const struct spark_security *security, enum gate_side side);
+/* @security must outlive the gate. digest_library_start() must have succeeded. An acceptor takes
+ * any secret in the keyring. A dialler uses that of @id, or the main one if there is no such. */
+struct gate *spark_gate_new(const struct spark_security *security, enum gate_side side,
+                            secret_id id);

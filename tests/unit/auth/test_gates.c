@@ -14,7 +14,12 @@ struct end {
     GError *error;
 };
 
+static const struct keyring ours = {1, {SECRET}, {1}};
+static const struct keyring other = {1, {"another"}, {2}};
+static const struct keyring several = {3, {"a third", SECRET, "a fourth"}, {3, 1, 4}};
+
 struct outcome {
+    secret_id secret_id;
     bool open;
     bool in_clear;
     char refusal[200]; /* the first error of either side */
@@ -64,6 +69,8 @@ static struct outcome meet(struct gate *dialler, struct gate *acceptor)
     outcome.open = dialler->open;
     assert_int_equal(acceptor->open, outcome.open);
     if (outcome.open) {
+        outcome.secret_id = acceptor->secret_id;
+        assert_int_equal(dialler->secret_id, outcome.secret_id);
         outcome.in_clear = converse(&ends[0], &ends[1]);
         assert_int_equal(converse(&ends[1], &ends[0]), outcome.in_clear);
     }
@@ -76,19 +83,50 @@ static struct outcome meet(struct gate *dialler, struct gate *acceptor)
     return outcome;
 }
 
+static struct outcome meet_in_tls(const struct keyring *dialler, const struct keyring *acceptor)
+{
+    struct tls_keys *keys[] = {tls_keys_new(dialler), tls_keys_new(acceptor)};
+    struct outcome outcome =
+        meet(tls_gate_new(keys[0], GATE_DIALLER), tls_gate_new(keys[1], GATE_ACCEPTOR));
+    tls_keys_free(keys[0]);
+    tls_keys_free(keys[1]);
+    return outcome;
+}
+
 TEST(native_links_open_to_the_same_secret_only)
 {
-    struct tls_keys *ours = tls_keys_new(SECRET);
-    struct tls_keys *other = tls_keys_new("another");
-    struct outcome same = meet(tls_gate_new(ours, GATE_DIALLER), tls_gate_new(ours, GATE_ACCEPTOR));
+    struct outcome same = meet_in_tls(&ours, &ours);
     assert_true(same.open);
     assert_false(same.in_clear);
-    struct outcome wrong =
-        meet(tls_gate_new(other, GATE_DIALLER), tls_gate_new(ours, GATE_ACCEPTOR));
+    struct outcome wrong = meet_in_tls(&other, &ours);
     assert_false(wrong.open);
     assert_contains(wrong.refusal, "does not hold the same secret");
-    tls_keys_free(other);
-    tls_keys_free(ours);
+}
+
+TEST(every_kind_of_link_opens_to_each_secret_of_a_keyring)
+{
+    assert_true(digest_library_start(NULL));
+    for (size_t i = 0; i < several.count; i++) {
+        const struct keyring one = {1, {several.secrets[i]}, {several.ids[i]}};
+        assert_int_equal(meet_in_tls(&one, &several).secret_id, several.ids[i]);
+        for (int encrypt = 0; encrypt < 2; encrypt++) {
+            const struct spark_security peer = {&one, encrypt, 1, false};
+            const struct spark_security stranger = {&other, encrypt, 1, false};
+            const struct spark_security daemon = {&several, encrypt, 1, false};
+            assert_int_equal(meet(spark_gate_new(&peer, GATE_DIALLER, NO_SECRET),
+                                  spark_gate_new(&daemon, GATE_ACCEPTOR, NO_SECRET))
+                                 .secret_id,
+                             several.ids[i]);
+            assert_true(meet(spark_gate_new(&daemon, GATE_DIALLER, several.ids[i]),
+                             spark_gate_new(&peer, GATE_ACCEPTOR, NO_SECRET))
+                            .open);
+            assert_false(meet(spark_gate_new(&stranger, GATE_DIALLER, NO_SECRET),
+                              spark_gate_new(&daemon, GATE_ACCEPTOR, NO_SECRET))
+                             .open);
+        }
+    }
+    assert_contains(meet_in_tls(&other, &several).refusal, "does not hold the same secret");
+    digest_library_stop();
 }
 
 TEST(spark_links_open_as_their_settings_say)
@@ -99,36 +137,36 @@ TEST(spark_links_open_as_their_settings_say)
         bool in_clear;
         const char *refusal;
     } cases[] = {
-        {"SASL", {SECRET, false, 1, true}, {SECRET, false, 1, true}, true, NULL},
-        {"version 1", {SECRET, true, 1, false}, {SECRET, true, 1, false}, false, NULL},
-        {"version 2", {SECRET, true, 2, false}, {SECRET, true, 2, false}, false, NULL},
-        {"the dialler falls back", {SECRET, true, 1, true}, {SECRET, false, 1, true}, true, NULL},
-        {"the acceptor falls back", {SECRET, false, 1, true}, {SECRET, true, 1, true}, true, NULL},
+        {"SASL", {&ours, false, 1, true}, {&ours, false, 1, true}, true, NULL},
+        {"version 1", {&ours, true, 1, false}, {&ours, true, 1, false}, false, NULL},
+        {"version 2", {&ours, true, 2, false}, {&ours, true, 2, false}, false, NULL},
+        {"the dialler falls back", {&ours, true, 1, true}, {&ours, false, 1, true}, true, NULL},
+        {"the acceptor falls back", {&ours, false, 1, true}, {&ours, true, 1, true}, true, NULL},
         {"the dialler insists",
-         {SECRET, true, 1, false},
-         {SECRET, false, 1, true},
+         {&ours, true, 1, false},
+         {&ours, false, 1, true},
          false,
          "refuses us"},
         {"the acceptor insists",
-         {SECRET, false, 1, true},
-         {SECRET, true, 1, false},
+         {&ours, false, 1, true},
+         {&ours, true, 1, false},
          false,
          "crypto.enabled=true"},
         {"SASL, wrong secret",
-         {"another", false, 1, true},
-         {SECRET, false, 1, true},
+         {&other, false, 1, true},
+         {&ours, false, 1, true},
          false,
          "do not hold the same"},
         {"wrong secret",
-         {"another", true, 2, true},
-         {SECRET, true, 2, true},
+         {&other, true, 2, true},
+         {&ours, true, 2, true},
          false,
          "do not hold the same"},
     };
     assert_true(digest_library_start(NULL));
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        struct outcome outcome = meet(spark_gate_new(&cases[i].dialler, GATE_DIALLER),
-                                      spark_gate_new(&cases[i].acceptor, GATE_ACCEPTOR));
+        struct outcome outcome = meet(spark_gate_new(&cases[i].dialler, GATE_DIALLER, NO_SECRET),
+                                      spark_gate_new(&cases[i].acceptor, GATE_ACCEPTOR, NO_SECRET));
         if (outcome.open != !cases[i].refusal || outcome.in_clear != cases[i].in_clear ||
             (cases[i].refusal && !strstr(outcome.refusal, cases[i].refusal)))
             fail_msg("%s: open=%d in_clear=%d %s", cases[i].story, outcome.open, outcome.in_clear,
@@ -161,14 +199,14 @@ TEST(an_unauthenticated_peer_cannot_make_a_gate_hold_much)
 {
     static const uint8_t large_hello[] = {TLS_FIRST_BYTE, 3, 1, 0, 100, 1, 1, 255, 255};
     static const uint8_t large_step[21] = {0, 0, 0, 0, 0, 0, 0x10, 1, 3};
-    struct tls_keys *keys = tls_keys_new(SECRET);
+    struct tls_keys *keys = tls_keys_new(&ours);
     const struct {
         struct gate *gate;
         const void *bytes;
         size_t size;
     } cases[] = {
         {tls_gate_new(keys, GATE_ACCEPTOR), large_hello, sizeof large_hello},
-        {spark_gate_new(&(struct spark_security){SECRET, false, 1, true}, GATE_ACCEPTOR),
+        {spark_gate_new(&(struct spark_security){&ours, false, 1, true}, GATE_ACCEPTOR, NO_SECRET),
          large_step, sizeof large_step},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -202,6 +240,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(native_links_open_to_the_same_secret_only),
+        cmocka_unit_test(every_kind_of_link_opens_to_each_secret_of_a_keyring),
         cmocka_unit_test(spark_links_open_as_their_settings_say),
         cmocka_unit_test(a_dialler_does_not_trust_a_server_that_cannot_prove_the_secret),
         cmocka_unit_test(an_unauthenticated_peer_cannot_make_a_gate_hold_much),

@@ -48,7 +48,7 @@ TEST(a_description_from_which_the_secret_cannot_be_removed_is_refused)
     static const char *const secrets[] = {"0123456789abcdef\x12\x03", "0123456789abcdef\x10\x01"};
     for (size_t i = 0; i < G_N_ELEMENTS(secrets); i++) {
         g_autoptr(Rig) rig = rig_new_leader();
-        rig->settings->secret = g_strdup(secrets[i]);
+        keyring_add(&rig->settings->keyring, secrets[i]);
         if (i == 0) {
             const Fs__Message *reply =
                 rig_ask(rig, APP("t", .name = "0123456789abcdef", .user = "bob"));
