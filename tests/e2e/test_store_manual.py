@@ -42,7 +42,7 @@ def test_deleting_the_epoch(cluster):
         run(cluster, block("guarantees.md", "/firesteel/epoch"))
         assert command(cluster, "submit", "--", "true").returncode == 0
         assert client.exists(cluster.znode("epoch")).czxid > created
-    assert "fenced out" in master.log()
+    assert "a write was refused" in master.log()
 
 
 def test_giving_up_an_app_whose_record_is_unreadable(cluster):
