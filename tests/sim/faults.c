@@ -144,6 +144,14 @@ static void restart_worker(struct node *node)
     worker_host_restart(node, draw_duration_ms(node->world));
 }
 
+/* The other daemons keep their settings until they restart, or faults_reload_all(). */
+static void reload(struct node *node)
+{
+    scenario_edit_settings(&node->world->scenario, &node->world->rng);
+    if (node->class->on_reload)
+        node->class->on_reload(node);
+}
+
 /* ---- Faults that hit while an operator acts ---- */
 
 /* Runs on for @duration_ms, or less if that takes too many steps. */
@@ -305,6 +313,7 @@ static const struct fault {
     {"brief pause", freeze_briefly, MASTER, 3},
     {"cut between masters", cut_from_other_masters, MASTER, 3},
     {"overload", overload, MASTER, 3},
+    {"reload", reload, MASTER, 3},
     {"jump of the wall clock", move_wall_clock, MASTER, 1},
     {"broken ZooKeeper connection", break_connection, MASTER, 4},
     {"cut from ZooKeeper", cut_from_zookeeper, MASTER, 2},
@@ -323,6 +332,7 @@ static const struct fault {
     {"SIGTERM", terminate, PEER, 2},
     {"power loss", power_off, PEER, 1},
     {"pause", freeze, PEER, 2},
+    {"reload", reload, PEER, 1},
     {"isolation", isolate, PEER, 1},
     {"one-way cut", cut_one_way, PEER, 1},
     {"firewall", reject_some, PEER, 1},
@@ -393,4 +403,14 @@ void fault_inject(struct world *world, fault_set among)
 void fault_overload_leader(struct world *world)
 {
     inject(world, &(struct fault){"overload", overload, .victim = MASTER});
+}
+
+void faults_reload_all(struct world *world)
+{
+    FOR_EACH_VALUE (struct machine, machine, world->machines) {
+        struct node *node = machine_process(machine);
+        world->acting = node;
+        if (node && node->class->on_reload)
+            node->class->on_reload(node);
+    }
 }

@@ -13,3 +13,6 @@ fault_set faults_choose(struct world *world);
 void fault_inject(struct world *world, fault_set among);
 
 void fault_overload_leader(struct world *world);
+
+/* Has every daemon take the settings as they are now. None may be paused. */
+void faults_reload_all(struct world *world);

@@ -127,6 +127,7 @@ static void stop_faults(struct world *world)
     if (rng_one_in(&world->rng, 4))
         world_run(world, disruptions_left_ms(world), UINT_MAX);
     disruptions_end(world);
+    faults_reload_all(world);
     keep_a_master_away(world);
     settle(world);
     if (drill_play(world)) {

@@ -5,6 +5,7 @@
 #include "ha/zookeeper/glue.h"
 #include "invariants/promises.h"
 #include "master/glue.h"
+#include "settings/reload.h"
 #include "world/network.h"
 #include "world/zookeeper.h"
 
@@ -111,6 +112,14 @@ static void on_sigterm(struct node *node)
     master_glue_stop(&((struct master_host *)node)->glue);
 }
 
+static void on_reload(struct node *node)
+{
+    struct master_host *host = (struct master_host *)node;
+    struct settings fresh = *node->world->scenario.master_settings;
+    settings_update(&host->settings, &fresh);
+    master_glue_on_reload(&host->glue);
+}
+
 static void on_zk_timer(void *zk_glue)
 {
     zk_glue_on_timer(zk_glue);
@@ -155,8 +164,8 @@ static bool is_settled(const struct node *node, const struct node *leader, GErro
 
 void master_host_start(struct machine *machine)
 {
-    static const struct node_class class = {on_link, on_time, on_sigterm, on_end,
-                                            .is_settled = is_settled};
+    static const struct node_class class = {
+        on_link, on_time, on_sigterm, on_end, .on_reload = on_reload, .is_settled = is_settled};
     static const struct master_glue_io io = {begin_step, end_step, wake_at, exit_in};
     static const struct zk_glue_io zk_io = {zk_now_ms, zk_wake_at, zk_make_calls, zk_move_session};
     struct world *world = machine->world;

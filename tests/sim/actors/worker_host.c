@@ -110,6 +110,11 @@ static void on_sigterm(struct node *node)
     carry_out(host);
 }
 
+static void on_reload(struct node *node)
+{
+    agent_on_reload(((struct worker_host *)node)->agent, node->world->scenario.worker_settings);
+}
+
 static void on_user_action(struct node *node)
 {
     struct worker_host *host = (struct worker_host *)node;
@@ -191,8 +196,13 @@ static bool is_settled(const struct node *node, const struct node *leader G_GNUC
 
 void worker_host_start(struct machine *machine)
 {
-    static const struct node_class class = {on_link, on_time,        on_sigterm,
-                                            on_end,  on_user_action, .is_settled = is_settled};
+    static const struct node_class class = {on_link,
+                                            on_time,
+                                            on_sigterm,
+                                            on_end,
+                                            on_user_action,
+                                            .on_reload = on_reload,
+                                            .is_settled = is_settled};
     struct world *world = machine->world;
     struct worker_host *host = WORLD_NEW(world, struct worker_host);
     node_start(&host->node, &class, machine, workload_port(world));

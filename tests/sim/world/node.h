@@ -13,6 +13,7 @@ struct node_class {
     /* These may be NULL. */
     void (*on_user_action)(struct node *node); /* its user wants something new */
     bool (*is_settled)(const struct node *node, const struct node *leader, GError **error);
+    void (*on_reload)(struct node *node); /* it takes the scenario's settings again */
 
     bool is_spark; /* a model of a Spark process; those set no TCP keepalive */
 };

@@ -11,17 +11,27 @@ static void draw_timeouts(struct settings *settings, struct rng *rng)
     settings->dead_worker_persistence = RNG_PICK(rng, 0, 1, 15);
 }
 
-static void draw_policies(struct settings *settings, struct rng *rng)
+static void draw_scheduling(struct settings *settings, struct rng *rng, unsigned limited_one_in)
 {
     settings->spread_out_apps = rng_one_in(rng, 2);
     settings->spread_out_drivers = rng_one_in(rng, 2);
     settings->worker_policy = rng_between(rng, POLICY_CORES_FREE_DESC, POLICY_WORKER_ID);
+    settings->default_cores = rng_one_in(rng, limited_one_in) ? rng_between(rng, 2, 6) : INT32_MAX;
+    settings->max_drivers = rng_one_in(rng, limited_one_in) ? rng_between(rng, 1, 2) : INT32_MAX;
+}
+
+static void draw_policies(struct settings *settings, struct rng *rng)
+{
+    draw_scheduling(settings, rng, 8);
     settings->max_executor_retries = RNG_PICK(rng, -1, 1, 2, 10);
     settings->decommission_enabled = true;
-    if (rng_one_in(rng, 8))
-        settings->default_cores = rng_between(rng, 2, 6);
-    if (rng_one_in(rng, 8))
-        settings->max_drivers = rng_between(rng, 1, 2);
+}
+
+void scenario_edit_settings(struct scenario *scenario, struct rng *rng)
+{
+    draw_scheduling(scenario->master_settings, rng, 2);
+    scenario->worker_settings->listed_executors = RNG_PICK(rng, 0, 1, 1000);
+    scenario->worker_settings->listed_drivers = RNG_PICK(rng, 0, 1, 1000);
 }
 
 /* Pings make each simulated second several times dearer, so most stories have none. */

@@ -38,6 +38,11 @@ struct scenario {
 #define MASTER_PORT 7077
 
 void scenario_draw(struct scenario *scenario, struct rng *rng);
+
+/* Changes settings that a reload applies, as an operator would in the cluster's file. Timeouts
+ * stay, because the checks reckon with one value of each. */
+void scenario_edit_settings(struct scenario *scenario, struct rng *rng);
+
 void scenario_clear(struct scenario *scenario);
 
 /* The caller owns the result. */
