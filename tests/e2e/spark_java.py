@@ -11,7 +11,7 @@ from pathlib import Path
 from processes import FULL, is_running, wait_for
 from spark import JVM_TIMEOUT_S, QUICK_JVM, Steered, sparks
 
-SOURCE = Path(__file__).resolve().parent / "jobs" / "Steered.java"
+JOBS = Path(__file__).resolve().parent / "jobs"
 OLDEST, NEWEST = 0, -1
 CLIENT_FAILED = 255
 USUAL_LOGGING = "-Dlog4j2.configurationFile=classpath:org/apache/spark/log4j2-defaults.properties"
@@ -23,11 +23,13 @@ def one_spark_unless_full(index):
 
 
 @functools.cache
-def build_jar(folder):
-    """One jar serves every version."""
+def build_jar(folder, main_class="Steered"):
+    """Steered's jar serves every version. Any other is for the newest."""
+    spark = sparks()[OLDEST if main_class == "Steered" else NEWEST]
     classes = Path(tempfile.mkdtemp(prefix="classes", dir=folder))
     subprocess.run(["javac", *(f"-J{flag}" for flag in QUICK_JVM.split()), "-proc:none", "-cp",
-                    sparks()[OLDEST].home / "jars" / "*", "-d", classes, SOURCE], check=True)
+                    spark.home / "jars" / "*", "-d", classes, JOBS / f"{main_class}.java"],
+                   check=True)
     with zipfile.ZipFile(classes / "steered.jar", "w") as jar:
         for compiled in classes.glob("*.class"):
             jar.write(compiled, compiled.name)
@@ -79,12 +81,12 @@ class Submission:
     """One spark-submit of the job, which has been started."""
 
     def __init__(self, cluster, spark, settings=None, mode="cluster", flags=(), jar=None,
-                 arguments=(), **environment):
+                 arguments=(), main_class="Steered", **environment):
         self.cluster = cluster
         self.folder = Path(tempfile.mkdtemp(prefix="runs", dir=cluster.folder))
         argv = [spark.spark_submit, *spark.flags(cluster, settings), "--deploy-mode", mode, *flags,
-                "--class", "Steered", jar or build_jar(cluster.folder.parent), self.folder,
-                *arguments]
+                "--class", main_class, jar or build_jar(cluster.folder.parent, main_class),
+                self.folder, *arguments]
         environment.update(SPARK_SUBMIT_OPTS=QUICK_JVM, LC_ALL="C.UTF-8")
         self.submitter = cluster.start_process(
             "spark-submit", argv, spark.environment(cluster, **environment))
