@@ -137,10 +137,6 @@ static bool cut_leader_from_workers(struct world *world, int64_t timeout_ms)
     const struct scenario *scenario = &world->scenario;
     machine_set leader = ledger_term(world)->leader->machine->bit;
     machine_set lost = machines_with_role(world, HOSTS_NATIVE_WORKER);
-    FOR_EACH_VALUE (struct machine, machine, world->machines) {
-        if (machine->bit & lost && !machine_process(machine))
-            return false; /* nobody hears a worker that has yet to start again */
-    }
     unsigned kept = rng_between(rng, 0, scenario->native_workers / 4);
     for (unsigned i = 0; i < kept; i++)
         lost &= lost - 1;
@@ -221,10 +217,21 @@ static bool is_any_master_overloaded(const struct world *world)
     return false;
 }
 
+/* A drill's fault would miss a daemon that starts while it lasts. */
+static bool is_any_daemon_due_to_start(const struct world *world)
+{
+    FOR_EACH_VALUE (struct machine, machine, world->machines) {
+        if ((machine->role == HOSTS_MASTER || machine->role == HOSTS_NATIVE_WORKER) &&
+            alarm_is_set(&machine->start_next))
+            return true;
+    }
+    return false;
+}
+
 bool drill_play(struct world *world)
 {
     int64_t timeout_ms = standbys_timeout_ms(world);
-    if (timeout_ms == 0 || is_any_master_overloaded(world))
+    if (timeout_ms == 0 || is_any_master_overloaded(world) || is_any_daemon_due_to_start(world))
         return false;
     TRACE(world, "DRILL, with a leader timeout of %" PRId64 " ms", timeout_ms);
     switch (rng_between(&world->rng, 0, 4)) {
