@@ -47,7 +47,8 @@ static void set_deadline(struct worker *worker, int64_t deadline_ms)
      * help. Without one, it is unharmed if the drain is undone. */
     FOR_EACH (struct booking, booking, &worker->bookings) {
         const struct app *app = booking->app;
-        if (app && (!app->record->description->run_to_completion || booking->taken_because))
+        if (app &&
+            (!app->record->description->run_to_completion || executor_is_decommissioned(booking)))
             take_executor(booking, left_ms, WHY_TAKEN);
     }
 }

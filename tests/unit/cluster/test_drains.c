@@ -55,6 +55,13 @@ static struct rig_peer add_spark_app(struct rig *rig)
                                   .command = JVM, .spark_description = opaque)));
 }
 
+static struct rig_peer add_batch_app(struct rig *rig)
+{
+    Fs__ApplicationDescription *batch = PB(ApplicationDescription, .run_to_completion = true,
+                                           .default_profile = ONE_EXECUTOR, .command = PROGRAM);
+    return rig_register(rig, PB(RegisterApplication, .token = "t", .description = batch));
+}
+
 static const Fs__ExecutorUpdated *expect_update(struct rig *rig, link_id app,
                                                 Fs__ProcessState state)
 {
@@ -69,6 +76,7 @@ static const Fs__ExecutorUpdated *expect_update(struct rig *rig, link_id app,
 struct scene {
     link_id worker;
     struct rig_peer app;
+    char *token; /* if the app is native */
     const Fs__Process *executor;
 };
 
@@ -90,7 +98,7 @@ static void fail_over(struct rig *rig, struct scene *scene)
 static void bring_app_back(struct rig *rig, struct scene *scene)
 {
     scene->app.link = rig_link(rig);
-    rig_send(rig, scene->app.link, PB(MasterChangeAcknowledged, .app_id = scene->app.id));
+    rig_send(rig, scene->app.link, PB(MasterChangeAcknowledged, .app_id = scene->app.id, .token = scene->token));
 }
 
 static void expect_kill_after(struct rig *rig, link_id worker, int64_t ms)
@@ -199,10 +207,7 @@ TEST(undoing_replaces_a_warned_executor_even_across_a_failover)
 TEST(an_executor_that_runs_to_completion_never_runs_twice_at_once)
 {
     g_autoptr(Rig) rig = patient_leader();
-    Fs__ApplicationDescription *batch = PB(ApplicationDescription, .run_to_completion = true,
-                                           .default_profile = ONE_EXECUTOR, .command = PROGRAM);
-    struct scene scene = start_executor(
-        rig, rig_register(rig, PB(RegisterApplication, .token = "t", .description = batch)));
+    struct scene scene = start_executor(rig, add_batch_app(rig));
     link_id spare = arrive(rig, "spare", "spare", 1, NULL);
     DRAIN(rig, "w", DEADLINE);
     DRAIN(rig, "w", UNDO);
@@ -216,6 +221,21 @@ TEST(an_executor_that_runs_to_completion_never_runs_twice_at_once)
     rig_report(rig, scene.worker, scene.executor, PROCESS(KILLED), 0); /* it caught the signal */
     assert_int_equal(expect_update(rig, scene.app.link, PROCESS(LOST))->completed_executors, 0);
     EXPECT(rig, spare, LAUNCH_EXECUTOR);
+}
+
+TEST(the_next_leader_takes_no_killed_executor_for_completed)
+{
+    g_autoptr(Rig) rig = patient_leader();
+    struct scene scene = start_executor(rig, add_batch_app(rig));
+    DRAIN(rig, "w", DEADLINE);
+    expect_kill_after(rig, scene.worker, DEADLINE_MS + NOTICE_MS);
+    DRAIN(rig, "w", DEADLINE);
+    fail_over(rig, &scene);
+    scene.token = "t";
+    bring_app_back(rig, &scene);
+    rig_forget_unread(rig);
+    rig_report(rig, scene.worker, scene.executor, PROCESS(KILLED), 0);
+    assert_int_equal(expect_update(rig, scene.app.link, PROCESS(LOST))->completed_executors, 0);
 }
 
 TEST(shuffle_files_remain_until_their_app_ends_or_the_deadline_passes)
@@ -412,6 +432,7 @@ int main(void)
         cmocka_unit_test(no_executor_is_killed_until_its_app_is_back_and_warned),
         cmocka_unit_test(undoing_replaces_a_warned_executor_even_across_a_failover),
         cmocka_unit_test(an_executor_that_runs_to_completion_never_runs_twice_at_once),
+        cmocka_unit_test(the_next_leader_takes_no_killed_executor_for_completed),
         cmocka_unit_test(shuffle_files_remain_until_their_app_ends_or_the_deadline_passes),
         cmocka_unit_test(a_plain_program_leaves_no_shuffle_files),
         cmocka_unit_test(a_supervised_driver_moves_once_its_old_copy_has_ended),
