@@ -11,6 +11,7 @@
 #include "cluster/persistence/records.h"
 #include "cluster/requests/handlers.h"
 #include "cluster/state/commit.h"
+#include "cluster/state/drain.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/executor.h"
 #include "cluster/state/history.h"
@@ -125,6 +126,39 @@ void wrap_executor_on_status(struct booking *booking, const Fs__ProcessStatus *s
     if (is_on("drops_exit_code"))
         copy.exit_code = 0;
     real_executor_on_status(booking, &copy);
+}
+
+/* ---- Drains ---- */
+
+WRAP(drain_restore);
+void wrap_drain_restore(struct worker *worker, const Fs__WorkerRecord *record)
+{
+    Fs__WorkerRecord copy = *record;
+    if (is_on("failover_ends_deadline"))
+        copy.drain_deadline_ms = 0;
+    real_drain_restore(worker, &copy);
+}
+
+WRAP(take_executor);
+void wrap_take_executor(struct booking *booking, int64_t grace_ms, const char *why)
+{
+    if (is_on("kills_unwarned") && grace_ms == 0)
+        worker_send_kill(booking->worker, booking->process->id);
+    real_take_executor(booking, grace_ms, why);
+}
+
+WRAP(move_driver);
+void wrap_move_driver(struct driver *driver)
+{
+    if (!is_on("leaves_drivers"))
+        real_move_driver(driver);
+}
+
+WRAP(host_is_kept_drained);
+bool wrap_host_is_kept_drained(const struct cluster *cluster, const char *host,
+                               const struct worker *except)
+{
+    return real_host_is_kept_drained(cluster, host, except) && !is_on("restart_ends_keep");
 }
 
 /* ---- Lost peers ---- */

@@ -210,18 +210,27 @@ static struct request *give_order(struct world *world, struct worker_facts *work
     return request;
 }
 
-/* A worker has one such order open at a time, so the oracle knows which state must result. */
+/* A host has one such order open at a time, so the oracle knows which state must result. */
 struct request *workload_toggle_drain(struct world *world, struct worker_facts *worker)
 {
-    if (!worker->stored || drain_is_open(worker))
+    struct rng *rng = &world->rng;
+    const struct machine *host = worker->node->machine;
+    if (!worker->stored || drain_is_open(host))
         return NULL;
     if (!worker->drain_promised) {
         worker->drain_epoch = ledger_term(world)->epoch;
         worker->restarted_since_drain = worker->returning;
     }
-    return give_order(
-        world, worker,
-        PB(RequestDrain, .worker_id = worker->description->id, .drained = !worker->drain_promised));
+
+    /* At times a drained worker is drained again, with another deadline or to keep the drain. */
+    bool is_drained = worker->drain_promised || host_is_kept(host);
+    Fs__RequestDrain *order = PB(RequestDrain, .worker_id = worker->description->id,
+                                 .drained = !is_drained || rng_one_in(rng, 5));
+    int64_t timeout_ms = world->scenario.master_settings->worker_timeout_ms;
+    if (order->drained && rng_one_in(rng, 2))
+        order->deadline_in_ms = 1 + rng_magnitude(rng, 2 * timeout_ms);
+    order->keep = order->drained && rng_one_in(rng, 4);
+    return give_order(world, worker, order);
 }
 
 struct request *workload_operator_order(struct world *world)

@@ -112,6 +112,43 @@ static bool masters_clocks_have_jumped(const struct world *world)
     return false;
 }
 
+static bool is_unsupervised_driver(const struct run *run)
+{
+    const Fs__DriverDescription *driver = run->entry->submission->driver;
+    return driver && !driver->supervise;
+}
+
+/* [Drains] kill no unsupervised driver. By [Clocks], a new leader reads a deadline off its wall
+ * clock, so it can be early or late. */
+bool may_be_moved(const struct run *run)
+{
+    const struct world *world = run->worker->node->world;
+    int64_t from_ms = run->worker->may_move_from_ms;
+    /* [Worker restarts] end a deadline or a decommission, and the executors that were told of it.
+     */
+    if (run->entry->submission->app && run->worker->restarted &&
+        (from_ms != NEVER || run->worker->decommission_asked))
+        return true;
+    return !is_unsupervised_driver(run) && from_ms != NEVER &&
+           (world_now_ms(world) >= from_ms || masters_clocks_have_jumped(world));
+}
+
+bool may_outstay_deadline(const struct run *run)
+{
+    return is_unsupervised_driver(run) || masters_clocks_have_jumped(run->worker->node->world);
+}
+
+/* [A warning is not acknowledged], so a fault on the app's link can hold it back. */
+bool may_miss_warning(const struct run *run)
+{
+    const struct submission *app = run->entry->submission;
+    FOR_EACH_VALUE (struct term, term, app->client->world->ledger->terms) {
+        if (term->epoch >= run->epoch && longest_disruption_in(app->client, term) > 0)
+            return true;
+    }
+    return !app->client->alive;
+}
+
 /* [Failing apps]: only an executor that fails young counts. By [Clocks], the masters' wall clocks
  * give the age of one on a stock worker. */
 bool may_count_as_failure(const struct run *run)

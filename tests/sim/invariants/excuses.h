@@ -21,6 +21,15 @@ bool end_may_be_unknown(const struct run *run);
 /* Whether a leader may have given up on a worker, and then on its return. */
 bool may_have_left_the_lists(const struct worker_facts *worker);
 
+/* Whether a drain's deadline lets a leader kill @run now. */
+bool may_be_moved(const struct run *run);
+
+/* Whether @run may stay on a worker that has a deadline, however long we wait. */
+bool may_outstay_deadline(const struct run *run);
+
+/* Whether the app of this executor may not have heard a warning that was sent in time. */
+bool may_miss_warning(const struct run *run);
+
 /* Whether a leader may count the end of this executor towards spark.deploy.maxExecutorRetries. */
 bool may_count_as_failure(const struct run *run);
 

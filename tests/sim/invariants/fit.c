@@ -18,9 +18,11 @@ int32_t count_gpus(const Fs__Allocation *allocation)
 
 bool serves_demand(const Fs__MasterStateResponse *snapshot, const struct run *run)
 {
-    return run->on_machine &&
-           (run->entry->submission->app->run_to_completion ||
-            summary_of_worker(snapshot, run->worker)->state == FS__WORKER_STATE__WORKER_ALIVE);
+    if (!run->on_machine)
+        return false;
+    const Fs__WorkerSummary *worker = summary_of_worker(snapshot, run->worker);
+    return run->entry->submission->app->run_to_completion ||
+           (worker->state == FS__WORKER_STATE__WORKER_ALIVE && !worker->drain_deadline_ms);
 }
 
 static bool fits_nowhere(const Fs__MasterStateResponse *snapshot, const char *id, struct need need,

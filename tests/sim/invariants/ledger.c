@@ -71,6 +71,19 @@ static bool decommissions(const struct request *request, const struct worker_fac
            request->worker->node->machine == worker->node->machine;
 }
 
+/* Undoing a deadline moves the executors that were warned of it at once. */
+static void note_deadline(const struct request *request, struct worker_facts *worker)
+{
+    if (!request_is(request, RequestDrain) ||
+        request->worker->node->machine != worker->node->machine)
+        return;
+    const Fs__RequestDrain *order = request->body;
+    bool is_named = g_str_equal(order->worker_id, worker->description->id);
+    if (order->drained ? is_named && order->deadline_in_ms : worker->may_move_from_ms != NEVER)
+        worker->may_move_from_ms = MIN(worker->may_move_from_ms,
+                                       world_now_ms(worker->node->world) + order->deadline_in_ms);
+}
+
 struct worker_facts *ledger_add_worker(struct node *node, const Fs__WorkerDescription *description)
 {
     struct world *world = node->world;
@@ -78,9 +91,12 @@ struct worker_facts *ledger_add_worker(struct node *node, const Fs__WorkerDescri
     *worker = (struct worker_facts){.node = node,
                                     .description = keep_copy(world, description),
                                     .runs = world_array(world),
-                                    .heard_ms = world_now_ms(world)};
-    FOR_EACH_VALUE (struct request, request, world->ledger->open_orders)
+                                    .heard_ms = world_now_ms(world),
+                                    .may_move_from_ms = NEVER};
+    FOR_EACH_VALUE (struct request, request, world->ledger->open_orders) {
         worker->decommission_asked |= decommissions(request, worker);
+        note_deadline(request, worker);
+    }
     g_ptr_array_add(world->ledger->workers, worker);
     return worker;
 }
@@ -119,8 +135,10 @@ void ledger_open_order(struct world *world, struct request *request)
     struct ledger *ledger = world->ledger;
     g_ptr_array_add(ledger->open_orders, request);
     request->earlier_entries = ledger->entries->len;
-    FOR_EACH_VALUE (struct worker_facts, worker, ledger->workers)
+    FOR_EACH_VALUE (struct worker_facts, worker, ledger->workers) {
         worker->decommission_asked |= decommissions(request, worker);
+        note_deadline(request, worker);
+    }
     FOR_EACH_VALUE (struct submission, submission, ledger->submissions)
         submission->kill_all_asked |=
             submission->driver && request_is(request, RequestKillAllDrivers);
@@ -135,14 +153,18 @@ bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDesc
     return false;
 }
 
-bool drain_is_open(const struct worker_facts *worker)
+bool drain_is_open(const struct machine *host)
 {
-    FOR_EACH_VALUE (struct request, request, worker->node->world->ledger->open_orders) {
-        if (request_is(request, RequestDrain) &&
-            g_str_equal(request->worker->description->id, worker->description->id))
+    FOR_EACH_VALUE (struct request, request, host->world->ledger->open_orders) {
+        if (request_is(request, RequestDrain) && request->worker->node->machine == host)
             return true;
     }
     return false;
+}
+
+bool host_is_kept(const struct machine *host)
+{
+    return host->world->ledger->kept_hosts & host->bit;
 }
 
 static uint64_t silent_epoch(const struct worker_facts *worker)

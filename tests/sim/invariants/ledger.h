@@ -67,7 +67,9 @@ struct run {
 
     bool kill_asked;
     bool kill_promised;
+    bool taken; /* an executor that is killed for a drain alone */
     bool app_heard_start;
+    bool app_heard_warning;
     bool app_heard_end;
 };
 
@@ -100,6 +102,10 @@ struct worker_facts {
     bool drain_stored;
     bool drain_promised;
     uint64_t drain_epoch; /* in which the last drain was asked for */
+    bool keep_stored;
+    bool deadline_stored;
+    bool deadline_promised;
+    int64_t may_move_from_ms; /* when an order first lets a leader move its work, or NEVER */
 };
 
 struct challenge {
@@ -149,6 +155,7 @@ struct ledger {
     unsigned elections;
     GPtrArray *open_orders;    /* of struct request: those of operators that have no answer yet */
     bool keeps_native_workers; /* for now, nothing excuses giving one up */
+    machine_set kept_hosts;    /* whose kept drain is promised */
 };
 
 void ledger_begin(struct world *world);
@@ -168,8 +175,10 @@ void ledger_add_term(struct node *leader, uint64_t epoch);
 void ledger_open_order(struct world *world, struct request *request);
 bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDescriptor *type);
 
-/* Whether an order to drain or undrain the worker's id has no answer yet. */
-bool drain_is_open(const struct worker_facts *worker);
+/* Whether an order to drain or undrain a worker on @host has no answer yet. */
+bool drain_is_open(const struct machine *host);
+
+bool host_is_kept(const struct machine *host);
 
 void ledger_note_restart(struct worker_facts *worker, int64_t gap_ms);
 void note_message(const struct node *sender, const struct node *receiver, GBytes *packed);

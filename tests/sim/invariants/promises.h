@@ -11,6 +11,7 @@
 #define NO_REPEATED_ID "no id repeats"
 #define NOTHING_TWICE "no work is done twice"
 #define NOTHING_ENDED "nothing is ended by a failover alone"
+#define WARN_THEN_KILL "an app is warned before a drain takes its executor"
 #define YOUNG_FAILURES "only executors that fail young count against an app"
 #define TRUTH "leaders tell the truth"
 #define FOREIGN_RECORDS_STAY "a record that cannot be read stays as it is"
@@ -55,7 +56,7 @@ const Fs__WorkerSummary *summary_of_worker(const Fs__MasterStateResponse *snapsh
 
 /* @launch holds LaunchExecutor or LaunchDriver. */
 struct run *check_launch(struct worker_facts *worker, const Fs__Message *launch, bool late);
-void check_kill(const struct run *run);
+void check_kill(struct run *run);
 void note_status(struct run *run, const Fs__ProcessStatus *status);
 
 /* ---- replies.c ---- */

@@ -62,10 +62,13 @@ void check_app_update(struct submission *submission, struct entry *entry, const 
         return;
     if (update->body_case == FS__MESSAGE__BODY_EXECUTOR_ADDED)
         told_run(world, entry, update->executor_added->id)->app_heard_start = true;
-    if (update->body_case == FS__MESSAGE__BODY_EXECUTOR_UPDATED &&
-        process_has_ended(update->executor_updated->status))
-        check_end(world, told_run(world, entry, update->executor_updated->id),
-                  update->executor_updated->status);
+    if (update->body_case != FS__MESSAGE__BODY_EXECUTOR_UPDATED)
+        return;
+    const Fs__ExecutorUpdated *news = update->executor_updated;
+    if (process_has_ended(news->status))
+        check_end(world, told_run(world, entry, news->id), news->status);
+    else if (news->status->state == FS__PROCESS_STATE__PROCESS_DECOMMISSIONED)
+        told_run(world, entry, news->id)->app_heard_warning = true;
 }
 
 /* ---- Answers ---- */

@@ -15,8 +15,10 @@ static bool share_an_address(const Fs__Allocation *a, const Fs__Allocation *b)
     return false;
 }
 
-/* [A stock worker obeys late launches], which no leader can prevent, so those do not count. */
-static void check_room(const struct world *world, const struct run *run)
+/* [A stock worker obeys late launches], which no leader can prevent, so those do not count. By
+ * [Worker restarts], a driver that @restarts in place keeps its room on a worker that has shrunk.
+ */
+static void check_room(const struct world *world, const struct run *run, bool restarts)
 {
     const Fs__WorkerDescription *worker = run->worker->description;
     const Fs__Allocation *wanted = run->process->allocation;
@@ -31,17 +33,20 @@ static void check_room(const struct world *world, const struct run *run)
                 "%s/%u gets a GPU of %s/%u", run->entry->id, run->number, other->entry->id,
                 other->number);
     }
+    if (restarts && run->worker->restarted)
+        return;
     REQUIRE(world, cores <= worker->capacity->cores && memory_mb <= worker->capacity->memory_mb,
             NO_OVERBOOKING, "%s/%u takes %s to %d cores and %d MiB", run->entry->id, run->number,
             worker->id, cores, memory_mb);
 }
 
-/* [Work can run twice across a partition], but a driver only if it is supervised. */
+/* [Work can run twice across a partition], but a driver only if it is supervised. One that a drain
+ * moves runs again only after its end. */
 static void check_only_copy(const struct world *world, const struct run *run)
 {
     bool supervised = run->entry->submission->driver->supervise;
     FOR_EACH_VALUE (struct run, other, run->entry->runs) {
-        if (other == run || !(other->started || other->on_machine))
+        if (other == run || (!other->on_machine && (!other->started || may_be_moved(other))))
             continue;
         REQUIRE(world, supervised && (run_may_be_given_up(other) || run_may_be_given_up(run)),
                 NOTHING_TWICE, "%s %s on %s, and is launched again", run->entry->id,
@@ -50,15 +55,18 @@ static void check_only_copy(const struct world *world, const struct run *run)
 }
 
 /* Whether the leader must count @run towards its app's target. It may replace an executor that is
- * being killed, that is on a decommissioned worker, or that it may have given up. It may also miss
+ * being killed, that it has warned of, or that it may have given up. It may also miss
  * a success on a stock worker: [A stock worker keeps no report]. */
 static bool is_counted(const struct run *run, uint32_t profile_id)
 {
     const Fs__ApplicationDescription *app = run->entry->submission->app;
     bool completed = app->run_to_completion && profile_id == 0 && run->succeeded &&
                      !run->worker->node->class->is_spark;
-    return (run->on_machine || completed) && run->process->profile_id == profile_id &&
-           !run->kill_asked && !run->worker->decommission_asked && !run_may_be_given_up(run);
+    bool may_be_warned =
+        run->worker && !app->run_to_completion && run->worker->may_move_from_ms != NEVER;
+    return (run->on_machine || completed) && !may_be_warned &&
+           run->process->profile_id == profile_id && !run->kill_asked &&
+           !run->worker->decommission_asked && !run_may_be_given_up(run);
 }
 
 static void check_within_target(const struct world *world, const struct run *run)
@@ -108,7 +116,7 @@ struct run *check_launch(struct worker_facts *worker, const Fs__Message *launch,
     run->on_machine = true;
 
     if (!late)
-        check_room(world, run);
+        check_room(world, run, is_restart);
     if (driver)
         check_only_copy(world, run);
     else
@@ -118,18 +126,24 @@ struct run *check_launch(struct worker_facts *worker, const Fs__Message *launch,
     return run;
 }
 
-void check_kill(const struct run *run)
+void check_kill(struct run *run)
 {
     const struct entry *entry = run->entry;
     bool asked = entry->submission->driver ? entry->kill_asked || entry->submission->kill_all_asked
                                            : run->kill_asked;
     /* [A stock worker obeys late launches], even of an executor that its app was told is lost. */
     bool stale = run->app_heard_end && run->worker->node->class->is_spark;
-    /* [Worker restarts] end a decommission, and with it the executors that were told of it. */
-    asked |= entry->submission->app && run->worker->decommission_asked && run->worker->restarted;
-    REQUIRE(entry->submission->client->world,
-            asked || stale || !entry->live || run_may_be_given_up(run), NOTHING_ENDED,
-            "%s/%u is killed without cause", entry->id, run->number);
+    if (asked || stale || !entry->live || run_may_be_given_up(run))
+        return;
+    const struct world *world = entry->submission->client->world;
+    REQUIRE(world, may_be_moved(run), NOTHING_ENDED, "%s/%u is killed without cause", entry->id,
+            run->number);
+    run->taken = entry->submission->app != NULL;
+    /* The updates of a Spark driver that has two ids are not noted. */
+    REQUIRE(world,
+            entry->submission->driver || run->app_heard_warning || may_miss_warning(run) ||
+                entry->submission->entries->len > 1,
+            WARN_THEN_KILL, "%s/%u is killed, and its app was not warned", entry->id, run->number);
 }
 
 void note_status(struct run *run, const Fs__ProcessStatus *status)
@@ -141,7 +155,7 @@ void note_status(struct run *run, const Fs__ProcessStatus *status)
         return;
     }
     run->on_machine = false;
-    run->succeeded = process_has_succeeded(status);
+    run->succeeded = process_has_succeeded(status) && !run->taken;
     run->age_ms = run->started ? world_now_ms(worker->world) - run->started_ms : 0;
     run->failed_to_start |= status->state == FS__PROCESS_STATE__PROCESS_FAILED;
     /* [A stock worker does not say that it stops], so the kills of its shutdown look like

@@ -26,6 +26,8 @@ static bool worker_matches(const Fs__MasterStateResponse *snapshot,
     FOR_EACH_VALUE (struct run, run, worker->runs) {
         if (!run->entry->live || run->kill_promised || run->entry->kill_promised)
             return fail_with(error, "%s/%u still runs", run->entry->id, run->number);
+        if (listed->drain_deadline_ms && !may_outstay_deadline(run))
+            return fail_with(error, "%s/%u has not been moved", run->entry->id, run->number);
         cores -= run->process->allocation->cores;
         memory_mb -= run->process->allocation->memory_mb;
         gpus -= count_gpus(run->process->allocation);

@@ -98,7 +98,8 @@ static void fail_over(struct rig *rig, struct scene *scene)
 static void bring_app_back(struct rig *rig, struct scene *scene)
 {
     scene->app.link = rig_link(rig);
-    rig_send(rig, scene->app.link, PB(MasterChangeAcknowledged, .app_id = scene->app.id, .token = scene->token));
+    rig_send(rig, scene->app.link,
+             PB(MasterChangeAcknowledged, .app_id = scene->app.id, .token = scene->token));
 }
 
 static void expect_kill_after(struct rig *rig, link_id worker, int64_t ms)
