@@ -62,11 +62,12 @@ static bool is_counted(const struct run *run, uint32_t profile_id)
     const Fs__ApplicationDescription *app = run->entry->submission->app;
     bool completed = app->run_to_completion && profile_id == 0 && run->succeeded &&
                      !run->worker->node->class->is_spark;
-    bool may_be_warned =
-        run->worker && !app->run_to_completion && run->worker->may_move_from_ms != NEVER;
-    return (run->on_machine || completed) && !may_be_warned &&
-           run->process->profile_id == profile_id && !run->kill_asked &&
-           !run->worker->decommission_asked && !run_may_be_given_up(run);
+    if (!run->on_machine && !completed)
+        return false;
+    bool may_be_warned = run->worker->decommission_asked ||
+                         (!app->run_to_completion && run->worker->may_move_from_ms != NEVER);
+    return run->process->profile_id == profile_id && !run->kill_asked && !may_be_warned &&
+           !run_may_be_given_up(run);
 }
 
 static void check_within_target(const struct world *world, const struct run *run)
