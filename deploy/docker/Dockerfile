@@ -21,4 +21,6 @@ RUN apt-get update \
  && rm -r /var/lib/apt/lists/* \
  && install -d -o firesteel-worker /var/lib/firesteel-worker /var/cache/firesteel-worker
 ENV SPARK_WORKER_DIR=/var/lib/firesteel-worker/work
+# SIGTERM may leave the jobs running for the next worker, but they cannot outlive the container.
+STOPSIGNAL SIGINT
 USER firesteel-worker

@@ -17,9 +17,8 @@ def run(*command, **environment):
     return result.stdout
 
 
-def build_package(folder):
-    subprocess.run(["cpack", "--config", RELEASE_BUILD / "CPackConfig.cmake", "-B", folder],
-                   check=True)
+def build_package(folder, build=RELEASE_BUILD):
+    subprocess.run(["cpack", "--config", build / "CPackConfig.cmake", "-B", folder], check=True)
     [file] = folder.glob("firesteel_*.deb")
     return file
 
