@@ -9,6 +9,6 @@ string(REGEX REPLACE ".." "\\\\x\\0" bytes ${bytes})
 file(CONFIGURE OUTPUT ShuffleService.inc CONTENT "\"${bytes}\"\n")
 
 firesteel_module(fs_worker
-  SOURCES daemon.c handover.c resources.c shuffle_service.c
+  SOURCES adoption.c daemon.c handover.c keeper_address.c resources.c shuffle_service.c
   USES fs_agent fs_net fs_runner fs_spark_auth fs_worker_pages)
 target_include_directories(fs_worker PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

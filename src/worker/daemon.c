@@ -58,9 +58,12 @@ static Fs__Handover *get_state(void *context, GArray *descriptors)
     const struct worker_daemon *daemon = context;
     g_autoptr(Fs__SavedAgent) agent = agent_save(daemon->agent);
     g_autoptr(Fs__SavedRunner) runner = runner_save(daemon->runner, descriptors);
-    return pb_copy(PB(Handover, .version = HANDOVER_VERSION, .worker = daemon->self,
-                      .web_port = daemon->web_port, .master_url = daemon->settings->master_url,
-                      .agent = agent, .runner = runner));
+    const char *options =
+        daemon->shuffle_service ? shuffle_service_options(daemon->shuffle_service) : NULL;
+    return pb_copy(PB(Handover, .version = HANDOVER_VERSION, .shuffle_options = (char *)options,
+                      .worker = daemon->self, .web_port = daemon->web_port,
+                      .master_url = daemon->settings->master_url, .agent = agent,
+                      .runner = runner));
 }
 
 static void save(void *context)
@@ -273,9 +276,13 @@ static bool start_shuffle_service(struct worker_daemon *daemon, const Fs__Handov
     }
     for (size_t i = 0; earlier && i < earlier->runner->n_launches; i++) {
         const Fs__ProcessId *id = earlier->runner->launches[i]->id;
-        bool is_wanted = settings->shuffle_enabled && id->number == settings->shuffle_port;
-        if (g_str_equal(id->owner, SHUFFLE_APP_ID) && !is_wanted)
+        if (g_str_equal(id->owner, SHUFFLE_APP_ID) &&
+            !(settings->shuffle_enabled &&
+              g_str_equal(earlier->shuffle_options,
+                          shuffle_service_options(daemon->shuffle_service)))) {
+            g_info("stopping the shuffle service, since its settings have changed");
             runner_kill(daemon->runner, id);
+        }
     }
     return true;
 }
@@ -286,8 +293,8 @@ static bool start(struct worker_daemon *daemon, GError **error)
     g_autoptr(Fs__Allocation) capacity = resources_discover(settings, error);
     if (!capacity)
         return false;
-    g_autoptr(GArray) descriptors = NULL;
-    g_autoptr(Fs__Handover) earlier = handover_claim(daemon->handover, capacity, &descriptors);
+    g_autoptr(Offer) offer = adoption_find(settings, capacity);
+    const Fs__Handover *earlier = offer ? offer->state : NULL;
     if (!open_ports(daemon, capacity, earlier, error))
         return false;
 
@@ -299,7 +306,8 @@ static bool start(struct worker_daemon *daemon, GError **error)
     if (earlier) {
         g_info("adopting the %zu executors and drivers that %s left when it stopped",
                earlier->agent->n_jobs, daemon->self->id);
-        runner_adopt(daemon->runner, earlier->runner, descriptors);
+        handover_take_keeper(daemon->handover, offer);
+        runner_adopt(daemon->runner, earlier->runner, offer->descriptors);
         agent_adopt(daemon->agent, clock_now().steady_ms, earlier->agent);
     }
     return start_shuffle_service(daemon, earlier, error);

@@ -6,12 +6,7 @@
 #pragma once
 
 #include "loop/loop.h"
-#include "proto/codec.h"
-#include "settings/settings.h"
-
-enum {
-    HANDOVER_VERSION = 1
-};
+#include "worker/adoption.h"
 
 struct handover;
 
@@ -25,11 +20,8 @@ struct handover *handover_new(struct loop *loop, const struct settings *settings
 /* The keeper stays, unless handover_end() was called. */
 void handover_free(struct handover *handover);
 
-/* Looks for what a stopped worker has left that had our work folder, host and port, and one of our
- * masters. Of several, it takes the one that is most like us. Returns its state and sets
- * @descriptors, or returns NULL. It blocks, so call it before the loop runs. */
-Fs__Handover *handover_claim(struct handover *handover, const Fs__Allocation *capacity,
-                             GArray **descriptors);
+/* Goes on with the keeper that made @offer. Its countdown runs until the first save. */
+void handover_take_keeper(struct handover *handover, struct offer *offer);
 
 /* Sends the state to the keeper, which it starts if need be. If the keeper is lost, a new one gets
  * the state shortly after. With an orphan timeout of 0, this is the same as handover_end(). */

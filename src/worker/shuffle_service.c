@@ -26,6 +26,7 @@ struct shuffle_service {
     shuffle_started_fn *started; /* NULL once called */
     void *context;
 
+    char *options_digest;
     int source_fd; /* holds java_source, which the JVM opens through /proc */
     struct runner *runner;
     struct event *launch_due;
@@ -43,17 +44,23 @@ static gboolean add_option(void *name, void *value, void *options)
     return FALSE;
 }
 
-static void launch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+/* None of these changes at a reload. */
+static GPtrArray *java_options(const struct settings *settings)
 {
-    struct shuffle_service *service = data;
-    const struct settings *settings = service->settings;
-    g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *options = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     g_tree_foreach(settings->shuffle_options, add_option, options);
     settings_add_security_options(settings, options);
     g_ptr_array_add(
         options, g_strdup_printf("-Dspark.shuffle.service.port=%" PRId64, settings->shuffle_port));
     g_ptr_array_add(options, g_strdup("-Dspark.local.dir=" SCRATCH_PLACEHOLDER));
+    return options;
+}
 
+static void launch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+{
+    struct shuffle_service *service = data;
+    const struct settings *settings = service->settings;
+    g_autoptr(GPtrArray) options = java_options(settings);
     g_autofree char *source = g_strdup_printf("/proc/%d/fd/%d", getpid(), service->source_fd);
     char *arguments[] = {source, "ShuffleService"};
     char *class_path = settings->daemon_class_path;
@@ -156,12 +163,15 @@ struct shuffle_service *shuffle_service_new(struct loop *loop, const struct sett
     int source_fd = memfd_from_bytes(java_source, strlen(java_source), error);
     if (source_fd < 0)
         return NULL;
+    g_autoptr(GPtrArray) options = java_options(settings);
+    g_autofree char *joined = g_strjoinv("\n", (char **)options->pdata);
     struct shuffle_service *service = g_new(struct shuffle_service, 1);
     *service = (struct shuffle_service){
         .loop = loop,
         .settings = settings,
         .started = started,
         .context = context,
+        .options_digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, joined, -1),
         .source_fd = source_fd,
         .runner = runner,
         .launch_due = evtimer_new(loop_base(loop), launch, service),
@@ -179,7 +189,13 @@ void shuffle_service_free(struct shuffle_service *service)
     event_free(service->probe_due);
     event_free(service->launch_due);
     close(service->source_fd);
+    g_free(service->options_digest);
     g_free(service);
+}
+
+const char *shuffle_service_options(const struct shuffle_service *service)
+{
+    return service->options_digest;
 }
 
 bool shuffle_service_is_up(const struct shuffle_service *service)

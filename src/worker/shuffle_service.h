@@ -30,4 +30,8 @@ void shuffle_service_free(struct shuffle_service *service);
 void shuffle_service_on_report(struct shuffle_service *service, const Fs__ProcessId *id,
                                const Fs__ProcessStatus *status);
 
+/* A digest of the JVM options that it runs with. An adopted service that has others is stopped, and
+ * then starts again with ours. */
+const char *shuffle_service_options(const struct shuffle_service *service);
+
 bool shuffle_service_is_up(const struct shuffle_service *service);

@@ -198,6 +198,28 @@ def test_workers_with_port_0_in_one_folder_each_adopt_their_own(lone_cluster):
     assert sorted(entry["port"] for entry in cluster.state()["workers"]) == ports
 
 
+def test_a_worker_with_port_0_waits_for_the_last_to_exit_and_passes_over_other_gpus(lone_cluster):
+    cluster = lone_cluster
+    cluster.start_masters(1)
+    first, sibling, second = workers = [
+        cluster.add_worker(settings={**KEEP_WORK, **gpu_settings(cluster, gpu)}) for gpu in "010"]
+    for worker in workers:
+        set_flag(worker, "--work-dir", first.work_dir)
+        set_flag(worker, "--port", 0)
+    restart(first)
+    id = first.json()["id"]
+    first.terminate()
+    restart(sibling)
+    assert sibling.json()["id"] != id
+
+    restart(first)
+    second.start()
+    wait_for(lambda: b"nanosleep" in read_proc(second.pid, "wchan") or second.log(), "it to ask")
+    first.kill()
+    second.wait_for_log("registered with the leader")
+    assert second.json()["id"] == id
+
+
 def test_another_cluster_s_worker_adopts_nothing(lone_cluster, worker):
     start_steered(lone_cluster)
     worker.terminate()

@@ -87,8 +87,10 @@ def run_shuffle_job(cluster, spark):
     # The service forgets the app, and does not read it back from its database at a restart.
     removed = f"Application {first['id']} removed"
     wait_for(lambda: removed in service_log(worker), "the service to forget the app")
-    os.kill(service_pid(worker), signal.SIGKILL)
-    worker.wait_for_log(LISTENS, count=4)
+    worker.argv += ["--conf", "spark.shuffle.io.backLog=99"]
+    restart(worker)
+    wait_for(lambda: "backLog=99" in service_log(worker) and "on port" in service_log(worker),
+             "the service to start with the new setting")
     assert first["id"] not in service_log(worker)
 
     service = service_pid(worker)
