@@ -72,6 +72,8 @@ void on_disconnected(struct cluster *cluster, const struct link_event *event)
         peer_on_closed(peer, link);
         if (event->kind == LINK_REFUSED)
             on_dial_refused(peer);
+        else
+            peer->refuses = false;
     } else if (event->local_shortage) {
         peer_on_probe_postponed(peer);
     } else {

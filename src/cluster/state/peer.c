@@ -131,6 +131,7 @@ void peer_await(struct peer *peer)
 
 void peer_on_dial_opened(struct peer *peer)
 {
+    peer->refuses = false;
     if (peer_is_spark(peer)) {
         peer_send_master_changed(peer);
         return;
@@ -233,6 +234,7 @@ static void stop_waiting(struct peer *peer)
     timer_cancel(&peer->next_dial);
     timer_cancel(&peer->timeout);
     peer->dials_made = 0;
+    peer->refuses = false;
     if (peer->awaited)
         peer->cluster->awaited_peers--;
     peer->awaited = false;

@@ -35,6 +35,8 @@ struct peer {
     bool live;     /* it counts in the cluster's live_peers */
     bool dialable; /* its address has answered as this peer */
     bool awaited;  /* by recovery */
+    bool refuses;  /* our last dial */
+    int64_t refuses_since_ms;
 
     /* Spark's peers only */
     bool master_changed_unanswered;

@@ -184,11 +184,12 @@ void on_dial_refused(struct peer *peer)
     const struct worker *worker = peer->kind == PEER_WORKER ? (struct worker *)peer : NULL;
     int64_t orphan_timeout_ms =
         worker && !worker->stopping && !worker->dead ? worker->description->orphan_timeout_ms : 0;
-    if (orphan_timeout_ms <= 0)
+    int64_t now_ms = peer->cluster->clock.now_ms;
+    if (!peer->refuses)
+        peer->refuses_since_ms = now_ms;
+    peer->refuses = true;
+    if (now_ms - peer->refuses_since_ms >= orphan_timeout_ms)
         on_address_lost(peer, "it no longer listens");
-    else if (peer->dialable &&
-             orphan_timeout_ms < peer->timeout.due_ms - peer->cluster->clock.now_ms)
-        peer_start_timeout(peer, orphan_timeout_ms);
 }
 
 static void on_timeout(void *peer)

@@ -27,7 +27,7 @@ void worker_start_expiry(struct worker *worker);
 void on_address_lost(struct peer *peer, const char *why);
 
 /* Like on_address_lost(), for a refusal. But a worker whose processes outlive it may only be
- * restarting, so it gets until they are stopped, or until its timeout if that is sooner. */
+ * restarting, so it must have refused every dial for as long as they do. */
 void on_dial_refused(struct peer *peer);
 
 /* Removes @peer after @timeout_ms, unless it attaches or this is called again. */

@@ -134,8 +134,8 @@ TEST(workers_behind_two_nats_may_give_the_same_address)
 TEST(a_worker_whose_processes_outlive_it_is_awaited_until_the_first_of_two_timeouts)
 {
     static const struct {
-        int64_t orphan_timeout_ms, awaited_ms;
-    } cases[] = {{5000, 5000}, {3600 * 1000, 60 * 1000}};
+        int64_t orphan_timeout_ms, listens_at_ms, awaited_ms;
+    } cases[] = {{5000, -1, 5000}, {5000, 3000, 9000}, {3600000, -1, 60000}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Rig) rig = rig_new_leader();
         Fs__WorkerDescription *description = rig_describe_worker(rig, "w", 1, 1, 0);
@@ -147,10 +147,12 @@ TEST(a_worker_whose_processes_outlive_it_is_awaited_until_the_first_of_two_timeo
         rig_link_event(rig, link, LINK_CLOSED);
         for (int64_t ms = 0; ms < cases[i].awaited_ms; ms += 1000) {
             rig_wake(rig);
-            rig_link_event(rig, rig->last_dial, LINK_REFUSED);
+            rig_link_event(rig, rig->last_dial,
+                           ms == cases[i].listens_at_ms ? LINK_OPENED : LINK_REFUSED);
             assert_int_equal(worker_state(rig, "w"), WORKER(UNKNOWN));
             rig_pass_time(rig, 1000);
         }
+        rig_link_event(rig, rig->last_dial, LINK_REFUSED);
         assert_int_equal(worker_state(rig, "w"), WORKER(DEAD));
     }
 }
