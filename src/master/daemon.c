@@ -210,6 +210,7 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
     g_autoptr(Event) term = loop_on_signal(daemon->loop, SIGTERM, on_stop_signal, glue);
     g_autoptr(Event) interrupt = loop_on_signal(daemon->loop, SIGINT, on_stop_signal, glue);
     g_autoptr(Event) hangup = loop_on_signal(daemon->loop, SIGHUP, on_reload_signal, daemon);
+    g_autoptr(Event) urgent = loop_on_signal(daemon->loop, SIGURG, on_reload_signal, daemon);
     readiness_announce();
     event_base_dispatch(loop_base(daemon->loop));
 

@@ -72,7 +72,12 @@ static bool serve_worker(struct keeper *keeper)
     if (errno == EMFILE)
         return false;
     close(g_steal_fd(&keeper->worker));
-    keeper->deadline_ms = MIN(keeper->deadline_ms, clock_now().steady_ms + keeper->timeout_ms);
+    if (keeper->deadline_ms == NEVER) {
+        keeper->deadline_ms = clock_now().steady_ms + keeper->timeout_ms;
+        g_info("the worker has ended; its work runs on for %g s, unless you kill its keeper, "
+               "process %d",
+               (double)keeper->timeout_ms / 1000, getpid());
+    }
     return true;
 }
 

@@ -119,9 +119,7 @@ static void on_stop_signal(evutil_socket_t number, short what G_GNUC_UNUSED, voi
     struct worker_daemon *daemon = context;
     save(daemon); /* in case the keeper has just died */
     if (number == SIGTERM && handover_has_keeper(daemon->handover)) {
-        g_info("stopping on SIGTERM. Executors and drivers run on for %g s, so that the worker can "
-               "start again and adopt them. SIGINT would have stopped them too.",
-               (double)daemon->settings->orphan_timeout_ms / 1000);
+        g_info("stopping on SIGTERM, and leaving the work for the next worker; SIGINT stops both");
         event_base_loopexit(loop_base(daemon->loop), NULL);
         return;
     }
@@ -315,7 +313,7 @@ static bool start(struct worker_daemon *daemon, GError **error)
 
 /* Watches signal @number if it means something to the worker. The decommission signal is caught
  * even while decommissioning is disabled, since it would otherwise kill the worker. It may be
- * SIGHUP, so the systemd unit reloads with SIGRTMIN. */
+ * SIGHUP, so the systemd unit reloads with SIGURG. */
 static void watch_signal(struct worker_daemon *daemon, GPtrArray *watches, int number)
 {
     event_callback_fn handler = NULL;
@@ -323,7 +321,7 @@ static void watch_signal(struct worker_daemon *daemon, GPtrArray *watches, int n
         handler = on_decommission_signal;
     else if (is_stop_signal(number))
         handler = on_stop_signal;
-    else if (number == SIGHUP || number == SIGRTMIN)
+    else if (number == SIGHUP || number == SIGURG)
         handler = on_reload_signal;
     if (handler)
         g_ptr_array_add(watches, loop_on_signal(daemon->loop, number, handler, daemon));
@@ -345,7 +343,7 @@ static void serve(struct worker_daemon *daemon)
 {
     const struct settings *settings = daemon->settings;
     g_autoptr(GPtrArray) watches = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
-    for (int number = 1; number <= SIGRTMIN; number++)
+    for (int number = 1; number < SIGRTMIN; number++)
         watch_signal(daemon, watches, number);
 
     g_info("worker " FIRESTEEL_VERSION

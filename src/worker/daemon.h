@@ -5,5 +5,5 @@
 #include "settings/settings.h"
 
 /* Runs until SIGTERM or SIGINT, and then ends its processes. It can fail only while starting.
- * SIGHUP and SIGRTMIN reload @settings. */
+ * SIGHUP and SIGURG reload @settings. */
 bool worker_run(struct settings *settings, GError **error);

@@ -129,4 +129,4 @@ def test_the_units_reload_whatever_the_decommission_signal_is(lone_cluster, name
     assert lone_cluster.worker_entry(worker)["state"] == "ALIVE"
     worker.child.send_signal(signal.Signals[f"SIG{name}"])
     lone_cluster.wait_for_worker(worker, "DECOMMISSIONED")
-    worker.configure(settings).reload(signal.SIGRTMIN)  # so that SIGTERM stops it
+    worker.configure(settings).reload(signal.SIGURG)  # so that SIGTERM stops it
