@@ -3,6 +3,9 @@
 
 #include "proto/codec.h"
 
+/* The shuffle service is launched as an executor of this app. */
+#define SHUFFLE_APP_ID "shuffle-service"
+
 /* The id of a driver, or APP/EXECUTOR. That is also the path of its folder in the work folder. */
 char *process_name(const Fs__ProcessId *id);
 

@@ -11,6 +11,7 @@
 #include "runner/folder.h"
 #include "runner/jar.h"
 #include "runner/jvm_command.h"
+#include "runner/names.h"
 #include "runner/process_builder.h"
 #include "settings/secrets.h"
 
@@ -109,7 +110,7 @@ static bool share_secret(const struct process_builder *builder,
 {
     const char *secret = g_environ_getenv(builder->environment, SECRET_VARIABLE);
     if (!request->settings->shuffle_enabled || !request->settings->secret ||
-        !request->scratch_dirs[0])
+        !request->scratch_dirs[0] || g_str_equal(builder->process->id->owner, SHUFFLE_APP_ID))
         return true;
     g_autofree char *file = NULL;
     for (char **dir = request->scratch_dirs; *dir && !file; dir++) {

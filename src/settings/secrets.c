@@ -60,6 +60,10 @@ bool secrets_read_accepted(const char *path, struct keyring *keyring, GError **e
             continue;
         if (!g_utf8_validate(secret, -1, NULL))
             return fail_with(error, "%s: a secret is not text in UTF-8", path);
+        if (strstr(secret, " #") || strstr(secret, "\t#"))
+            g_warning("%s: the # within a line is taken as part of the secret; a comment needs a "
+                      "line of its own",
+                      path);
         if (!keyring_add(keyring, secret))
             return fail_with(error, "%s has more than %d secrets besides the main one", path,
                              MAX_SECRETS - 1);

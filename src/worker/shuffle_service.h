@@ -7,9 +7,8 @@
 #pragma once
 
 #include "loop/loop.h"
+#include "runner/names.h"
 #include "runner/runner.h"
-
-#define SHUFFLE_APP_ID "shuffle-service"
 
 struct shuffle_service;
 

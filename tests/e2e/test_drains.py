@@ -66,6 +66,9 @@ def test_a_kept_drain_outlasts_restarts_until_it_is_undone(rig):
     late = rig.start_worker()
     assert "drained" not in rig.worker_entry(late)
 
+    cli(rig, "drain", "--keep", "127.0.0.1")
+    assert cli(rig, "drain", "--undo", late.address).stdout.count("no longer drained") == 2
+
 
 def test_a_host_that_is_down_can_be_kept_drained(lone_cluster):
     cluster = lone_cluster

@@ -216,6 +216,8 @@ def test_the_file_may_be_saved_in_any_usual_way(lone_cluster):
     assert "have changed: 1 besides the main one" in master.reload()
     master.secrets = ADDED
     assert get(master.web_port, "/json/", bearer("# a comment")).status == 401
+    file.write_text(f"{NEW}\nanother # added today\n")
+    assert "a comment needs a line of its own" in master.reload()
 
     for saved, cause in [(NEW.encode("utf-16"), "save it as UTF-8"), (b"\xff", "not text in UTF-8"),
                          ("\n".join("abcdefgh").encode(), "more than 7 secrets")]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import gpu_settings
+from cluster import gpu_settings, program
 from hosts import tell_in_isolation
 from processes import is_running, read_proc, wait_for
 from sleepers import SLEEPER, sleeper_pid, wait_for_end
@@ -85,6 +85,15 @@ def test_nothing_from_the_gap_is_lost(lone_cluster, stop):
     app.terminate()
     wait_for_end(executor)
     assert is_running(lasting_pid) and cluster.entry(lasting)["state"] == "RUNNING"
+
+
+def test_a_restart_ends_a_plain_drain_and_whoever_waits_is_told(lone_cluster, worker):
+    start_steered(lone_cluster)
+    drain = lone_cluster.start_process(
+        "drain", [program(), "drain", "--wait", "--master", lone_cluster.url, worker.address])
+    drain.wait_for_log("processes left")
+    restart(worker)
+    assert drain.wait() == 1 and "is no longer drained: it has restarted" in drain.log()
 
 
 def test_sigint_stops_the_work_too(lone_cluster, worker):
@@ -251,7 +260,8 @@ def reuse_pids(cluster):
     """We are the first process of a namespace, so we reap its orphans and choose its next id."""
     cluster.start_masters(1)
     worker = cluster.start_worker(settings=KEEP_WORK)
-    id, pid = start_steered(cluster)
+    id = submit(cluster, shell(SLEEPER[-1]))
+    pid = sleeper_pid(cluster, id)
     wait_for(lambda: worker.json()["drivers"][0]["state"] == "RUNNING", "the worker to know")
     pids = parent_of(pid), pid
     worker.terminate()

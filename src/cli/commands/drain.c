@@ -59,6 +59,24 @@ static bool check_whole_hosts(GPtrArray *ids, const Fs__MasterStateResponse *sta
     return true;
 }
 
+/* Undoing a kept drain undoes it for the whole host, so the user is told of each worker there. */
+static void add_kept_neighbours(GPtrArray *ids, const Fs__MasterStateResponse *state)
+{
+    g_autoptr(GHashTable) hosts = string_set_new();
+    for (size_t i = 0; i < state->n_workers; i++) {
+        const Fs__WorkerDescription *worker = state->workers[i]->description;
+        if (g_ptr_array_find_with_equal_func(ids, worker->id, g_str_equal, NULL))
+            string_set_add(hosts, worker->endpoint->host);
+    }
+    for (size_t i = 0; i < state->n_workers; i++) {
+        const Fs__WorkerDescription *worker = state->workers[i]->description;
+        if (state->workers[i]->drain_kept && is_live(state->workers[i]) &&
+            g_hash_table_contains(hosts, worker->endpoint->host) &&
+            !g_ptr_array_find_with_equal_func(ids, worker->id, g_str_equal, NULL))
+            g_ptr_array_add(ids, g_strdup(worker->id));
+    }
+}
+
 static GPtrArray *find_workers(struct invocation *invocation, const Fs__RequestDrain *order,
                                GError **error)
 {
@@ -79,6 +97,8 @@ static GPtrArray *find_workers(struct invocation *invocation, const Fs__RequestD
             return NULL;
         g_ptr_array_add(ids, g_strdup(details_id(details)));
     }
+    if (!order->drained)
+        add_kept_neighbours(ids, state);
     if (order->keep && !check_whole_hosts(ids, state, error))
         return NULL;
     return g_steal_pointer(&ids);
@@ -89,6 +109,11 @@ static bool is_weaker(const Fs__WorkerSummary *worker, const Fs__RequestDrain *o
 {
     bool lacks_deadline = order->deadline_in_ms && !worker->drain_deadline_ms && is_live(worker);
     return worker->drained && (lacks_deadline || (order->keep && !worker->drain_kept));
+}
+
+static bool has_ended_early(const Fs__WorkerSummary *worker, const Fs__RequestDrain *order)
+{
+    return order->drained && !worker->drained && worker->n_processes > 0;
 }
 
 static bool is_unsupervised(const Fs__WorkerSummary *worker, const Fs__ProcessId *id)
@@ -140,7 +165,8 @@ static bool is_over(const Fs__DetailsResponse *details, void *context)
 {
     struct watch *watch = context;
     g_autoptr(GPtrArray) lines = list_remains(details->worker);
-    if (lines->len == 0 || is_weaker(details->worker, watch->order))
+    if (lines->len == 0 || has_ended_early(details->worker, watch->order) ||
+        is_weaker(details->worker, watch->order))
         return true;
     if (is_shown(watch, lines))
         return false;
@@ -184,6 +210,11 @@ static int report(struct invocation *invocation, GPtrArray *ids, const Fs__Reque
         if (is_weaker(details->worker, order)) {
             fail_with(error,
                       "%s has only a plain drain: --deadline and --keep need every master upgraded",
+                      id);
+            return STATUS_FAILED;
+        }
+        if (has_ended_early(details->worker, order)) {
+            fail_with(error, "%s is no longer drained: it has restarted, or the drain was undone",
                       id);
             return STATUS_FAILED;
         }

@@ -151,7 +151,10 @@ void drain_restore(struct worker *worker, const Fs__WorkerRecord *record)
 
 void drain_on_adoption(struct worker *worker)
 {
+    bool was_drained = worker->drained;
     worker_end_drain(worker);
+    if (was_drained && !worker->drained)
+        record_drain(worker, "no longer drained, since it has restarted");
     if (!worker->drain_deadline_ms)
         clear_deadline(worker);
 }

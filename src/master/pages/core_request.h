@@ -30,7 +30,7 @@ struct core_requests *core_requests_new(struct loop *loop,
 void core_requests_free(struct core_requests *requests);
 
 /* @body is any type of Message's oneof, and is borrowed. */
-void core_request_send(struct core_requests *requests, struct evhttp_request *request,
+void core_request_send(struct core_requests *requests, struct evhttp_request *http,
                        const void *body, core_reply_fn *on_answer, void *context);
 
 /* Removes the effects on internal links from @traffic and handles them. The rest stay in order. */
