@@ -29,10 +29,12 @@ static bool has_failed_to_start(const struct run *run)
     return run->failed_to_start;
 }
 
-/* Whether the leader can know that @run still runs, or how it has ended. */
+/* Whether the leader can know that @run still runs, or how it has ended. One that a drain has
+ * moved says nothing about the driver's next run. */
 static bool is_within_reach(const struct run *run)
 {
-    return run->worker && !run_may_be_given_up(run) && !end_may_be_unknown(run);
+    return run->worker && !run_may_be_given_up(run) && !end_may_be_unknown(run) &&
+           (run->on_machine || !may_be_moved(run));
 }
 
 static void check_app_end(const struct world *world, const struct entry *entry,
