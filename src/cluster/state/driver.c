@@ -207,8 +207,7 @@ void driver_on_worker_lost(struct driver *driver, const Fs__ProcessStatus *statu
 
 void driver_on_end(struct driver *driver, const Fs__ProcessStatus *status)
 {
-    /* A driver that answers a kill by exiting with 0 is reported as KILLED, so it is not finished.
-     */
+    /* One that answers a kill by exiting with 0 is reported as KILLED, and has not finished. */
     bool finished =
         status->state == FS__PROCESS_STATE__PROCESS_EXITED && process_has_succeeded(status);
     if (!finished && finish_move(driver))
