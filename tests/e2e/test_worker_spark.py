@@ -12,7 +12,7 @@ import pytest
 
 from cluster import HTTP, gpu_settings
 from hosts import tell_in_isolation
-from processes import ROOT, jvms_below, wait_for
+from processes import ROOT, jvms_below, read_proc, wait_for
 from sleepers import wait_for_end
 from spark import JVM_TIMEOUT_S, QUICK_JVM, Stage
 from spark_java import NEWEST, OLDEST, Submission, one_spark_unless_full
@@ -23,6 +23,7 @@ JOB = ROOT / "tests" / "e2e" / "jobs" / "shuffler.py"
 SHUFFLE = {"spark.shuffle.service.enabled": "true"}
 SHUFFLE_FILES = "firesteel-scratch-*/*/blockmgr-*/*/shuffle_*"
 LISTENS = "the shuffle service listens"
+STARTED = "Started daemon with process name: "
 
 
 def service_pid(worker):
@@ -31,9 +32,9 @@ def service_pid(worker):
 
 
 def service_log(worker):
-    """What the service has logged since it last started."""
-    [log] = worker.work_dir.glob("shuffle-service/*/stderr")
-    return log.read_text().rpartition("Spark Executor Command:")[2]
+    """What the service has logged since it last started. Spark 3.3 logs to stdout."""
+    logs = [log.read_text() for log in worker.work_dir.glob("shuffle-service/*/std*")]
+    return "".join(log.rpartition(STARTED)[2] for log in logs if STARTED in log)
 
 
 def result_of(job, path):
@@ -87,13 +88,15 @@ def run_shuffle_job(cluster, spark):
     # The service forgets the app, and does not read it back from its database at a restart.
     removed = f"Application {first['id']} removed"
     wait_for(lambda: removed in service_log(worker), "the service to forget the app")
+    service = service_pid(worker)
     worker.argv += ["--conf", "spark.shuffle.io.backLog=99"]
     restart(worker)
-    wait_for(lambda: "backLog=99" in service_log(worker) and "on port" in service_log(worker),
-             "the service to start with the new setting")
+    wait_for(lambda: not service_log(worker).startswith(f"{service}@")
+             and "on port" in service_log(worker), "the service to start again")
+    service = service_pid(worker)
+    assert b"backLog=99" in read_proc(service, "cmdline")
     assert first["id"] not in service_log(worker)
 
-    service = service_pid(worker)
     worker.kill()
     cluster.stop_keepers()
     wait_for_end(service)
