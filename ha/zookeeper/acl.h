@@ -15,7 +15,7 @@ struct zk_acl;
 struct zk_acl *zk_acl_new(const char *root, const struct keyring *keyring);
 void zk_acl_free(struct zk_acl *acl);
 
-/* Presents our credentials on a new handle. */
+/* Sends our ZooKeeper credentials. Call it for each new handle. */
 void zk_acl_log_in(const struct zk_acl *acl, zhandle_t *handle);
 
 /* Call this when the keyring may have changed. Returns whether it has. @handle may be NULL. */

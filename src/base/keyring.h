@@ -15,7 +15,7 @@ enum {
     MAX_SECRETS = 8
 };
 
-/* All zeros is an empty one. */
+/* A zeroed keyring is valid, and holds no secret. */
 struct keyring {
     size_t count;
     char *secrets[MAX_SECRETS];

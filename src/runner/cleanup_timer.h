@@ -15,7 +15,8 @@ typedef GStrv active_ids_fn(void *context);
 struct cleanup_timer *cleanup_timer_new(struct event_base *base, const struct settings *settings,
                                         active_ids_fn *active_ids, void *context);
 
-/* The settings have changed, so it cleans up now, or after the clean-up that is under way. */
+/* Call this when the settings have changed. A clean-up starts at once, or as soon as the one that
+ * is under way has ended. */
 void cleanup_timer_reload(struct cleanup_timer *timer);
 
 /* Interrupts a clean-up that is under way. */

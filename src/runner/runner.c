@@ -78,7 +78,8 @@ static void check_after(struct runner *runner, int delay_ms)
         evtimer_add(runner->check_due, &(struct timeval){.tv_usec = delay_ms * 1000});
 }
 
-/* The final status is never discarded, since it is saved only when it is reported. */
+/* The final status stays in the channel. If we die before we have reported it, the next worker
+ * reads it there. */
 static void read_channel(struct launch *launch)
 {
     struct runner *runner = launch->runner;

@@ -10,8 +10,10 @@
 struct scratch {
     GStrv local_dirs;
     char *name; /* of the worker's folder in each of those */
-    GHashTable
-        *worker_dirs; /* each that may exist, with its lock, or -1 until a shepherd sends it */
+
+    /* Maps each such folder that may exist to its lock, which is -1 until a shepherd sends it. */
+    GHashTable *worker_dirs;
+
     GHashTable *apps; /* struct app by id */
     GArray *deleters; /* of pid_t */
     struct event *child_ended;

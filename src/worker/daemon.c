@@ -259,7 +259,8 @@ static bool open_ports(struct worker_daemon *daemon, Fs__Allocation *capacity,
     return daemon->pages != NULL;
 }
 
-/* A worker that has adopted work does not wait for the service, or the leader might give it up. */
+/* A new worker registers only when the shuffle service is up. One that has adopted work registers
+ * at once, because the leader's timeout for it is already running. */
 static bool start_shuffle_service(struct worker_daemon *daemon, const Fs__Handover *earlier,
                                   GError **error)
 {

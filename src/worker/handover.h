@@ -20,7 +20,8 @@ struct handover *handover_new(struct loop *loop, const struct settings *settings
 /* The keeper stays, unless handover_end() was called. */
 void handover_free(struct handover *handover);
 
-/* Goes on with the keeper that made @offer. Its countdown runs until the first save. */
+/* Uses the keeper that made @offer, instead of starting one. Its orphan timeout keeps running until
+ * our first handover_save(). */
 void handover_take_keeper(struct handover *handover, struct offer *offer);
 
 /* Sends the state to the keeper, which it starts if need be. If the keeper is lost, a new one gets

@@ -17,7 +17,8 @@ void executor_restore(struct booking *booking);
 /* If @status is an end, the booking no longer belongs to the app, and the caller frees it. */
 void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status);
 
-/* Tells its app to move off it. It runs on, but Spark never gives it a task again. */
+/* Tells the app that this executor is decommissioned. The process keeps running, but Spark's driver
+ * gives it no more tasks. */
 void executor_on_decommissioned(struct booking *booking);
 bool executor_is_decommissioned(const struct booking *booking);
 
