@@ -159,8 +159,8 @@ bool request_needs_token(const void *body)
 {
     const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)body)->descriptor;
     return type == PB_DESCRIPTOR_RequestDrain || type == PB_DESCRIPTOR_RequestKillAllDrivers ||
-           type == PB_DESCRIPTOR_RequestClearHistory ||
-           type == PB_DESCRIPTOR_DecommissionWorkersOnHosts;
+           type == PB_DESCRIPTOR_RequestClearHistory || type == PB_DESCRIPTOR_RequestApplyQueues ||
+           type == PB_DESCRIPTOR_RequestMove || type == PB_DESCRIPTOR_DecommissionWorkersOnHosts;
 }
 
 const char *message_name(const Fs__Message *message)

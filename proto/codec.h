@@ -66,6 +66,12 @@ enum {
     DEFAULT_MEMORY_MB = 1024
 };
 
+/* Variables of a command's environment, with which it names its queue and its priority, and an app
+ * its cluster-mode driver. */
+#define QUEUE_VARIABLE "FIRESTEEL_QUEUE"
+#define PRIORITY_VARIABLE "FIRESTEEL_PRIORITY"
+#define DRIVER_ID_VARIABLE "FIRESTEEL_DRIVER_ID"
+
 /* NULL if @allocation has none of that resource. */
 const Fs__ResourceAddresses *allocation_find(const Fs__Allocation *allocation, const char *name);
 

@@ -5,14 +5,11 @@
 const char *folder_name(enum folder folder)
 {
     static const char *const names[FOLDER_COUNT] = {
-        [FOLDER_IDS] = "ids",
-        [FOLDER_HISTORY] = "history",
-        [FOLDER_APPS] = "apps",
-        [FOLDER_DRIVERS] = "drivers",
-        [FOLDER_APP_STATES] = "app-states",
-        [FOLDER_WORKERS] = "workers",
-        [FOLDER_DRIVER_STATES] = "driver-states",
-        [FOLDER_ORDERS] = "orders",
+        [FOLDER_IDS] = "ids",         [FOLDER_QUEUES] = "queues",
+        [FOLDER_HISTORY] = "history", [FOLDER_APPS] = "apps",
+        [FOLDER_DRIVERS] = "drivers", [FOLDER_APP_STATES] = "app-states",
+        [FOLDER_WORKERS] = "workers", [FOLDER_DRIVER_STATES] = "driver-states",
+        [FOLDER_ORDERS] = "orders",   [FOLDER_USAGE] = "usage",
     };
     return names[folder];
 }

@@ -16,6 +16,7 @@ enum {
 
 enum folder {
     FOLDER_IDS,
+    FOLDER_QUEUES,
     FOLDER_HISTORY,
     FOLDER_APPS,
     FOLDER_DRIVERS,
@@ -23,11 +24,13 @@ enum folder {
     FOLDER_WORKERS,
     FOLDER_DRIVER_STATES,
     FOLDER_ORDERS,
+    FOLDER_USAGE,
     FOLDER_COUNT,
 };
 
 /* Each is the only record of its folder. */
 #define IDS_RECORD_ID "next"
+#define QUEUES_RECORD_ID "file"
 #define ORDERS_RECORD_ID "recent"
 
 const char *folder_name(enum folder folder);

@@ -21,6 +21,10 @@
          (item = (array)->pdata[GPOINTER_TO_UINT(item##_index)], TRUE); \
          item##_index = GUINT_TO_POINTER(GPOINTER_TO_UINT(item##_index) + 1))
 
+/* Visits a GTree in order. The body may not change it. */
+#define FOR_EACH_NODE(node, tree) \
+    for (GTreeNode *node = g_tree_node_first(tree); node; node = g_tree_node_next(node))
+
 /* A set that keeps its own copy of each string. */
 static inline GHashTable *string_set_new(void)
 {

@@ -1,12 +1,14 @@
 # Each layer links only those before it.
 firesteel_module(fs_cluster_state
-  SOURCES state/abridge.c state/app.c state/booking.c state/cluster.c state/commit.c state/drain.c
-          state/driver.c state/events.c state/executor.c state/history.c state/ids.c state/peer.c
-          state/removal.c state/timeout_clock.c state/treap.c state/wait_queue.c state/worker.c
-  USES fs_proto fs_settings)
+  SOURCES state/abridge.c state/app.c state/booking.c state/claim.c state/cluster.c state/commit.c state/drain.c
+          state/driver.c state/events.c state/executor.c state/history.c state/ids.c state/job.c state/peer.c
+          state/queue.c state/queue_file.c state/removal.c state/requeue.c state/timeout_clock.c state/treap.c state/usage.c state/waiters.c state/worker.c
+  USES fs_proto fs_settings m)
 
 firesteel_module(fs_cluster_scheduler
-  SOURCES scheduler/explain.c scheduler/fit.c scheduler/launch.c scheduler/schedule.c
+  SOURCES scheduler/explain.c scheduler/filling.c scheduler/fit.c scheduler/launch.c
+          scheduler/preemption.c scheduler/queue_reasons.c scheduler/review.c scheduler/schedule.c
+          scheduler/shares.c scheduler/turn.c scheduler/victims.c
   USES fs_cluster_state)
 
 firesteel_module(fs_cluster_persistence
@@ -17,6 +19,7 @@ firesteel_module(fs_cluster_persistence
 firesteel_module(fs_cluster_requests
   SOURCES requests/app_requests.c requests/connections.c requests/decommission.c requests/details.c
           requests/dispatch.c requests/driver_requests.c requests/event_requests.c requests/orders.c
+          requests/queue_changes.c requests/queue_choice.c requests/queue_requests.c
           requests/register_application.c requests/register_worker.c requests/request.c
           requests/secret_masking.c requests/snapshot.c requests/worker_reports.c
   USES fs_cluster_persistence)

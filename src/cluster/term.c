@@ -5,10 +5,12 @@
 #include "cluster/requests/event_requests.h"
 #include "cluster/requests/handlers.h"
 #include "cluster/scheduler/schedule.h"
+#include "cluster/state/claim.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/events.h"
 #include "cluster/state/history.h"
 #include "cluster/state/removal.h"
+#include "cluster/state/usage.h"
 
 enum {
     LONGEST_TICK_MS = 1000
@@ -52,11 +54,12 @@ struct cluster *term_begin(const struct settings *settings, const struct master_
         .spark_apps = spark_app_index_new(),
         .drivers_by_id = new_index(),
         .drivers_by_token = new_index(),
+        .queues = queues_new(NULL),
+        .usage = usage_new(),
         .closed_links = g_array_new(FALSE, FALSE, sizeof(link_id)),
     };
     timeout_clock_init(&cluster->clock, tick_ms(settings));
-    wait_queues_init(&cluster->waiting_apps);
-    wait_queues_init(&cluster->waiting_drivers);
+    waiters_init(&cluster->waiters);
     log_event(cluster, EVENT_LEADER_ELECTED, identity->url,
               "elected leader, epoch %" G_GUINT64_FORMAT ", at %s", cluster->epoch.counter,
               identity->url);
@@ -67,6 +70,7 @@ void term_end(struct cluster *cluster)
 {
     if (!cluster)
         return;
+    claims_drop(&cluster->claims);
     FOR_EACH (struct worker, worker, &cluster->workers)
         worker_free(worker);
     FOR_EACH (struct app, app, &cluster->apps)
@@ -74,8 +78,10 @@ void term_end(struct cluster *cluster)
     FOR_EACH (struct driver, driver, &cluster->drivers)
         driver_free(driver);
 
-    wait_queues_clear(&cluster->waiting_drivers);
-    wait_queues_clear(&cluster->waiting_apps);
+    timer_cancel(&cluster->review);
+    usage_free(cluster->usage);
+    waiters_clear(&cluster->waiters);
+    queues_free(cluster->queues);
     g_array_unref(cluster->closed_links);
     g_hash_table_unref(cluster->drivers_by_token);
     g_hash_table_unref(cluster->drivers_by_id);

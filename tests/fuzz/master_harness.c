@@ -65,6 +65,8 @@ const ProtobufCMessageDescriptor *step_payload_type(const struct step *step)
         [FOLDER_WORKERS] = PB_DESCRIPTOR_WorkerRecord,
         [FOLDER_DRIVER_STATES] = PB_DESCRIPTOR_DriverStateRecord,
         [FOLDER_ORDERS] = PB_DESCRIPTOR_OrdersRecord,
+        [FOLDER_QUEUES] = PB_DESCRIPTOR_QueuesRecord,
+        [FOLDER_USAGE] = PB_DESCRIPTOR_UsageRecord,
     };
     if (step->kind % KINDS == INJECT)
         return records[step->subject % FOLDER_COUNT];

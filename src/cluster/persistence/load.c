@@ -7,6 +7,7 @@
 #include "cluster/state/executor.h"
 #include "cluster/state/history.h"
 #include "cluster/state/removal.h"
+#include "cluster/state/usage.h"
 
 struct load {
     struct cluster *cluster;
@@ -72,6 +73,11 @@ static int compare_workers(const void *a, const void *b)
                   ((const Fs__WorkerRecord *)b)->description->id);
 }
 
+static int compare_days(const void *a, const void *b)
+{
+    return strcmp(((const Fs__UsageRecord *)a)->day, ((const Fs__UsageRecord *)b)->day);
+}
+
 static void take_sorted(struct load *self, enum folder folder, GCompareFunc compare)
 {
     g_autoptr(GList) records =
@@ -111,6 +117,8 @@ static void sort(struct load *self)
     /* In this order, whatever a record refers to has been restored before it. */
     take_sorted(self, FOLDER_IDS, NULL);
     take_sorted(self, FOLDER_ORDERS, NULL);
+    take_sorted(self, FOLDER_QUEUES, NULL);
+    take_sorted(self, FOLDER_USAGE, compare_days);
     take_sorted(self, FOLDER_HISTORY, compare_history);
     take_sorted(self, FOLDER_APPS, compare_apps);
     take_sorted(self, FOLDER_WORKERS, compare_workers);
@@ -137,6 +145,8 @@ static void restore_app(struct cluster *cluster, Fs__AppRecord *record,
     await(&app->peer);
     if (!state)
         return;
+    if (*state->queue->queue)
+        job_choose(&app->job, state->queue);
     app->next_executor_id = state->next_executor_id;
     app->completed_executors = state->completed_executors;
     app->failures = state->failures;
@@ -146,6 +156,7 @@ static void restore_app(struct cluster *cluster, Fs__AppRecord *record,
         app_set_target(app, state->profiles[i]);
     for (size_t i = 0; i < state->n_unheard; i++)
         g_ptr_array_add(app->unacknowledged, pb_copy(state->unheard[i]));
+    app_update_waiting(app);
 }
 
 static struct worker *restore_worker(struct cluster *cluster, const Fs__WorkerRecord *record)
@@ -160,11 +171,14 @@ static struct worker *restore_worker(struct cluster *cluster, const Fs__WorkerRe
     else
         await(&worker->peer);
     for (size_t i = 0; i < record->n_executors; i++) {
-        struct booking *booking = booking_new(worker, record->executors[i]);
+        const Fs__Process *process = record->executors[i];
+        struct booking *booking = booking_new(worker, process);
+        if (*process->preempted_for)
+            booking_mark_preempted(booking, process->preempted_for, process->kill_at_ms);
         executor_restore(booking);
         if (!booking->app)
             mark_dirty(cluster, FOLDER_WORKERS, record->description->id);
-        else if (record->executors[i]->status->state == FS__PROCESS_STATE__PROCESS_DECOMMISSIONED)
+        else if (process->status->state == FS__PROCESS_STATE__PROCESS_DECOMMISSIONED)
             executor_on_decommissioned(booking);
     }
     drain_restore(worker, record);
@@ -178,6 +192,9 @@ static void restore_driver(struct cluster *cluster, Fs__DriverRecord *record,
     cluster->next_driver = MAX(cluster->next_driver, record->sequence + 1);
     if (!state)
         return;
+    waiter_leave(&driver->waiter);
+    if (*state->queue->queue)
+        job_choose(&driver->job, state->queue);
     driver->placements = state->placements;
     driver->kill_requested = state->kill_requested;
     driver->moving = state->moving;
@@ -213,6 +230,12 @@ static void restore(struct load *self, void *message)
         g_autoptr(Fs__OrdersRecord) record = message;
         for (size_t i = 0; i < record->n_orders; i++)
             g_ptr_array_add(cluster->orders, pb_copy(record->orders[i]));
+    } else if (type == PB_DESCRIPTOR_QueuesRecord) {
+        g_autoptr(Fs__QueuesRecord) record = message;
+        queues_free(cluster->queues);
+        cluster->queues = queues_new(g_steal_pointer(&record->file));
+    } else if (type == PB_DESCRIPTOR_UsageRecord) {
+        usage_restore(cluster, message);
     } else if (type == PB_DESCRIPTOR_HistoryRecord) {
         history_restore(cluster, message);
     } else if (type == PB_DESCRIPTOR_AppRecord) {

@@ -17,6 +17,7 @@ void persist_driver(const struct driver *driver)
 /* The store may apply a large commit in parts, so the next leader may find only its beginning. The
  * order of enum folder, with these records put last, makes every beginning safe to load:
  * - the counters of ids are stored before any record that has a new id;
+ * - a queue is stored before any app or driver that is in it;
  * - an end is in the history before the app's or driver's other records are removed;
  * - an executor's end is stored with its app before its worker's record drops it;
  * - a worker is removed, or stored as dead, only after the drivers' records that name it;

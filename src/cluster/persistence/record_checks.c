@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cluster/persistence/validate.h"
 #include "cluster/state/history.h"
+#include "cluster/state/queue_file.h"
 
 static bool check_id(const char *inside, const char *key, GError **error)
 {
@@ -79,6 +80,23 @@ static bool check_orders(const void *record G_GNUC_UNUSED, const char *id, GErro
     return check_id(ORDERS_RECORD_ID, id, error);
 }
 
+static bool check_queues(const void *record, const char *id, GError **error)
+{
+    return check_id(QUEUES_RECORD_ID, id, error) &&
+           queue_file_check(((const Fs__QueuesRecord *)record)->file, error);
+}
+
+static bool check_usage(const void *record, const char *id, GError **error)
+{
+    const Fs__UsageRecord *usage = record;
+    for (size_t i = 0; i < usage->n_rows; i++) {
+        const Fs__UsageRow *row = usage->rows[i];
+        if (!isfinite(row->core_seconds + row->memory_mb_seconds + row->gpu_seconds))
+            return fail_with(error, "it holds a sum that is not a number");
+    }
+    return check_id(usage->day, id, error) && check_times(usage->as_of_ms, 0, error);
+}
+
 static const struct {
     const ProtobufCMessageDescriptor *type;
     bool (*check)(const void *record, const char *id, GError **error);
@@ -91,6 +109,8 @@ static const struct {
     [FOLDER_WORKERS] = {PB_DESCRIPTOR_WorkerRecord, check_worker},
     [FOLDER_DRIVER_STATES] = {PB_DESCRIPTOR_DriverStateRecord, check_driver_state},
     [FOLDER_ORDERS] = {PB_DESCRIPTOR_OrdersRecord, check_orders},
+    [FOLDER_QUEUES] = {PB_DESCRIPTOR_QueuesRecord, check_queues},
+    [FOLDER_USAGE] = {PB_DESCRIPTOR_UsageRecord, check_usage},
 };
 
 void *record_read(const struct record *record, GError **error)

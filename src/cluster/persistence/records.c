@@ -5,6 +5,7 @@
 #include "cluster/state/commit.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/history.h"
+#include "cluster/state/usage.h"
 #include "cluster/state/worker.h"
 
 static GBytes *pack_app_state(const struct app *app)
@@ -12,11 +13,11 @@ static GBytes *pack_app_state(const struct app *app)
     g_autoptr(GPtrArray) profiles = g_ptr_array_new();
     FOR_EACH_VALUE (struct demand, demand, app->demands)
         g_ptr_array_add(profiles, demand->profile);
-    return pb_pack(RECORD(AppStateRecord, .next_executor_id = app->next_executor_id,
-                          PB_ARRAY(profiles, profiles),
-                          .completed_executors = app->completed_executors,
-                          .failures = app->failures, .backoffs = app->backoffs,
-                          .dialable = app->peer.dialable, PB_ARRAY(unheard, app->unacknowledged)));
+    return pb_pack(
+        RECORD(AppStateRecord, .next_executor_id = app->next_executor_id,
+               PB_ARRAY(profiles, profiles), .completed_executors = app->completed_executors,
+               .failures = app->failures, .backoffs = app->backoffs, .dialable = app->peer.dialable,
+               .queue = app->job.choice, PB_ARRAY(unheard, app->unacknowledged)));
 }
 
 static GBytes *pack_driver_state(const struct driver *driver)
@@ -27,6 +28,7 @@ static GBytes *pack_driver_state(const struct driver *driver)
                           .allocation = booking ? booking->process->allocation : NULL,
                           .kill_requested = driver->kill_requested,
                           .relaunching = driver->relaunching, .moving = driver->moving,
+                          .queue = driver->job.choice,
                           .launch_unconfirmed = driver->launch_unconfirmed));
 }
 
@@ -75,6 +77,12 @@ GBytes *record_pack(const struct cluster *cluster, enum folder folder, const cha
     }
     case FOLDER_ORDERS:
         return pb_pack(RECORD(OrdersRecord, PB_ARRAY(orders, cluster->orders)));
+    case FOLDER_QUEUES: {
+        Fs__QueueFile *file = cluster->queues->file;
+        return file ? pb_pack(RECORD(QueuesRecord, .file = file)) : NULL;
+    }
+    case FOLDER_USAGE:
+        return usage_pack(cluster, id);
     default:
         g_assert_not_reached();
     }

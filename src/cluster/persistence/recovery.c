@@ -1,7 +1,9 @@
 #include "cluster/persistence/recovery.h"
 
+#include "cluster/scheduler/review.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/events.h"
+#include "cluster/state/usage.h"
 
 static void complete_recovery(void *owner)
 {
@@ -22,6 +24,8 @@ void begin_recovery(struct cluster *cluster, struct instant now)
                   complete_recovery, cluster);
     g_info("state is now RECOVERING: %u workers, %u apps and %u drivers are stored",
            cluster->workers.length, cluster->apps.length, cluster->drivers.length);
+    resume_preemptions(cluster);
+    usage_resume(cluster);
     if (cluster->awaited_peers > 0)
         resend_master_changed_later(cluster);
 }

@@ -85,7 +85,15 @@ static bool dispatch_from_operator(const struct request *request, const Fs__Mess
     case FS__MESSAGE__BODY_REQUEST_CLEAR_HISTORY:
     case FS__MESSAGE__BODY_DECOMMISSION_WORKERS_ON_HOSTS:
     case FS__MESSAGE__BODY_REQUEST_DRAIN:
+    case FS__MESSAGE__BODY_REQUEST_APPLY_QUEUES:
+    case FS__MESSAGE__BODY_REQUEST_MOVE:
         on_order(request, message);
+        return true;
+    case FS__MESSAGE__BODY_REQUEST_QUEUES:
+        on_request_queues(request, message->request_queues);
+        return true;
+    case FS__MESSAGE__BODY_REQUEST_USAGE:
+        on_request_usage(request, message->request_usage);
         return true;
     case FS__MESSAGE__BODY_REQUEST_KILL_APPLICATION:
         on_request_kill_application(request, message->request_kill_application);

@@ -3,6 +3,7 @@
 #include "cluster/persistence/persistence_engine.h"
 #include "cluster/persistence/validate.h"
 #include "cluster/requests/handlers.h"
+#include "cluster/requests/queue_choice.h"
 #include "cluster/requests/secret_masking.h"
 #include "cluster/state/events.h"
 #include "cluster/state/history.h"
@@ -18,16 +19,23 @@ static const char *find_repeated(const struct cluster *cluster, const char *toke
     return ended ? ended->id : NULL;
 }
 
+/* NULL if it is refused. */
 static struct driver *create_driver(struct cluster *cluster,
-                                    const Fs__RequestSubmitDriver *submission)
+                                    const Fs__RequestSubmitDriver *submission, GError **error)
 {
+    if (!validate_queue("drivers", &cluster->drivers, cluster->settings->max_active, error))
+        return NULL;
+    g_autoptr(Fs__QueueChoice) queue = choose_for_driver(cluster, submission->description, error);
+    if (!queue)
+        return NULL;
+
     uint64_t sequence = cluster->next_driver;
     g_autofree char *id = new_driver_id(cluster);
     log_event(cluster, EVENT_DRIVER_SUBMITTED, id, "driver %s submitted", id);
     return driver_new(cluster,
                       pb_copy(RECORD(DriverRecord, .id = id, .sequence = sequence,
                                      .token = submission->token, .started_ms = cluster->now.wall_ms,
-                                     .description = submission->description)));
+                                     .description = submission->description, .queue = queue)));
 }
 
 void on_request_submit_driver(const struct request *request, const Fs__RequestSubmitDriver *message)
@@ -42,16 +50,15 @@ void on_request_submit_driver(const struct request *request, const Fs__RequestSu
     g_autoptr(Fs__RequestSubmitDriver) submission =
         copy_without_secret(message, &cluster->settings->keyring, &error);
     const char *id = find_repeated(cluster, message->token);
-    if (!submission || !validate_driver(submission, &error) ||
-        (!id &&
-         !validate_queue("drivers", &cluster->drivers, cluster->settings->max_active, &error))) {
+    bool valid = submission && validate_driver(submission, &error);
+    const struct driver *driver = valid && !id ? create_driver(cluster, submission, &error) : NULL;
+    if (error) {
         log_peer_warning(request->cluster, "refused a driver: %s", error->message);
         reply_at_once(request, PB(SubmitDriverResponse, .message = error->message));
         return;
     }
 
-    if (!id) {
-        const struct driver *driver = create_driver(cluster, submission);
+    if (driver) {
         persist_driver(driver);
         id = driver->record->id;
     }

@@ -46,8 +46,13 @@ void on_process_state_changed(const struct request *request, const Fs__ProcessId
 void on_worker_stopping(const struct request *request);
 void on_worker_decommissioning(const struct request *request);
 
-/* orders.c: RequestKillAllDrivers, RequestClearHistory, RequestDrain, DecommissionWorkersOnHosts */
+/* orders.c: RequestKillAllDrivers, RequestClearHistory, RequestDrain, DecommissionWorkersOnHosts,
+ * RequestApplyQueues and RequestMove */
 void on_order(const struct request *request, const Fs__Message *message);
+
+/* queue_requests.c */
+void on_request_queues(const struct request *request, const Fs__RequestQueues *message);
+void on_request_usage(const struct request *request, const Fs__RequestUsage *message);
 
 /* details.c */
 void on_request_details(const struct request *request, const Fs__RequestDetails *message);

@@ -3,56 +3,63 @@
  * A client sends an order again when its link breaks, and the first copy may still arrive, long
  * after. So the answers to the last orders are stored under their tokens, and a copy gets the same
  * answer and changes nothing. An order without a token is always carried out. */
+#include "base/error.h"
 #include "cluster/persistence/validate.h"
 #include "cluster/requests/decommission.h"
 #include "cluster/requests/handlers.h"
+#include "cluster/requests/queue_requests.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/drain.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/history.h"
 
 enum {
-    ORDERS_KEPT = 1000
+    ORDERS_KEPT = 1000,
+    MAX_STORED_REFUSAL_LENGTH = 150, /* so that all of them fit into one record */
 };
 
-/* Returns why the order is refused, or "" if it has been carried out. */
-static char *carry_out(struct cluster *cluster, const Fs__Message *message)
+static bool carry_out(struct cluster *cluster, const Fs__Message *message, GError **error)
 {
     switch (message->body_case) {
     case FS__MESSAGE__BODY_REQUEST_KILL_ALL_DRIVERS:
         FOR_EACH (struct driver, driver, &cluster->drivers)
             kill_driver(driver);
-        return "";
+        return true;
     case FS__MESSAGE__BODY_REQUEST_CLEAR_HISTORY:
         history_forget_all(cluster);
-        return "";
-    case FS__MESSAGE__BODY_REQUEST_DRAIN: {
-        bool found = drain_worker(cluster, message->request_drain);
-        return found ? "" : "that worker is dead or does not exist";
-    }
+        return true;
+    case FS__MESSAGE__BODY_REQUEST_DRAIN:
+        return drain_worker(cluster, message->request_drain) ||
+               fail_with(error, "that worker is dead or does not exist");
     case FS__MESSAGE__BODY_DECOMMISSION_WORKERS_ON_HOSTS: {
         const Fs__DecommissionWorkersOnHosts *order = message->decommission_workers_on_hosts;
-        bool found = decommission_workers_on_hosts(cluster, order->hosts, order->n_hosts);
-        return found ? "" : "no worker is on those hosts";
+        return decommission_workers_on_hosts(cluster, order->hosts, order->n_hosts) ||
+               fail_with(error, "no worker is on those hosts");
     }
+    case FS__MESSAGE__BODY_REQUEST_APPLY_QUEUES:
+        return apply_queues(cluster, message->request_apply_queues, error);
+    case FS__MESSAGE__BODY_REQUEST_MOVE:
+        return move(cluster, message->request_move, error);
     default:
         g_assert_not_reached();
     }
 }
 
-static char *carry_out_once(struct cluster *cluster, const Fs__Message *message)
+static bool carry_out_once(struct cluster *cluster, const Fs__Message *message, GError **error)
 {
     FOR_EACH_VALUE (Fs__AnsweredOrder, order, cluster->orders) {
         if (g_str_equal(order->token, message->token))
-            return order->refusal;
+            return !*order->refusal || fail_with(error, "%s", order->refusal);
     }
-    char *refusal = carry_out(cluster, message);
+    bool done = carry_out(cluster, message, error);
+    char refusal[4 * MAX_STORED_REFUSAL_LENGTH + 1];
+    g_utf8_strncpy(refusal, done ? "" : (*error)->message, MAX_STORED_REFUSAL_LENGTH);
     if (cluster->orders->len >= ORDERS_KEPT)
         g_ptr_array_remove_range(cluster->orders, 0, cluster->orders->len - ORDERS_KEPT + 1);
     g_ptr_array_add(cluster->orders,
                     pb_copy(PB(AnsweredOrder, .token = message->token, .refusal = refusal)));
     mark_dirty(cluster, FOLDER_ORDERS, ORDERS_RECORD_ID);
-    return refusal;
+    return done;
 }
 
 void on_order(const struct request *request, const Fs__Message *message)
@@ -62,6 +69,7 @@ void on_order(const struct request *request, const Fs__Message *message)
         reply_at_once(request, PB(Answer, .message = error->message));
         return;
     }
-    char *refusal = (*message->token ? carry_out_once : carry_out)(request->cluster, message);
-    reply_after_commit(request, PB(Answer, .success = !*refusal, .message = refusal));
+    bool done = (*message->token ? carry_out_once : carry_out)(request->cluster, message, &error);
+    reply_after_commit(request,
+                       PB(Answer, .success = done, .message = done ? NULL : error->message));
 }

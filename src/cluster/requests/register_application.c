@@ -3,6 +3,7 @@
 #include "cluster/persistence/persistence_engine.h"
 #include "cluster/persistence/validate.h"
 #include "cluster/requests/handlers.h"
+#include "cluster/requests/queue_choice.h"
 #include "cluster/requests/secret_masking.h"
 #include "cluster/scheduler/schedule.h"
 #include "cluster/state/commit.h"
@@ -94,13 +95,17 @@ static Fs__RegisterApplication *accept_if_new(const struct request *request,
 
 /* Takes the description out of @registration, because it can be too large to copy lightly. */
 static struct app *create_application(struct cluster *cluster,
-                                      Fs__RegisterApplication *registration)
+                                      Fs__RegisterApplication *registration, Fs__QueueChoice *queue)
 {
+    const Fs__Command *command = registration->description->command;
+    const struct driver *driver = driver_of_app(cluster, command);
     uint64_t sequence = cluster->next_app;
     g_autofree char *id = new_application_id(cluster);
     Fs__AppRecord *record =
         pb_copy(RECORD(AppRecord, .id = id, .sequence = sequence, .token = registration->token,
-                       .started_ms = cluster->now.wall_ms, .driver = registration->driver));
+                       .started_ms = cluster->now.wall_ms, .driver = registration->driver,
+                       .queue = queue, .driver_id = driver ? driver->record->id : NULL,
+                       .counts_with_driver = driver_to_count_with(cluster, command) != NULL));
     pb_free(record->description);
     record->description = g_steal_pointer(&registration->description);
 
@@ -118,7 +123,15 @@ void on_register_application(const struct request *request, const Fs__RegisterAp
     if (!registration)
         return;
 
-    struct app *app = create_application(request->cluster, registration);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Fs__QueueChoice) queue =
+        choose_for_app(request->cluster, registration->description, &error);
+    if (!queue) {
+        refuse_app(request, error);
+        return;
+    }
+
+    struct app *app = create_application(request->cluster, registration, queue);
     register_application(app);
     attach(app, request);
     persist_application(app);

@@ -58,9 +58,12 @@ Fs__WorkerSummary *snapshot_worker(const struct worker *worker, bool with_proces
     endpoint.spark_reference.len = 0;
     description.endpoint = &endpoint;
     g_autoptr(Fs__Allocation) remainder = free_resources(worker);
-    return pb_copy(PB(WorkerSummary, .description = &description, .state = worker_state(worker),
-                      .free = remainder, .last_heard_ms = worker->last_heard_wall_ms,
-                      .drained = worker->drained, PB_ARRAY(processes, processes),
+    Fs__Allocation *claimed = PB(Allocation, .cores = (int32_t)worker->claimed.of[AMOUNT_CORES],
+                                 .memory_mb = (int32_t)worker->claimed.of[AMOUNT_MEMORY]);
+    return pb_copy(PB(WorkerSummary, .claimed = claimed, .description = &description,
+                      .state = worker_state(worker), .free = remainder,
+                      .last_heard_ms = worker->last_heard_wall_ms, .drained = worker->drained,
+                      PB_ARRAY(processes, processes),
                       .drain_deadline_ms = worker->drain_deadline_ms,
                       .drain_kept = worker->drain_kept, PB_ARRAY(shuffle_apps, shuffle_apps),
                       PB_ARRAY(unsupervised_drivers, unsupervised)));
@@ -140,7 +143,7 @@ static void add_up(Fs__Totals *totals, const struct cluster *cluster)
     FOR_EACH (struct app, app, &cluster->apps)
         totals->waiting_apps += app_state(app) == FS__APP_STATE__APP_WAITING;
     totals->drivers = cluster->drivers.length;
-    totals->queued_drivers = cluster->waiting_drivers.waiters;
+    totals->queued_drivers = cluster->drivers.length - cluster->placed_drivers;
 }
 
 /* A peer that has not found this leader yet may have any of our secrets, and so counts. */

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 #include "cluster/scheduler/fit.h"
-#include "cluster/scheduler/schedule.h"
+#include "cluster/scheduler/queue_reasons.h"
+#include "cluster/scheduler/turn.h"
 
 #define RECOVERING "the leader is still recovering"
 
@@ -20,6 +21,7 @@ struct findings {
     GArray *obstacles;
     unsigned unknown;     /* workers that we do not hear */
     unsigned unavailable; /* others that take no work */
+    unsigned claimed;     /* workers that would have room, if none were claimed */
     bool could_fit;       /* on some worker, if that ran nothing and took work */
     int64_t cores;
     int64_t drivers_cores;
@@ -76,7 +78,11 @@ static void examine(struct findings *findings, const struct worker *worker, cons
         findings->drivers_cores += booking->driver ? booking->process->allocation->cores : 0;
 
     if (!permanent)
-        room = room_now(worker, need);
+        room = room_for_claim(worker, need);
+    if (room.processes > 0 && !can_launch(worker, need)) {
+        findings->claimed++;
+        return;
+    }
     int64_t most = permanent ? all->cores : worker->free_cores;
     if (room.limit == LIMIT_MEMORY)
         most = permanent ? all->memory_mb : worker->free_memory_mb;
@@ -175,18 +181,24 @@ static void append_reasons(GString *text, const struct cluster *cluster, const s
         append_obstacle(text, obstacle, need);
         contended |= !obstacle->permanent;
     }
+    unsigned clauses = obstacles->len;
+    if (findings.claimed > 0) {
+        append_workers(text, findings.claimed, clauses++ == 0);
+        g_string_append_printf(text, "%s held for work that waits under its fair share",
+                               plural(findings.claimed, "is", "are"));
+    }
     if (findings.unavailable > 0) {
-        append_workers(text, findings.unavailable, obstacles->len == 0);
+        append_workers(text, findings.unavailable, clauses++ == 0);
         g_string_append_printf(text, "%s drained, decommissioned or not ready",
                                plural(findings.unavailable, "is", "are"));
     }
     if (findings.unknown > 0) {
-        append_workers(text, findings.unknown, obstacles->len + findings.unavailable == 0);
+        append_workers(text, findings.unknown, clauses++ == 0);
         g_string_append_printf(text, "%s UNKNOWN (not answering)",
                                plural(findings.unknown, "is", "are"));
     }
 
-    if (obstacles->len + findings.unavailable + findings.unknown == 0)
+    if (clauses == 0)
         g_string_append(text, "; no worker is registered");
     else if (!findings.could_fit)
         g_string_append(text, "; it can never fit on these workers");
@@ -195,6 +207,14 @@ static void append_reasons(GString *text, const struct cluster *cluster, const s
                               "spark.deploy.maxDrivers)");
     else if (contended)
         append_holder(text, cluster, waiter);
+}
+
+static void append_why(GString *text, const struct waiter *waiter, const struct need *need,
+                       const struct app *app)
+{
+    if (!append_cap(text, waiter))
+        append_reasons(text, waiter->job->cluster, need, app);
+    append_share(text, waiter);
 }
 
 static char *explain_placed_driver(const struct driver *driver)
@@ -224,7 +244,7 @@ char *explain_driver(const struct driver *driver)
     struct need need = driver_need(driver);
     GString *text = g_string_new(NULL);
     append_need(text, &need);
-    append_reasons(text, cluster, &need, NULL);
+    append_why(text, &driver->waiter, &need, NULL);
     return g_string_free(text, FALSE);
 }
 
@@ -281,7 +301,7 @@ char *explain_app(const struct app *app)
                                    demand->profile->id);
         append_need(text, &request.slot);
         g_string_append(text, " per executor");
-        append_reasons(text, cluster, &request.slot, app);
+        append_why(text, &demand->waiter, &request.slot, app);
     }
     return g_string_free(text, FALSE);
 }

@@ -33,26 +33,32 @@ static int64_t count_addresses(const struct worker *worker, char *name, bool idl
     return (int64_t)unused->n_addresses;
 }
 
-static struct room measure(const struct worker *worker, const struct need *need, bool idle)
+/* Leaves out what is booked, unless the worker is taken as @idle, and what is @claimed. */
+static struct room measure(const struct worker *worker, const struct need *need, bool idle,
+                           const struct amounts *claimed)
 {
     const Fs__Allocation *all = worker->description->capacity;
     struct room room = {can_run_kind(worker, need) ? INT64_MAX : 0, LIMIT_KIND, NULL};
     if (need->secret_id != NO_SECRET && !worker_holds_secret(worker, need->secret_id))
         limit_to(&room, 0, LIMIT_SECRET, NULL);
-    limit_to(&room, (idle ? all->cores : worker->free_cores) / need->cores, LIMIT_CORES, NULL);
-    limit_to(&room, (idle ? all->memory_mb : worker->free_memory_mb) / need->memory_mb,
-             LIMIT_MEMORY, NULL);
+    int64_t cores = (idle ? all->cores : worker->free_cores) - (int64_t)claimed->of[AMOUNT_CORES];
+    int64_t memory_mb =
+        (idle ? all->memory_mb : worker->free_memory_mb) - (int64_t)claimed->of[AMOUNT_MEMORY];
+    limit_to(&room, cores / need->cores, LIMIT_CORES, NULL);
+    limit_to(&room, memory_mb / need->memory_mb, LIMIT_MEMORY, NULL);
     for (size_t i = 0; i < need->n_resources && room.processes > 0; i++) {
         const Fs__ResourceAmount *wanted = need->resources[i];
-        limit_to(&room, count_addresses(worker, wanted->name, idle) / wanted->amount,
-                 LIMIT_RESOURCE, wanted->name);
+        enum amount amount = amount_of_resource(worker->peer.cluster->queues, wanted->name);
+        int64_t units = count_addresses(worker, wanted->name, idle) - (int64_t)claimed->of[amount];
+        limit_to(&room, units / wanted->amount, LIMIT_RESOURCE, wanted->name);
     }
     return room;
 }
 
-struct room room_now(const struct worker *worker, const struct need *need)
+static struct room room_besides(const struct worker *worker, const struct need *need,
+                                const struct amounts *claimed)
 {
-    struct room room = measure(worker, need, false);
+    struct room room = measure(worker, need, false, claimed);
     int64_t bookings = MAX_BOOKINGS_PER_WORKER - (int64_t)worker->bookings.length;
     bool must_wait = worker->unanswered_launches_size > MAX_UNANSWERED_LAUNCHES_SIZE ||
                      worker->bookings_size > MAX_BOOKINGS_SIZE || runs_old_copy(worker, need);
@@ -62,25 +68,45 @@ struct room room_now(const struct worker *worker, const struct need *need)
 
 struct room room_when_idle(const struct worker *worker, const struct need *need)
 {
-    return measure(worker, need, true);
+    return measure(worker, need, true, &(struct amounts){0});
 }
 
-static void include_offer(void *offer, void *amounts)
+struct room room_now(const struct worker *worker, const struct need *need)
 {
-    const struct worker *worker = offer;
+    return room_besides(worker, need, &worker->claimed);
+}
+
+struct room room_for_claim(const struct worker *worker, const struct need *need)
+{
+    return room_besides(worker, need, &(struct amounts){0});
+}
+
+int64_t unclaimed_cores(const struct worker *worker)
+{
+    return worker->free_cores - (int64_t)worker->claimed.of[AMOUNT_CORES];
+}
+
+struct amounts free_amounts(const struct queues *queues, const struct worker *worker)
+{
     const Fs__Allocation *all = worker->description->capacity;
-    int64_t resources = 0;
-    for (size_t i = 0; i < all->n_resources; i++)
-        resources += count_addresses(worker, all->resources[i]->name, false);
-    struct amounts *most = amounts;
-    *most = (struct amounts){MAX(most->cores, worker->free_cores),
-                             MAX(most->memory_mb, worker->free_memory_mb),
-                             MAX(most->resources, resources)};
+    struct amounts amounts = {{[AMOUNT_CORES] = (double)worker->free_cores,
+                               [AMOUNT_MEMORY] = (double)worker->free_memory_mb}};
+    for (size_t i = 0; i < all->n_resources; i++) {
+        char *name = all->resources[i]->name;
+        amounts.of[amount_of_resource(queues, name)] +=
+            (double)count_addresses(worker, name, false);
+    }
+    return amounts;
 }
 
-struct amounts most_free(GSequence *offers)
+struct amounts most_free(const struct queues *queues, GSequence *offers)
 {
-    struct amounts most = {0};
-    g_sequence_foreach(offers, include_offer, &most);
+    struct amounts most = amounts_unlimited();
+    memset(most.of, 0, WORKER_AMOUNTS * sizeof *most.of);
+    GSequenceIter *offer = g_sequence_get_begin_iter(offers);
+    for (; !g_sequence_iter_is_end(offer); offer = g_sequence_iter_next(offer)) {
+        struct amounts amounts = free_amounts(queues, g_sequence_get(offer));
+        amounts_raise_to(&most, &amounts);
+    }
     return most;
 }

@@ -22,8 +22,18 @@ struct room {
 struct room room_now(const struct worker *worker, const struct need *need);
 struct room room_when_idle(const struct worker *worker, const struct need *need);
 
-/* The most of each amount that is free on any one of these workers. */
-struct amounts most_free(GSequence *offers);
+/* Like room_now(), but what is claimed counts as free. */
+struct room room_for_claim(const struct worker *worker, const struct need *need);
+
+/* The cores that are neither booked nor claimed. */
+int64_t unclaimed_cores(const struct worker *worker);
+
+/* What no booking holds. */
+struct amounts free_amounts(const struct queues *queues, const struct worker *worker);
+
+/* The most of each amount that is free on any one of these workers. The amounts that workers do not
+ * have are unlimited. */
+struct amounts most_free(const struct queues *queues, GSequence *offers);
 
 static inline bool can_launch(const struct worker *worker, const struct need *need)
 {

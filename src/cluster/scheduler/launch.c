@@ -40,6 +40,8 @@ static uint32_t new_executor_id(struct app *app, const struct worker *worker)
 void launch_executor(struct worker *worker, const struct demand *demand, const struct need *need)
 {
     struct app *app = demand->app;
+    if (app->next_executor_id == 0)
+        job_count_start(&app->job);
     Fs__ProcessId *id =
         PB(ProcessId, .owner = app->record->id, .number = new_executor_id(app, worker));
     struct booking *booking = book(worker, id, demand->profile->id, need);
@@ -97,8 +99,20 @@ static Fs__DriverDescription *with_security_options(const Fs__DriverDescription 
     return pb_copy(&secured);
 }
 
+/* Spark passes this option on when the driver registers its app, and so we learn whose app it is.
+ * @description is owned. */
+static void add_driver_id_option(Fs__DriverDescription *description, const char *id)
+{
+    Fs__Command *command = description->command;
+    command->java_options = g_renew(char *, command->java_options, command->n_java_options + 1);
+    command->java_options[command->n_java_options++] =
+        g_strconcat("-Dspark.executorEnv." DRIVER_ID_VARIABLE "=", id, NULL);
+}
+
 void launch_driver(struct worker *worker, struct driver *driver)
 {
+    if (driver->placements == 0)
+        job_count_start(&driver->job);
     Fs__ProcessId *id =
         PB(ProcessId, .driver = true, .owner = driver->record->id, .number = driver->placements++);
     struct need need = driver_need(driver);
@@ -110,6 +124,8 @@ void launch_driver(struct worker *worker, struct driver *driver)
               id->owner, worker->description->id);
     g_autoptr(Fs__DriverDescription) description = with_security_options(
         driver->record->description, driver->cluster->settings, peer_is_spark(&worker->peer));
+    if (need.spark)
+        add_driver_id_option(description, id->owner);
     booking_send_launch(driver->booking, PB(LaunchDriver, .process = driver->booking->process,
                                             .description = description));
 }

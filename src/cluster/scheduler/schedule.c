@@ -2,41 +2,26 @@
 
 #include "cluster/scheduler/fit.h"
 #include "cluster/scheduler/launch.h"
+#include "cluster/scheduler/review.h"
+#include "cluster/scheduler/turn.h"
+#include "cluster/state/claim.h"
 
-/* A pass through the waiting drivers, or through the waiting apps. */
-struct pass {
-    struct wait_queues *queues;
-    GSequence *offers;
-    GSequence *new_offers; /* the only ones that can have room for what has been tried before */
-    /* An upper bound on what is free on any one worker in new_offers. */
-    struct amounts most_free;
-};
-
-static struct pass begin_pass(const struct cluster *cluster, struct wait_queues *queues)
+/* NULL if none of @offers has room. */
+static struct worker *first_with_room(GSequence *offers, const struct need *need)
 {
-    GSequence *new_offers = queues->missed_a_pass ? cluster->offers : cluster->new_offers;
-    return (struct pass){queues, cluster->offers, new_offers, most_free(new_offers)};
-}
-
-static void *next_waiter(const struct pass *pass, const struct waiter *after)
-{
-    return g_sequence_is_empty(pass->offers)
-               ? NULL
-               : wait_queues_next(pass->queues, after, &pass->most_free);
-}
-
-static GSequence *offers_to_try(const struct pass *pass, const struct waiter *waiter)
-{
-    return waiter->queue->tried ? pass->new_offers : pass->offers;
-}
-
-static void on_no_room(struct pass *pass, const struct waiter *waiter)
-{
-    wait_queue_mark_tried(waiter->queue);
-    pass->most_free = most_free(pass->new_offers);
+    GSequenceIter *offer = g_sequence_get_begin_iter(offers);
+    while (!g_sequence_iter_is_end(offer) && !can_launch(g_sequence_get(offer), need))
+        offer = g_sequence_iter_next(offer);
+    return g_sequence_iter_is_end(offer) ? NULL : g_sequence_get(offer);
 }
 
 /* ---- Drivers ---- */
+
+/* The workers that the drivers of one pass go round. */
+struct round {
+    GPtrArray *workers; /* NULL until the first driver is launched */
+    unsigned position;
+};
 
 static void collect(void *item, void *array)
 {
@@ -71,48 +56,23 @@ static GPtrArray *workers_for_drivers(struct cluster *cluster)
     return workers;
 }
 
-static bool any_can_launch(GSequence *offers, const struct need *need)
-{
-    GSequenceIter *offer = g_sequence_get_begin_iter(offers);
-    while (!g_sequence_iter_is_end(offer) && !can_launch(g_sequence_get(offer), need))
-        offer = g_sequence_iter_next(offer);
-    return !g_sequence_iter_is_end(offer);
-}
-
-bool drivers_are_at_their_limit(const struct cluster *cluster)
-{
-    int64_t placed = cluster->drivers.length - cluster->waiting_drivers.waiters;
-    return placed >= cluster->settings->max_drivers;
-}
-
 /* With spark.deploy.spreadOutDrivers, drivers go round the shuffled workers. Without it, each goes
- * to the first worker, in the order of ids, that has room. */
-static void launch_waiting_drivers(struct cluster *cluster)
+ * to the first worker, in the order of ids, that has room. Returns false if none has. */
+static bool start_driver(struct driver *driver, const struct need *need, GSequence *offers,
+                         struct round *round)
 {
-    if (drivers_are_at_their_limit(cluster)) {
-        cluster->waiting_drivers.missed_a_pass = true;
-        return;
-    }
-    g_autoptr(GPtrArray) workers = NULL;
-    unsigned position = 0;
-    struct pass pass = begin_pass(cluster, &cluster->waiting_drivers);
-    struct driver *driver = next_waiter(&pass, NULL);
-    for (; driver && !drivers_are_at_their_limit(cluster);
-         driver = next_waiter(&pass, &driver->waiter)) {
-        struct need need = driver_need(driver);
-        if (!any_can_launch(offers_to_try(&pass, &driver->waiter), &need)) {
-            on_no_room(&pass, &driver->waiter);
-            continue;
-        }
-        if (!workers)
-            workers = workers_for_drivers(cluster);
-        if (!cluster->settings->spread_out_drivers)
-            position = 0;
-        while (!can_launch(workers->pdata[position % workers->len], &need))
-            position++;
-        launch_driver(workers->pdata[position++ % workers->len], driver);
-    }
-    cluster->waiting_drivers.missed_a_pass = driver != NULL;
+    if (!first_with_room(offers, need))
+        return false;
+    if (!round->workers)
+        round->workers = workers_for_drivers(driver->cluster);
+    if (!driver->cluster->settings->spread_out_drivers)
+        round->position = 0;
+    struct worker *worker;
+    do
+        worker = round->workers->pdata[round->position++ % round->workers->len];
+    while (!can_launch(worker, need));
+    launch_driver(worker, driver);
+    return true;
 }
 
 /* ---- Executors ---- */
@@ -139,7 +99,7 @@ static int64_t assign_first_round(GArray *assignments, GSequence *offers,
         if (assignment.free_slots == 0)
             continue;
         if (request->one_executor_per_worker)
-            assignment.free_slots = assignment.worker->free_cores;
+            assignment.free_slots = unclaimed_cores(assignment.worker);
         assignment.slots = spread_out ? 1 : MIN(assignment.free_slots, left);
         left -= assignment.slots;
         g_array_append_val(assignments, assignment);
@@ -175,9 +135,9 @@ static GArray *schedule_executors_on_workers(const struct executor_request *requ
     return assignments;
 }
 
-/* Returns false if the worker took fewer executors than it was assigned. That happens when their
- * launch messages would overfill its link, or their bookings its record. */
-static bool allocate_worker_resource_to_executors(const struct demand *demand,
+/* The worker takes fewer executors than it was assigned if their launch messages would overfill its
+ * link, or their bookings its record. */
+static void allocate_worker_resource_to_executors(const struct demand *demand,
                                                   const struct executor_request *request,
                                                   const struct assignment *assignment)
 {
@@ -189,33 +149,91 @@ static bool allocate_worker_resource_to_executors(const struct demand *demand,
     }
     for (; executors > 0 && can_launch(assignment->worker, &need); executors--)
         launch_executor(assignment->worker, demand, &need);
-    return executors == 0;
 }
 
-/* Returns false if a worker took fewer than it was assigned, so that others may take the rest. */
-static bool start_executors(const struct demand *demand, GSequence *offers, bool spread_out)
+/* Returns false if no worker has room. */
+static bool start_executors_on_workers(const struct demand *demand,
+                                       const struct executor_request *request, GSequence *offers)
 {
-    struct executor_request request = demand_executor_request(demand);
-    g_autoptr(GArray) assignments = schedule_executors_on_workers(&request, offers, spread_out);
-    bool all_launched = true;
+    g_autoptr(GArray) assignments = schedule_executors_on_workers(
+        request, offers, demand->app->peer.cluster->settings->spread_out_apps);
     for (unsigned i = 0; i < assignments->len; i++)
-        all_launched &= allocate_worker_resource_to_executors(
-            demand, &request, &g_array_index(assignments, struct assignment, i));
-    return all_launched;
+        allocate_worker_resource_to_executors(demand, request,
+                                              &g_array_index(assignments, struct assignment, i));
+    return assignments->len > 0;
 }
 
-static void start_executors_on_workers(struct cluster *cluster)
+/* ---- Claims ---- */
+
+static void serve_claim(struct claim *claim, struct worker *worker)
 {
-    struct pass pass = begin_pass(cluster, &cluster->waiting_apps);
-    for (const struct demand *demand = next_waiter(&pass, NULL); demand;
-         demand = next_waiter(&pass, &demand->waiter)) {
-        GSequence *offers = offers_to_try(&pass, &demand->waiter);
-        while (demand->waiter.queue &&
-               !start_executors(demand, offers, cluster->settings->spread_out_apps))
-            continue;
-        if (demand->waiter.queue)
-            on_no_room(&pass, &demand->waiter);
+    struct waiter *waiter = claim->waiter;
+    struct executor_request request = waiter_request(waiter);
+    int64_t cores = (int64_t)claim->size.of[AMOUNT_CORES];
+    claim->worker->expired_holds = 0;
+    claim_drop(claim);
+    if (request.one_executor_per_worker) {
+        int64_t allowed = MIN(allowed_request(waiter, true).slots, unclaimed_cores(worker));
+        request.slot.cores = (int32_t)MIN(MAX(cores, allowed), request.slots);
     }
+    if (waiter->job->is_driver)
+        launch_driver(worker, (struct driver *)waiter);
+    else
+        launch_executor(worker, (struct demand *)waiter, &request.slot);
+}
+
+/* A claim is served before any turn: on its own worker, or on another that has room sooner. */
+static void serve_claims(struct cluster *cluster)
+{
+    GSequence *offers = cluster->queues->retries->len > 0 ? cluster->offers : cluster->new_offers;
+    FOR_EACH (struct claim, claim, &cluster->claims) {
+        if (!claim->waiter->group)
+            continue;
+        struct need need = waiter_request(claim->waiter).slot;
+        need.cores = (int32_t)claim->size.of[AMOUNT_CORES];
+        bool is_ready = claim->worker->offer && room_for_claim(claim->worker, &need).processes > 0;
+        struct worker *worker = is_ready ? claim->worker : first_with_room(offers, &need);
+        if (worker && caps_allow_claim(claim))
+            serve_claim(claim, worker);
+    }
+}
+
+/* ---- A pass ---- */
+
+static bool take_turn(struct cluster *cluster, const struct turn *turn, struct round *round)
+{
+    GSequence *offers = turn->on_all_offers ? cluster->offers : cluster->new_offers;
+    if (turn->request.slots <= 0)
+        return false;
+    if (turn->waiter->job->is_driver)
+        return start_driver((struct driver *)turn->waiter, &turn->request.slot, offers, round);
+    return start_executors_on_workers((struct demand *)turn->waiter, &turn->request, offers);
+}
+
+static void take_turns(struct cluster *cluster)
+{
+    struct bounds bounds = {amounts_unlimited(), most_free(cluster->queues, cluster->new_offers)};
+    struct round round = {0};
+    struct turn turn;
+    while (!g_sequence_is_empty(cluster->offers) && next_turn(cluster, &bounds, &turn)) {
+        if (take_turn(cluster, &turn, &round))
+            continue;
+        if (turn.on_all_offers && turn.waiter->group->tried && turn.request.slots > 0)
+            bounds.on_offers = most_free(cluster->queues, cluster->offers);
+        bounds.on_new_offers = most_free(cluster->queues, cluster->new_offers);
+        waiter_group_set_aside(turn.waiter->group);
+    }
+    g_clear_pointer(&round.workers, g_ptr_array_unref);
+    waiters_put_back(&cluster->waiters);
+}
+
+/* Drivers that a limit has held back have not been tried on every worker. */
+static void note_room_for_drivers(struct cluster *cluster)
+{
+    struct amounts room = room_for_drivers(cluster, cluster->queues, &cluster->queues->capacity);
+    if (!amounts_fit(&room, &cluster->room_for_drivers))
+        queue_set_retry(cluster->queues->root);
+    cluster->room_for_drivers = room;
 }
 
 static void clear_new_offers(struct cluster *cluster)
@@ -231,8 +249,15 @@ void schedule(struct cluster *cluster)
     if (cluster->state != FS__MASTER_STATE__MASTER_ALIVE || !cluster->needs_scheduling)
         return;
     cluster->scheduling_passes++;
-    launch_waiting_drivers(cluster);
-    start_executors_on_workers(cluster);
+    review_if_due(cluster);
+    note_room_for_drivers(cluster);
+    do {
+        serve_claims(cluster);
+        if (cluster->waiters.count > 0)
+            take_turns(cluster);
+    } while (claims_drop_unwanted(cluster));
+    note_room_for_drivers(cluster);
+    queues_clear_retries(cluster->queues);
     clear_new_offers(cluster);
     cluster->needs_scheduling = false;
 }

@@ -1,5 +1,6 @@
 #include "cluster/state/app.h"
 
+#include "cluster/state/claim.h"
 #include "cluster/state/commit.h"
 
 static guint hash_address(const void *record)
@@ -32,7 +33,7 @@ GHashTable *spark_app_index_new(void)
 static void demand_free(void *data)
 {
     struct demand *demand = data;
-    wait_queue_leave(&demand->waiter);
+    waiter_leave(&demand->waiter);
     pb_free(demand->profile);
     g_free(demand);
 }
@@ -46,10 +47,17 @@ struct app *app_new(struct cluster *cluster, Fs__AppRecord *record)
                  .id = record->id,
                  .endpoint = record->driver},
         .record = record,
+        .job = {.cluster = cluster,
+                .id = record->id,
+                .user = record->description->user,
+                .sequence = record->sequence,
+                .submitted_ms = record->started_ms,
+                .starved_since_ms = NEVER},
         .demands = g_ptr_array_new_with_free_func(demand_free),
         .unacknowledged = g_ptr_array_new_with_free_func(pb_free),
         .workers = string_set_new(),
     };
+    job_choose(&app->job, record->queue);
     app_set_target(app, record->description->default_profile);
     return app;
 }
@@ -70,6 +78,8 @@ void app_free(struct app *app)
     struct cluster *cluster = app->peer.cluster;
     peer_release(&app->peer);
     timer_cancel(&app->backoff);
+    claims_drop(&app->job.claims);
+    job_set_runs(&app->job, false);
     if (app->failed)
         g_queue_remove(&cluster->failed_apps, app);
     g_queue_unlink(&cluster->apps, &app->node);
@@ -81,6 +91,7 @@ void app_free(struct app *app)
     g_hash_table_unref(app->workers);
     g_ptr_array_unref(app->unacknowledged);
     g_ptr_array_unref(app->demands);
+    pb_free(app->job.choice);
     pb_free(app->record);
     g_free(app);
 }
@@ -120,7 +131,8 @@ Fs__AppSummary app_summarize(const struct app *app)
     return *PB(AppSummary, .id = app->record->id, .name = description->name,
                .user = description->user, .ui_url = description->ui_url, .state = app_state(app),
                .started_ms = app->record->started_ms, .cores = app->cores,
-               .max_cores = description->max_cores, .default_profile = app_demand(app, 0)->profile);
+               .max_cores = description->max_cores, .default_profile = app_demand(app, 0)->profile,
+               .queue = job_shown_choice(&app->job));
 }
 
 void app_add_worker(struct app *app, struct worker *worker)
@@ -161,7 +173,7 @@ void app_set_target(struct app *app, const Fs__Profile *profile)
     }
     demand = g_new(struct demand, 1);
     *demand = (struct demand){
-        .waiter.age = {app->record->sequence, profile->id},
+        .waiter = {.job = &app->job, .rank.profile_id = profile->id},
         .app = app,
         .profile = pb_copy(profile),
     };
@@ -195,18 +207,34 @@ struct executor_request demand_executor_request(const struct demand *demand)
     return request;
 }
 
+bool app_would_start(const struct app *app)
+{
+    return !app->record->counts_with_driver && app->next_executor_id == 0;
+}
+
+struct driver *app_own_driver(const struct app *app)
+{
+    const Fs__AppRecord *record = app->record;
+    return record->counts_with_driver
+               ? g_hash_table_lookup(app->peer.cluster->drivers_by_id, record->driver_id)
+               : NULL;
+}
+
 void app_update_waiting(struct app *app)
 {
-    struct cluster *cluster = app->peer.cluster;
+    job_set_runs(&app->job, !app->record->counts_with_driver && !app_would_start(app));
     bool takes_executors =
         app->peer.link != NO_LINK && !timer_is_set(&app->backoff) && !app->failed;
+    bool wants_more = false;
     FOR_EACH_VALUE (struct demand, demand, app->demands) {
         struct executor_request request = demand_executor_request(demand);
-        if (!takes_executors || request.slots <= 0) {
-            wait_queue_leave(&demand->waiter);
-        } else if (!demand->waiter.queue) {
-            wait_queue_join(&cluster->waiting_apps, &demand->waiter, &request.slot);
-            cluster->needs_scheduling = true;
-        }
+        wants_more |= request.slots > 0;
+        if (takes_executors && request.slots > 0)
+            job_wait(&app->job, &demand->waiter, &request.slot, app_would_start(app));
+        else
+            waiter_leave(&demand->waiter);
     }
+    if (!wants_more)
+        app->job.starved_since_ms = NEVER;
+    app->peer.cluster->needs_scheduling |= app->job.claims.length > 0;
 }

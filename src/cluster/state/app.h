@@ -1,11 +1,12 @@
 /* app.h - an application as the leader knows it: Spark's ApplicationInfo. The cluster owns it. */
 #pragma once
 
-#include "cluster/state/worker.h"
+#include "cluster/state/job.h"
 
 struct app {
     struct peer peer;
     Fs__AppRecord *record; /* all that never changes */
+    struct job job;
 
     GPtrArray *demands;    /* in the order of their profiles' ids, so the default one is first */
     GQueue executors;      /* of struct booking */
@@ -73,8 +74,14 @@ void app_set_target(struct app *app, const Fs__Profile *profile);
 
 struct executor_request demand_executor_request(const struct demand *demand);
 
-/* Puts the app's demands into the wait queues, or takes them out. Call it after the app's link,
- * targets, executors or back-off have changed. */
+/* Whether its next executor would make it count against max.apps. */
+bool app_would_start(const struct app *app);
+
+/* The live driver that the app counts with, or NULL. */
+struct driver *app_own_driver(const struct app *app);
+
+/* Has the app's demands wait, or stop waiting. Call it after the app's link, targets, executors,
+ * queue or back-off have changed. */
 void app_update_waiting(struct app *app);
 
 /* Notes that @worker may hold files of @app, so that each is told when the other ends. */

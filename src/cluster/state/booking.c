@@ -38,6 +38,7 @@ void booking_free(struct booking *booking)
     worker->free_cores += booking->process->allocation->cores;
     worker->free_memory_mb += booking->process->allocation->memory_mb;
     worker_update_offer(worker);
+    g_free(booking->taken_because);
     pb_free(booking->process);
     g_free(booking);
 }
@@ -75,6 +76,19 @@ void booking_on_report(struct booking *booking)
         worker_update_offer(worker);
     worker->unanswered_launches_size -= booking->launch_size;
     booking->launch_size = 0;
+}
+
+void booking_mark_preempted(struct booking *booking, const char *claimant_id, int64_t kill_at_ms)
+{
+    g_autoptr(Fs__Process) old = booking->process;
+    Fs__Process marked = *old;
+    marked.preempted_for = (char *)claimant_id;
+    marked.kill_at_ms = MAX(kill_at_ms, 0);
+    booking->process = pb_copy(&marked);
+
+    size_t growth = pb_size(&marked) - pb_size(old);
+    booking->size += growth;
+    booking->worker->bookings_size += growth;
 }
 
 Fs__Placement *booking_placement(const struct booking *booking, const Fs__ProcessStatus *status)

@@ -18,6 +18,14 @@ enum {
 
 #define LONG_AGO_MS (INT64_MIN / 2)
 
+/* How a booking counts against the queue of its app or driver. */
+enum charge {
+    CHARGE_NONE,
+    CHARGE_DRAINED,   /* only in the stored usage, so that a cap does not delay its replacement */
+    CHARGE_PREEMPTED, /* as used, but not as kept */
+    CHARGE_KEPT,
+};
+
 struct booking {
     struct worker *worker;
     Fs__Process *process;
@@ -34,9 +42,11 @@ struct booking {
     struct app *app;
     struct driver *driver;
     bool counted; /* towards its app's target and cores */
+    enum charge charge;
+    struct account *account;
 
     /* While it is being taken from its app. See take_executor(). */
-    const char *taken_because;
+    char *taken_because;
     link_id warned_on; /* the app's link at the last warning since the grace period ended */
     struct timer next_warning;
 
@@ -56,6 +66,14 @@ struct booking *booking_find(const struct worker *worker, const Fs__ProcessId *i
 /* Sends LaunchExecutor or LaunchDriver. Its bytes count as unanswered until booking_on_report(). */
 void booking_send_launch(struct booking *booking, const void *launch);
 void booking_on_report(struct booking *booking);
+
+/* Notes who needs its room. @kill_at_ms is since 1970. */
+void booking_mark_preempted(struct booking *booking, const char *claimant_id, int64_t kill_at_ms);
+
+static inline bool booking_is_preempted(const struct booking *booking)
+{
+    return *booking->process->preempted_for != '\0';
+}
 
 /* The caller owns the result. */
 Fs__Placement *booking_placement(const struct booking *booking, const Fs__ProcessStatus *status);

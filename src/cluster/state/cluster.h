@@ -10,7 +10,7 @@
 #include "base/collections.h"
 #include "cluster/state/effects.h"
 #include "cluster/state/timeout_clock.h"
-#include "cluster/state/wait_queue.h"
+#include "cluster/state/waiters.h"
 #include "proto/store.h"
 #include "settings/settings.h"
 
@@ -52,14 +52,21 @@ struct cluster {
     GHashTable *apps_by_id;
     GHashTable *apps_by_token;
     GHashTable *spark_apps; /* by record */
-    struct wait_queues waiting_apps;
 
     GQueue drivers;
     GHashTable *drivers_by_id;
     GHashTable *drivers_by_token;
-    struct wait_queues waiting_drivers;
+    unsigned placed_drivers;
+
+    struct queues *queues;
+    struct waiters waiters;
+    GQueue claims; /* oldest first */
+    struct usage *usage;
 
     uint64_t scheduling_passes;
+    struct amounts room_for_drivers; /* as the last pass left it */
+    int64_t next_review_ms;          /* the earliest time for one */
+    struct timer review;
 
     /* The marks */
     bool needs_scheduling;

@@ -22,7 +22,7 @@ static void on_deadline(void *owner)
 {
     struct worker *worker = owner;
     FOR_EACH (struct booking, booking, &worker->bookings) {
-        if (booking->app && !booking->taken_because)
+        if (booking->app && !booking->taken_because && !booking_is_preempted(booking))
             take_executor(booking, 0, WHY_TAKEN);
         else if (booking->driver && booking->driver->record->description->supervise)
             move_driver(booking->driver);
@@ -47,7 +47,9 @@ static void set_deadline(struct worker *worker, int64_t deadline_ms)
      * help. Without one, it is unharmed if the drain is undone. */
     FOR_EACH (struct booking, booking, &worker->bookings) {
         const struct app *app = booking->app;
-        if (app &&
+        bool goes_sooner =
+            booking_is_preempted(booking) && booking->process->kill_at_ms <= deadline_ms;
+        if (app && !goes_sooner &&
             (!app->record->description->run_to_completion || executor_is_decommissioned(booking)))
             take_executor(booking, left_ms, WHY_TAKEN);
     }
@@ -59,7 +61,8 @@ static void clear_deadline(struct worker *worker)
     worker->drain_deadline_ms = 0;
     timer_cancel(&worker->drain_deadline);
     FOR_EACH (struct booking, booking, &worker->bookings) {
-        if (booking->app && executor_is_decommissioned(booking) && !worker->decommissioned)
+        if (booking->app && executor_is_decommissioned(booking) && !worker->decommissioned &&
+            !booking_is_preempted(booking))
             take_executor(booking, 0, WHY_TAKEN);
     }
 }

@@ -1,6 +1,7 @@
 #include "cluster/state/driver.h"
 
 #include "cluster/state/abridge.h"
+#include "cluster/state/claim.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/events.h"
 #include "cluster/state/history.h"
@@ -8,16 +9,36 @@
 void driver_enqueue(struct driver *driver)
 {
     struct need need = driver_need(driver);
-    wait_queue_leave(&driver->waiter);
-    wait_queue_join(&driver->cluster->waiting_drivers, &driver->waiter, &need);
-    driver->cluster->needs_scheduling = true;
+    waiter_leave(&driver->waiter);
+    job_wait(&driver->job, &driver->waiter, &need, true);
+}
+
+const char *driver_user(const Fs__DriverDescription *description)
+{
+    const Fs__Command *command = description->command;
+    for (size_t i = 0; !*description->user && i < command->n_environment; i++) {
+        if (g_str_equal(command->environment[i]->name, "SPARK_USER"))
+            return command->environment[i]->value;
+    }
+    return description->user;
 }
 
 struct driver *driver_new(struct cluster *cluster, Fs__DriverRecord *record)
 {
     struct driver *driver = g_new(struct driver, 1);
     *driver = (struct driver){
-        .waiter.age.sequence = record->sequence, .cluster = cluster, .record = record};
+        .waiter.job = &driver->job,
+        .cluster = cluster,
+        .record = record,
+        .job = {.cluster = cluster,
+                .id = record->id,
+                .user = driver_user(record->description),
+                .sequence = record->sequence,
+                .submitted_ms = record->started_ms,
+                .is_driver = true,
+                .starved_since_ms = NEVER},
+    };
+    job_choose(&driver->job, record->queue);
     queue_append(&cluster->drivers, &driver->node, driver);
     g_hash_table_insert(cluster->drivers_by_id, record->id, driver);
     if (*record->token)
@@ -29,10 +50,12 @@ struct driver *driver_new(struct cluster *cluster, Fs__DriverRecord *record)
 void driver_free(struct driver *driver)
 {
     struct cluster *cluster = driver->cluster;
-    wait_queue_leave(&driver->waiter);
+    claims_drop(&driver->job.claims);
+    waiter_leave(&driver->waiter);
     g_queue_unlink(&cluster->drivers, &driver->node);
     g_hash_table_remove(cluster->drivers_by_id, driver->record->id);
     index_remove(cluster->drivers_by_token, driver->record->token, driver);
+    pb_free(driver->job.choice);
     pb_free(driver->record);
     g_free(driver);
 }
@@ -76,7 +99,8 @@ static Fs__DriverSummary *summarize(const struct driver *driver, Fs__DriverState
            .outcome = (Fs__ProcessStatus *)outcome, .started_ms = driver->record->started_ms,
            .ended_ms = outcome ? driver->cluster->now.wall_ms : 0,
            .allocation = booking ? booking->process->allocation : asked,
-           .supervise = description->supervise, .waiting_reason = (char *)waiting_reason,
+           .supervise = description->supervise, .queue = job_shown_choice(&driver->job),
+           .waiting_reason = (char *)waiting_reason,
            .worker_id = booking ? booking->worker->description->id : NULL,
            .worker_web_ui_url = booking ? booking->worker->description->web_ui_url : NULL,
            .worker_address = booking ? booking->worker->address : NULL));
@@ -100,9 +124,13 @@ void driver_mark_dirty(const struct driver *driver)
 
 void driver_set_booking(struct driver *driver, struct booking *booking)
 {
-    wait_queue_leave(&driver->waiter);
+    waiter_leave(&driver->waiter);
     driver->booking = booking;
     booking->driver = driver;
+    driver->cluster->placed_drivers++;
+    driver->job.starved_since_ms = NEVER;
+    job_set_charge(&driver->job, booking, CHARGE_KEPT);
+    job_set_runs(&driver->job, true);
 }
 
 void driver_on_report(struct driver *driver)
@@ -120,11 +148,15 @@ bool driver_awaits_its_worker(const struct driver *driver)
 
 static void clear_booking(struct driver *driver)
 {
-    if (driver->booking)
+    if (driver->booking) {
+        job_set_charge(&driver->job, driver->booking, CHARGE_NONE);
+        job_set_runs(&driver->job, false);
+        driver->cluster->placed_drivers--;
         driver->booking->driver = NULL;
+    }
     driver->booking = NULL;
     driver->launch_unconfirmed = driver->moving = false;
-    driver->cluster->needs_scheduling = true; /* spark.deploy.maxDrivers may have held one back */
+    driver->cluster->needs_scheduling = true; /* a limit on drivers may have held one back */
     driver_mark_dirty(driver);
 }
 

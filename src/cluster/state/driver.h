@@ -4,12 +4,13 @@
  * drivers, however often it is launched. */
 #pragma once
 
-#include "cluster/state/booking.h"
+#include "cluster/state/job.h"
 
 struct driver {
     struct waiter waiter; /* it waits while it has no booking */
     struct cluster *cluster;
     Fs__DriverRecord *record; /* all that never changes */
+    struct job job;
     struct booking *booking;
     uint32_t placements;     /* how often it has been launched */
     bool launch_unconfirmed; /* its native worker has reported nothing of it yet */
@@ -30,10 +31,13 @@ void driver_mark_dirty(const struct driver *driver);
 struct driver *driver_find(const struct cluster *cluster, const char *id);
 struct need driver_need(const struct driver *driver);
 
+/* "" if it is not known. */
+const char *driver_user(const Fs__DriverDescription *description);
+
 /* @waiting_reason may be NULL. The caller owns the result. */
 Fs__DriverSummary *driver_summarize(const struct driver *driver, const char *waiting_reason);
 
-/* Puts it into its wait queue anew. To be called if its placements have changed while it waits. */
+/* Has it wait anew. To be called if its placements have changed while it waits. */
 void driver_enqueue(struct driver *driver);
 
 /* The driver stops waiting, and @booking belongs to it. */

@@ -22,12 +22,15 @@ static const char *const kind_names[] = {
     [EVENT_APP_BACK] = "app.back",
     [EVENT_APP_ENDED] = "app.ended",
     [EVENT_EXECUTOR_LAUNCHED] = "executor.launched",
+    [EVENT_EXECUTOR_PREEMPTED] = "executor.preempted",
     [EVENT_EXECUTOR_ENDED] = "executor.ended",
     [EVENT_DRIVER_SUBMITTED] = "driver.submitted",
     [EVENT_DRIVER_LAUNCHED] = "driver.launched",
     [EVENT_DRIVER_AWAY] = "driver.away",
     [EVENT_DRIVER_REQUEUED] = "driver.requeued",
     [EVENT_DRIVER_ENDED] = "driver.ended",
+    [EVENT_QUEUES_CHANGED] = "queues.changed",
+    [EVENT_JOB_MOVED] = "job.moved",
 };
 
 static void event_free(void *data)

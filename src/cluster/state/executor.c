@@ -19,9 +19,17 @@ enum {
     MAX_PAST_EXECUTORS = 100,
 };
 
-static void set_counted(struct booking *booking, bool counted)
+enum charge executor_charge(const struct booking *booking)
+{
+    if (booking_is_preempted(booking))
+        return CHARGE_PREEMPTED;
+    return executor_is_decommissioned(booking) ? CHARGE_DRAINED : CHARGE_KEPT;
+}
+
+static void set_counted(struct booking *booking, bool counted, enum charge charge)
 {
     struct app *app = booking->app;
+    job_set_charge(&app->job, booking, charge);
     int sign = counted - booking->counted;
     booking->counted = counted;
     app_demand(app, booking->process->profile_id)->executors += sign;
@@ -35,7 +43,8 @@ static void set_counted(struct booking *booking, bool counted)
 static void set_decommissioned(struct booking *booking)
 {
     booking->process->status->state = FS__PROCESS_STATE__PROCESS_DECOMMISSIONED;
-    set_counted(booking, booking->app->record->description->run_to_completion);
+    set_counted(booking, booking->app->record->description->run_to_completion,
+                executor_charge(booking));
 }
 
 bool executor_is_decommissioned(const struct booking *booking)
@@ -48,14 +57,14 @@ void executor_add(struct app *app, struct booking *booking)
     booking->app = app;
     queue_append(&app->executors, &booking->app_node, booking);
     app_add_worker(app, booking->worker);
-    set_counted(booking, true);
+    set_counted(booking, true, executor_charge(booking));
     if (booking->worker->decommissioned)
         set_decommissioned(booking);
 }
 
 static void executor_remove(struct booking *booking, const Fs__ProcessStatus *end)
 {
-    set_counted(booking, false);
+    set_counted(booking, false, CHARGE_NONE);
     timer_cancel(&booking->next_warning);
     struct app *app = g_steal_pointer(&booking->app);
     g_queue_unlink(&app->executors, &booking->app_node);
@@ -110,7 +119,7 @@ static void send_status(const struct booking *booking)
         update->worker_host = booking->worker->description->endpoint->host;
     } else if (booking->taken_because) {
         /* With a host, Spark would take all the shuffle output there for lost. */
-        update->status->message = (char *)booking->taken_because;
+        update->status->message = booking->taken_because;
     }
     app_send(booking->app, update);
 }
@@ -239,7 +248,7 @@ void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status
 
     /* LOST is neither a failure nor a success of the app. */
     const Fs__ProcessStatus *taken = PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST,
-                                        .message = (char *)booking->taken_because);
+                                        .message = booking->taken_because);
     if (booking->taken_because && status->state == FS__PROCESS_STATE__PROCESS_KILLED)
         status = taken;
 
@@ -273,7 +282,8 @@ static void warn_then_kill(void *owner)
 
 void take_executor(struct booking *booking, int64_t grace_ms, const char *why)
 {
-    booking->taken_because = why;
+    g_free(booking->taken_because);
+    booking->taken_because = g_strdup(why);
     booking->warned_on = NO_LINK;
     if (!executor_is_decommissioned(booking)) {
         executor_on_decommissioned(booking);

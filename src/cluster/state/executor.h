@@ -22,12 +22,14 @@ void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status
 void executor_on_decommissioned(struct booking *booking);
 bool executor_is_decommissioned(const struct booking *booking);
 
+enum charge executor_charge(const struct booking *booking);
+
 /* Takes the executor from its app without failing a job. The app is warned now, as above. If the
  * executor still runs after @grace_ms, it is killed, and the app hears that it is LOST. Spark
  * forgives that loss only after a warning, so the kill waits for an app that is away.
  *
  * A second call replaces the grace period. The warning is stored, but the next leader must call
- * this again. @why must be a literal. */
+ * this again. */
 void take_executor(struct booking *booking, int64_t grace_ms, const char *why);
 
 /* Removes the executor from its app, and has its worker kill it. The app is not told. */

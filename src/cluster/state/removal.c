@@ -1,5 +1,6 @@
 #include "cluster/state/removal.h"
 
+#include "cluster/state/claim.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/events.h"
@@ -142,6 +143,7 @@ static void declare_dead(struct worker *worker, const char *why, bool may_come_b
     if (!worker->dead)
         log_event(worker->peer.cluster, EVENT_WORKER_LOST, id, "worker %s is DEAD: %s", id, why);
     worker->dead = true;
+    claims_drop_on_worker(worker);
     if (!may_come_back || worker->stopping) {
         worker->decommissioned = false;
         worker_end_drain(worker);

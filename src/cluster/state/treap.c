@@ -2,96 +2,97 @@
 
 #include "base/collections.h"
 
-int compare_ages(const struct age *a, const struct age *b)
+int compare_ranks(const struct rank *a, const struct rank *b)
 {
+    if (a->priority != b->priority)
+        return COMPARE(b->priority, a->priority);
+    if (a->share != b->share)
+        return COMPARE(a->share, b->share);
+    if (a->is_app != b->is_app)
+        return COMPARE(a->is_app, b->is_app);
     return a->sequence == b->sequence ? COMPARE(a->profile_id, b->profile_id)
                                       : COMPARE(a->sequence, b->sequence);
 }
 
 /* A parent's is never below its child's. It looks random, which keeps the tree shallow. */
-static uint64_t priority(const struct treap *node)
+static uint64_t height(const struct treap *node)
 {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = (node->age.sequence * golden_ratio + node->age.profile_id) * golden_ratio;
+    uint64_t hash = (node->rank.sequence * golden_ratio + node->rank.profile_id) * golden_ratio;
     return (hash ^ hash >> 32) * golden_ratio;
-}
-
-static void include_child(struct amounts *least, const struct treap *child)
-{
-    if (child)
-        *least = (struct amounts){MIN(least->cores, child->least.cores),
-                                  MIN(least->memory_mb, child->least.memory_mb),
-                                  MIN(least->resources, child->least.resources)};
 }
 
 static struct treap *update_least(struct treap *node)
 {
     node->least = node->size;
-    include_child(&node->least, node->older);
-    include_child(&node->least, node->younger);
+    if (node->earlier)
+        amounts_lower_to(&node->least, &node->earlier->least);
+    if (node->later)
+        amounts_lower_to(&node->least, &node->later->least);
     return node;
 }
 
-/* Joins two trees. Every node of @older is older than every node of @younger. */
-static struct treap *merge(struct treap *older, struct treap *younger)
+/* Joins two trees. Every node of @earlier comes before every node of @later. */
+static struct treap *merge(struct treap *earlier, struct treap *later)
 {
-    if (!older || !younger)
-        return older ? older : younger;
-    if (priority(older) > priority(younger)) {
-        older->younger = merge(older->younger, younger);
-        return update_least(older);
+    if (!earlier || !later)
+        return earlier ? earlier : later;
+    if (height(earlier) > height(later)) {
+        earlier->later = merge(earlier->later, later);
+        return update_least(earlier);
     }
-    younger->older = merge(older, younger->older);
-    return update_least(younger);
+    later->earlier = merge(earlier, later->earlier);
+    return update_least(later);
 }
 
-/* Divides @tree at @age. A node of exactly that age goes into neither part. */
-static void split(struct treap *tree, const struct age *age, struct treap **older,
-                  struct treap **younger)
+/* Divides @tree at @rank, which none of its nodes has. */
+static void split(struct treap *tree, const struct rank *rank, struct treap **earlier,
+                  struct treap **later)
 {
-    int order = tree ? compare_ages(&tree->age, age) : 0;
-    if (order < 0) {
-        split(tree->younger, age, &tree->younger, younger);
-        *older = update_least(tree);
-    } else if (order > 0) {
-        split(tree->older, age, older, &tree->older);
-        *younger = update_least(tree);
+    if (!tree) {
+        *earlier = *later = NULL;
+    } else if (compare_ranks(&tree->rank, rank) < 0) {
+        split(tree->later, rank, &tree->later, later);
+        *earlier = update_least(tree);
     } else {
-        *older = tree ? tree->older : NULL;
-        *younger = tree ? tree->younger : NULL;
+        split(tree->earlier, rank, earlier, &tree->earlier);
+        *later = update_least(tree);
     }
+}
+
+static struct treap **side_for(struct treap *parent, const struct treap *node)
+{
+    return compare_ranks(&node->rank, &parent->rank) < 0 ? &parent->earlier : &parent->later;
 }
 
 void treap_insert(struct treap **root, struct treap *node)
 {
-    struct treap *older;
-    struct treap *younger;
-    split(*root, &node->age, &older, &younger);
-    node->older = node->younger = NULL;
-    *root = merge(merge(older, update_least(node)), younger);
+    if (*root && height(*root) > height(node)) {
+        treap_insert(side_for(*root, node), node);
+        amounts_lower_to(&(*root)->least, &node->size);
+    } else {
+        split(*root, &node->rank, &node->earlier, &node->later);
+        *root = update_least(node);
+    }
 }
 
 void treap_remove(struct treap **root, const struct treap *node)
 {
-    struct treap *older;
-    struct treap *younger;
-    split(*root, &node->age, &older, &younger);
-    *root = merge(older, younger);
+    if (*root == node) {
+        *root = merge(node->earlier, node->later);
+    } else {
+        treap_remove(side_for(*root, node), node);
+        update_least(*root);
+    }
 }
 
-static bool is_within(const struct amounts *size, const struct amounts *limit)
+struct treap *treap_next(struct treap *root, const struct rank *after, const struct amounts *limit)
 {
-    return size->cores <= limit->cores && size->memory_mb <= limit->memory_mb &&
-           size->resources <= limit->resources;
-}
-
-struct treap *treap_next(struct treap *root, const struct age *after, const struct amounts *limit)
-{
-    for (struct treap *node = root; node && is_within(&node->least, limit); node = node->younger) {
-        if (after && compare_ages(&node->age, after) <= 0)
+    for (struct treap *node = root; node && amounts_fit(&node->least, limit); node = node->later) {
+        if (after && compare_ranks(&node->rank, after) <= 0)
             continue;
-        struct treap *found = treap_next(node->older, after, limit);
-        if (found || is_within(&node->size, limit))
+        struct treap *found = treap_next(node->earlier, after, limit);
+        if (found || amounts_fit(&node->size, limit))
             return found ? found : node;
     }
     return NULL;

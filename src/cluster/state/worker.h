@@ -27,6 +27,8 @@ struct worker {
     size_t unanswered_launches_size; /* in bytes */
     int64_t free_cores;
     int64_t free_memory_mb;
+    struct amounts claimed; /* see claim.h; it may be more than is free */
+    unsigned expired_holds; /* in a row */
 
     struct timer heartbeat_overdue; /* stock workers only */
     struct timer expiry;            /* when a dead worker leaves the lists */

@@ -1,4 +1,4 @@
-add_library(cluster_rig STATIC rig.c)
+add_library(cluster_rig STATIC rig.c teams.c)
 target_link_libraries(cluster_rig PUBLIC fs_cluster PkgConfig::cmocka)
 
 firesteel_unit_test(placements cluster_rig PkgConfig::jansson)
@@ -18,3 +18,5 @@ firesteel_unit_test(executor_age cluster_rig)
 firesteel_unit_test(lost_peers cluster_rig)
 firesteel_unit_test(silence cluster_rig)
 firesteel_unit_test(reload cluster_rig)
+firesteel_unit_test(queues cluster_rig)
+firesteel_unit_test(preemption cluster_rig)

@@ -1,0 +1,33 @@
+/* preemption.h - plans which executors give way to work that waits under its fair share.
+ *
+ * Executors are chosen only together with the claim that they make room for, on one worker and
+ * under the claimant's caps. Room that is being freed already is claimed first. A plan changes the
+ * shares that it is made from, and nothing in the cluster. */
+#pragma once
+
+#include "cluster/scheduler/shares.h"
+
+struct preemption {
+    struct booking *booking;
+    const struct job *claimant;
+};
+
+struct plan {
+    GArray *preemptions;
+    GArray *claims; /* of struct claim, with no expiry */
+};
+
+/* @shares must outlast the plan. */
+struct plan *plan_new(struct shares *shares);
+void plan_free(struct plan *plan);
+typedef struct plan Plan;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* Adds what brings the job of @claimant up to its share, as far as the rules allow. */
+void plan_for(struct plan *plan, struct share *claimant);
+
+/* Whether it has taken as long as one step may. It then adds nothing more. */
+bool plan_is_full(const struct plan *plan);
+
+/* The jobs that wait under their fair shares, those furthest under first. */
+GPtrArray *list_starved(const struct shares *shares);

@@ -1,0 +1,64 @@
+/* shares.h - the fair share of every queue and job, worked out afresh from the cluster's state.
+ *
+ * The cluster counts as one large machine. Each queue's part of it is divided among its children by
+ * progressive filling: first up to their guarantees, and then so that their dominant shares are in
+ * proportion to their weights. None gets more than it asks for, or than its cap. In a leaf, jobs of
+ * a higher priority are served first, and the rest is divided equally or in order of arrival.
+ *
+ * A share depends on what is asked for, and not on who has it now. So preemption has a fixed goal.
+ */
+#pragma once
+
+#include "cluster/state/app.h"
+#include "cluster/state/driver.h"
+
+/* Shares that differ by less are equal. */
+#define SHARE_TOLERANCE 1e-9
+
+/* A queue, or a job in a leaf. */
+struct share {
+    struct share *parent;
+    GPtrArray *children;       /* NULL if it has none; jobs are in the order of service */
+    const struct queue *queue; /* NULL for a job */
+    struct job *job;
+    struct app *app; /* one of these two is set for a job */
+    struct driver *driver;
+
+    struct amounts kept; /* without the preempted executors, and with what is being freed for it */
+    struct amounts demand; /* what it would take if it were alone */
+    struct amounts fair;
+};
+
+/* It borrows the jobs, and so must be freed within the step. */
+struct shares {
+    struct cluster *cluster;
+    const struct queues *queues;
+    struct amounts capacity;
+    struct amounts largest_worker; /* in each amount */
+    unsigned workers;
+    struct share *of_queues; /* by their index */
+    GPtrArray *of_jobs;
+};
+
+/* @queues are the cluster's, or those of a file that has not been applied. */
+struct shares *shares_new(struct cluster *cluster, const struct queues *queues);
+void shares_free(struct shares *shares);
+typedef struct shares Shares;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shares, shares_free)
+
+/* By how much of the cluster @share keeps more than is fair. Negative if it is under its share. */
+double share_excess(const struct shares *shares, const struct share *share);
+
+static inline bool is_under_share(const struct shares *shares, const struct share *share)
+{
+    return share_excess(shares, share) < -SHARE_TOLERANCE;
+}
+
+/* Adds to what @share and the queues above it keep. */
+void share_add_kept(struct share *share, const struct amounts *amounts, double times);
+
+/* The job's waiter number @index, or NULL after the last. It need not be waiting. */
+struct waiter *share_waiter(const struct share *share, unsigned index);
+
+/* NULL if none of the job's waiters waits. */
+struct waiter *first_that_waits(const struct share *share);

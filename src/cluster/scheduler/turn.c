@@ -1,0 +1,131 @@
+#include "cluster/scheduler/turn.h"
+
+struct executor_request waiter_request(const struct waiter *waiter)
+{
+    if (!waiter->job->is_driver)
+        return demand_executor_request((const struct demand *)waiter);
+    const struct driver *driver = (const struct driver *)waiter;
+    return (struct executor_request){driver_need(driver), .slots = !driver->booking,
+                                     .executors = !driver->booking};
+}
+
+bool drivers_are_at_their_limit(const struct cluster *cluster)
+{
+    return cluster->placed_drivers >= cluster->settings->max_drivers;
+}
+
+struct amounts room_for_drivers(const struct cluster *cluster, const struct queues *queues,
+                                const struct amounts *capacity)
+{
+    struct amounts room = amounts_unlimited();
+    double share = queues->file ? queues->file->drivers_max_share : 1;
+    if (drivers_are_at_their_limit(cluster)) {
+        room.of[AMOUNT_DRIVER_CORES] = 0;
+    } else if (cluster->placed_drivers > 0 && share < 1) {
+        room.of[AMOUNT_DRIVER_CORES] = floor(share * capacity->of[AMOUNT_CORES] + 1e-6);
+        room.of[AMOUNT_DRIVER_MEMORY] = floor(share * capacity->of[AMOUNT_MEMORY] + 1e-6);
+    }
+    return amounts_left(&room, &cluster->queues->root->used);
+}
+
+static void lower_to_cap(struct amounts *room, const struct queue *queue)
+{
+    if (queue->is_capped) {
+        struct amounts left = queue_room(queue);
+        amounts_lower_to(room, &left);
+    }
+}
+
+static int64_t at_most(int64_t count, double most)
+{
+    return most < (double)count ? (int64_t)most : count;
+}
+
+struct executor_request allowed_request(const struct waiter *waiter, bool compete)
+{
+    const struct job *job = waiter->job;
+    const struct queues *queues = job->cluster->queues;
+    struct amounts room = room_for_drivers(job->cluster, queues, &queues->capacity);
+    for (const struct queue *queue = job->queue; queue; queue = queue->parent)
+        lower_to_cap(&room, queue);
+
+    struct executor_request request = waiter_request(waiter);
+    const struct amounts *size = &waiter->group->size;
+    double processes = amounts_fit(size, &room) ? amounts_times(size, &room) : 0;
+    request.executors = at_most(request.executors, compete ? fmin(processes, 1) : processes);
+    if (!request.one_executor_per_worker || request.executors <= 0) {
+        request.slots = MIN(request.slots, request.executors);
+        return request;
+    }
+
+    /* One such executor may be a whole worker, so it stops at the job's share while others wait. */
+    double cores_due = ceil(job->fair_cores - job->used.of[AMOUNT_CORES] - 1e-6);
+    request.slots = at_most(request.slots, room.of[AMOUNT_CORES]);
+    if (compete && cores_due > 0)
+        request.slots = at_most(request.slots, cores_due);
+    return request;
+}
+
+bool caps_allow_claim(const struct claim *claim)
+{
+    const struct job *job = claim->waiter->job;
+    const struct queues *queues = job->cluster->queues;
+    struct amounts room = room_for_drivers(job->cluster, queues, &queues->capacity);
+    for (const struct queue *queue = job->queue; queue; queue = queue->parent) {
+        struct amounts left = amounts_left(&queue->max, &queue->used);
+        amounts_lower_to(&room, &left);
+    }
+    struct amounts size = claim->size;
+    size.of[AMOUNT_APPS] = claim->waiter->group->size.of[AMOUNT_APPS];
+    return amounts_fit(&size, &room);
+}
+
+/* ---- The search ---- */
+
+struct search {
+    const struct bounds *bounds;
+    bool retry;   /* the group that was found is under a queue that has `retry` set */
+    bool compete; /* another might come before it once it has had one more process */
+};
+
+static struct waiter_group *first_group(struct search *search, const struct queue *queue,
+                                        struct amounts room, bool retry)
+{
+    retry |= queue->retry;
+    lower_to_cap(&room, queue);
+    struct amounts limit = retry ? search->bounds->on_offers : search->bounds->on_new_offers;
+    amounts_lower_to(&limit, &room);
+
+    struct treap *node = treap_next(queue->waiting, NULL, &limit);
+    if (queue_is_leaf(queue)) {
+        struct waiter_group *group = (struct waiter_group *)node;
+        search->retry = retry;
+        search->compete = group && queue->settings->fair &&
+                          (g_sequence_get_length(group->waiters) > 1 ||
+                           treap_next(queue->waiting, &node->rank, &limit));
+        return group;
+    }
+    while (node) {
+        struct waiter_group *group = first_group(search, (struct queue *)node, room, retry);
+        node = treap_next(queue->waiting, &node->rank, &limit);
+        if (group) {
+            search->compete |= node != NULL;
+            return group;
+        }
+    }
+    return NULL;
+}
+
+bool next_turn(const struct cluster *cluster, const struct bounds *bounds, struct turn *turn)
+{
+    const struct queues *queues = cluster->queues;
+    struct search search = {.bounds = bounds};
+    const struct waiter_group *group = first_group(
+        &search, queues->root, room_for_drivers(cluster, queues, &queues->capacity), false);
+    if (!group)
+        return false;
+    turn->waiter = first_waiter(group);
+    turn->request = allowed_request(turn->waiter, search.compete);
+    turn->on_all_offers = search.retry || !group->tried;
+    return true;
+}

@@ -1,0 +1,139 @@
+#include "cluster/scheduler/victims.h"
+
+#include "cluster/state/executor.h"
+
+/* ---- The order ---- */
+
+static int compare_victims(const void *a, const void *b)
+{
+    const struct victim *left = *(struct victim *const *)a;
+    const struct victim *right = *(struct victim *const *)b;
+    if (fabs(left->queue_excess - right->queue_excess) > SHARE_TOLERANCE)
+        return COMPARE(right->queue_excess, left->queue_excess);
+    if (fabs(left->app_excess - right->app_excess) > SHARE_TOLERANCE)
+        return COMPARE(right->app_excess, left->app_excess);
+    return COMPARE(right->booking->process->launched_ms, left->booking->process->launched_ms);
+}
+
+/* Takes @victim out of @rest, a copy of a share, and returns the excess from before that. */
+static double excess_before(const struct shares *shares, struct share *rest,
+                            const struct victim *victim)
+{
+    double excess = share_excess(shares, rest);
+    amounts_add(&rest->kept, &victim->size, -1);
+    return excess;
+}
+
+/* An app that is away cannot be warned, and the warning must fit into the worker's record. */
+static bool can_be_warned(const struct booking *booking)
+{
+    return booking->app->peer.link != NO_LINK && !executor_is_decommissioned(booking) &&
+           booking->worker->bookings_size <= MAX_BOOKINGS_SIZE;
+}
+
+static void add_victims_of_app(const struct shares *shares, struct share *share, GPtrArray *victims)
+{
+    struct share rest = *share;
+    for (const GList *at = share->app->executors.tail; at; at = at->prev) {
+        struct booking *booking = at->data;
+        if (!can_be_warned(booking))
+            continue;
+        struct victim *victim = g_new(struct victim, 1);
+        *victim = (struct victim){
+            booking, share,
+            .size = amounts_of_allocation(shares->queues, booking->process->allocation)};
+        victim->app_excess = excess_before(shares, &rest, victim);
+        g_ptr_array_add(victims, victim);
+    }
+}
+
+static void add_victims_of_leaf(const struct shares *shares, const struct share *leaf,
+                                GPtrArray *victims)
+{
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    for (unsigned i = leaf->children->len; i-- > 0;) {
+        struct share *share = leaf->children->pdata[i];
+        if (share->app)
+            add_victims_of_app(shares, share, own);
+    }
+    g_ptr_array_sort(own, compare_victims);
+    struct share rest = *leaf;
+    FOR_EACH_VALUE (struct victim, victim, own) {
+        victim->queue_excess = excess_before(shares, &rest, victim);
+        g_ptr_array_add(victims, victim);
+    }
+}
+
+GPtrArray *list_victims(const struct shares *shares)
+{
+    GPtrArray *victims = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH_VALUE (struct queue, queue, shares->queues->list) {
+        const struct share *share = &shares->of_queues[queue->index];
+        if (queue_is_leaf(queue) && queue->preemptible && share->children)
+            add_victims_of_leaf(shares, share, victims);
+    }
+    g_ptr_array_sort(victims, compare_victims);
+    return victims;
+}
+
+/* ---- The rules ---- */
+
+/* The loss must bring @share closer to what is fair, and not take it under that or its guarantee.
+ */
+static bool can_spare(const struct shares *shares, const struct share *share,
+                      const struct amounts *loss)
+{
+    struct share after = *share;
+    amounts_add(&after.kept, loss, -1);
+    const struct queue *queue = share->queue;
+    return share_excess(shares, &after) < share_excess(shares, share) &&
+           !is_under_share(shares, &after) &&
+           (!queue || !queue->is_guaranteed || dominant_share(&after.kept, &queue->guarantee) >= 1);
+}
+
+/* Within a leaf, two jobs are compared. Otherwise it is the queues that do not hold both. */
+static bool may_lose(const struct shares *shares, const struct share *claimant,
+                     const struct share *app, const struct amounts *loss)
+{
+    const struct queue *leaf = claimant->parent->queue;
+    if (app->parent == claimant->parent) {
+        int order = COMPARE(claimant->job->choice->priority, app->job->choice->priority);
+        return (order > 0 || (order == 0 && leaf->settings->fair)) && can_spare(shares, app, loss);
+    }
+    const struct share *both = app->parent;
+    for (; !queue_is_within(leaf, both->queue); both = both->parent) {
+        if (!can_spare(shares, both, loss))
+            return false;
+    }
+    for (const struct share *own = claimant->parent; own != both; own = own->parent) {
+        if (!is_under_share(shares, own))
+            return false;
+    }
+    return true;
+}
+
+/* An executor that took all of a worker's free cores can be replaced by one that has fewer. */
+static bool can_shrink(const struct booking *booking)
+{
+    const struct demand *demand = app_demand(booking->app, booking->process->profile_id);
+    return demand_executor_request(demand).one_executor_per_worker &&
+           !booking->app->record->description->run_to_completion;
+}
+
+struct amounts allowed_loss(const struct shares *shares, const struct share *claimant,
+                            const struct victim *victim, double cores)
+{
+    if (may_lose(shares, claimant, victim->share, &victim->size))
+        return victim->size;
+    double allowed = 0;
+    double too_many =
+        can_shrink(victim->booking) ? fmin(victim->size.of[AMOUNT_CORES], cores + 1) : 0;
+    while (too_many - allowed > 1) {
+        struct amounts loss = {.of[AMOUNT_CORES] = floor((allowed + too_many) / 2)};
+        if (may_lose(shares, claimant, victim->share, &loss))
+            allowed = loss.of[AMOUNT_CORES];
+        else
+            too_many = loss.of[AMOUNT_CORES];
+    }
+    return (struct amounts){.of[AMOUNT_CORES] = allowed};
+}

@@ -1,0 +1,14 @@
+/* requeue.h - changes which queue running and waiting work is in. No process is touched. */
+#pragma once
+
+#include "cluster/state/app.h"
+#include "cluster/state/driver.h"
+
+/* Adds to @file, as removed, the queues that it lacks and that still have work. */
+void keep_removed_queues(const struct cluster *cluster, Fs__QueueFile *file);
+
+/* Replaces the queues, and stores that. Takes over @file. NULL goes back to Spark's order. */
+void apply_queue_file(struct cluster *cluster, Fs__QueueFile *file);
+
+/* A driver and its own app move together. Returns false if no live job has the id. */
+bool move_job(struct cluster *cluster, const Fs__RequestMove *order);

@@ -1,0 +1,143 @@
+#include "cluster/state/waiters.h"
+
+#include "base/collections.h"
+
+void waiters_init(struct waiters *all)
+{
+    *all = (struct waiters){.groups = g_hash_table_new(g_str_hash, g_str_equal)};
+}
+
+void waiters_clear(struct waiters *all)
+{
+    g_hash_table_unref(all->groups);
+}
+
+static int compare_waiters(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+    return compare_ranks(&((const struct waiter *)a)->rank, &((const struct waiter *)b)->rank);
+}
+
+/* Two needs that give the same text fit on the same workers. */
+static void append_need(GString *text, const struct need *need)
+{
+    g_string_append_printf(text, "%d %d %d %" G_GUINT64_FORMAT, need->cores, need->memory_mb,
+                           need->spark, need->secret_id);
+    for (size_t i = 0; i < need->n_resources; i++) {
+        const Fs__ResourceAmount *resource = need->resources[i];
+        g_string_append_printf(text, " %d %zu:%s", resource->amount, strlen(resource->name),
+                               resource->name);
+    }
+    if (need->dialect)
+        g_string_append_printf(text, "/%s", need->dialect);
+
+    /* A stock worker that still runs an old copy of a driver cannot take that one driver. */
+    if (need->dialect && need->relaunched_driver)
+        g_string_append_printf(text, "/%s", need->relaunched_driver);
+}
+
+static char *group_key(const struct queue *queue, const struct need *need,
+                       const struct amounts *size)
+{
+    GString *key = g_string_new(NULL);
+    g_string_printf(key, "%u %d %d ", queue->index, size->of[AMOUNT_APPS] > 0,
+                    size->of[AMOUNT_DRIVER_CORES] > 0);
+    append_need(key, need);
+    return g_string_free(key, FALSE);
+}
+
+struct waiter *first_waiter(const struct waiter_group *group)
+{
+    return g_sequence_get(g_sequence_get_begin_iter(group->waiters));
+}
+
+/* A group is taken out of its queue's treap for each change, and put in again after it. */
+static void take_out(struct waiter_group *group)
+{
+    if (!group->aside.data)
+        treap_remove(&group->queue->waiting, &group->node);
+}
+
+static void put_in(struct waiter_group *group)
+{
+    if (group->aside.data)
+        return;
+    group->node.rank = first_waiter(group)->rank;
+    group->node.size = group->tried ? group->size : (struct amounts){0};
+    treap_insert(&group->queue->waiting, &group->node);
+    queue_update(group->queue);
+}
+
+static void group_free(struct waiter_group *group)
+{
+    if (group->aside.data)
+        g_queue_unlink(&group->all->set_aside, &group->aside);
+    queue_update(group->queue);
+    g_hash_table_remove(group->all->groups, group->key);
+    g_sequence_free(group->waiters);
+    g_free(group->key);
+    g_free(group);
+}
+
+void waiter_join(struct waiters *all, struct waiter *waiter, struct queue *queue,
+                 const struct need *need, const struct amounts *size)
+{
+    g_autofree char *key = group_key(queue, need, size);
+    struct waiter_group *group = g_hash_table_lookup(all->groups, key);
+    if (group) {
+        take_out(group);
+    } else {
+        group = g_new(struct waiter_group, 1);
+        *group = (struct waiter_group){.all = all,
+                                       .queue = queue,
+                                       .key = g_steal_pointer(&key),
+                                       .waiters = g_sequence_new(NULL),
+                                       .size = *size};
+        g_hash_table_insert(all->groups, group->key, group);
+    }
+    all->count++;
+    waiter->group = group;
+    waiter->entry = g_sequence_insert_sorted(group->waiters, waiter, compare_waiters, NULL);
+    put_in(group);
+}
+
+void waiter_leave(struct waiter *waiter)
+{
+    struct waiter_group *group = g_steal_pointer(&waiter->group);
+    if (!group)
+        return;
+    take_out(group);
+    group->all->count--;
+    g_clear_pointer(&waiter->entry, g_sequence_remove);
+    if (g_sequence_is_empty(group->waiters))
+        group_free(group);
+    else
+        put_in(group);
+}
+
+void waiter_set_rank(struct waiter *waiter, const struct rank *rank)
+{
+    bool moves = waiter->group && compare_ranks(&waiter->rank, rank) != 0;
+    waiter->rank = *rank;
+    if (!moves)
+        return;
+    take_out(waiter->group);
+    g_sequence_sort_changed(waiter->entry, compare_waiters, NULL);
+    put_in(waiter->group);
+}
+
+void waiter_group_set_aside(struct waiter_group *group)
+{
+    take_out(group);
+    queue_update(group->queue);
+    group->tried = true;
+    queue_append(&group->all->set_aside, &group->aside, group);
+}
+
+void waiters_put_back(struct waiters *all)
+{
+    FOR_EACH (struct waiter_group, group, &all->set_aside) {
+        g_queue_unlink(&all->set_aside, &group->aside);
+        group->aside.data = NULL;
+        put_in(group);
+    }
+}
