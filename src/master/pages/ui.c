@@ -1,7 +1,7 @@
 #include "master/pages/ui.h"
 
 #include "master/pages/listing.h"
-#include "master/pages/usage.h"
+#include "master/pages/samples.h"
 #include "web/assets.h"
 #include "web/message_json.h"
 
@@ -11,7 +11,7 @@ enum {
 
 struct ui {
     const struct master_site *site;
-    struct usage *usage;
+    struct samples *samples;
     struct row_cache *workers;
     struct row_cache *apps;
     struct row_cache *drivers;
@@ -60,7 +60,7 @@ static void serve_summary(void *context, struct evhttp_request *request,
     g_autoptr(Fs__MasterStateResponse) state = site_brief(ui->site);
     reply(request,
           json_pack("{so so sI ss? ss? sb sb sI}", "master", message_json(state), "samples",
-                    usage_json(ui->usage, number_parameter(request, "since")), "now_ms",
+                    samples_json(ui->samples, number_parameter(request, "since")), "now_ms",
                     (json_int_t)clock_now().wall_ms, "title", settings->ui_title,
                     "history_server_url", settings->history_server_url, "kill_enabled",
                     settings->kill_enabled, "read_only", http_is_read_only(request, settings),
@@ -195,7 +195,7 @@ struct ui *ui_new(struct loop *loop, struct http_server *server, const struct ma
     struct ui *ui = g_new(struct ui, 1);
     *ui = (struct ui){
         .site = site,
-        .usage = usage_new(loop, site),
+        .samples = samples_new(loop, site),
         .workers = row_cache_new(loop, site, FS__LISTS__LISTS_WORKERS),
         .apps = row_cache_new(loop, site, FS__LISTS__LISTS_APPS),
         .drivers = row_cache_new(loop, site, FS__LISTS__LISTS_DRIVERS),
@@ -209,6 +209,6 @@ void ui_free(struct ui *ui)
     row_cache_free(ui->drivers);
     row_cache_free(ui->apps);
     row_cache_free(ui->workers);
-    usage_free(ui->usage);
+    samples_free(ui->samples);
     g_free(ui);
 }
