@@ -5,6 +5,7 @@
 static struct rig *busy_leader(void)
 {
     struct rig *rig = rig_new_leader();
+    rig_ask(rig, PB(RequestApplyQueues));
     rig_add_worker(rig, "a", 2, 4096, 0);
     rig_add_worker(rig, "b", 2, 4096, 0);
     rig_order(rig, PB(RequestKillAllDrivers), "token");
@@ -17,6 +18,7 @@ static struct rig *busy_leader(void)
                     .profiles = (Fs__Profile *[]){PB(Profile, .cores = 1, .target = 2)}));
         rig_submit(rig, SMALL_DRIVER());
     }
+    rig_pass_time(rig, 1000); /* for the usage to be written */
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++)
         assert_int_not_equal(g_hash_table_size(rig->stored[folder]), 0);
     return rig;
