@@ -88,3 +88,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The queue has not been empty for half an hour. `firesteel explain ID` says why.
+
+      # Its fair share is never more than it asks for, so an idle queue does not fire this.
+      - alert: FiresteelQueueIsUnderItsShare
+        expr: firesteel_queue_used_share < firesteel_queue_fair_share / 2
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Queue {{ $labels.queue }} has under half of its fair share. `firesteel explain ID`
+            says why.

@@ -20,6 +20,8 @@ tests:
       - {series: firesteel_cluster_workers_lost, values: 0x40}
       - {series: firesteel_cluster_apps_waiting, values: 0x20 2x20}
       - {series: firesteel_cluster_drivers_queued, values: 0x40}
+      - {series: 'firesteel_queue_used_share{queue="etl"}', values: 0x25 0.4x15}
+      - {series: 'firesteel_queue_fair_share{queue="etl"}', values: 0x20 0.5x20}
     promql_expr_test:
       - expr: &fired count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[40m]))
         eval_time: 40m
@@ -83,6 +85,8 @@ tests:
       - {series: firesteel_cluster_workers_lost, values: 3x40}
       - {series: firesteel_cluster_apps_waiting, values: 0x40}
       - {series: firesteel_cluster_drivers_queued, values: 1x40}
+      - {series: 'firesteel_queue_used_share{queue="etl"}', values: 0.2x40}
+      - {series: 'firesteel_queue_fair_share{queue="etl"}', values: 0.5x40}
     promql_expr_test:
       - expr: *fired
         eval_time: 40m
@@ -96,3 +100,4 @@ tests:
           - {labels: '{alertname="FiresteelHasNoWorkers"}', value: 1}
           - {labels: '{alertname="FiresteelHasLostWorkers"}', value: 1}
           - {labels: '{alertname="FiresteelWorkIsWaiting"}', value: 1}
+          - {labels: '{alertname="FiresteelQueueIsUnderItsShare"}', value: 1}

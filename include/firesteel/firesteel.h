@@ -40,7 +40,7 @@ const char *firesteel_version(void);
 /* Start from FIRESTEEL_OPTIONS_INIT, and set what you need. */
 struct firesteel_options {
     size_t size;      /* of this struct, so that it can grow */
-    const char *user; /* the app's owner, as lists show it; NULL for this process's user */
+    const char *user; /* the owner of its app and its drivers; NULL for this process's user */
 
     /* Where to read the cluster's secret, if it has one. These two are tried in order, and then the
      * variables _SPARK_AUTH_SECRET, which a worker sets for its programs, and
@@ -132,11 +132,15 @@ struct firesteel_job {
     int32_t memory_mb;            /* (1024) */
     int32_t gpus;                 /* (0) */
     const char *const *resources; /* other kinds, as "NAME=AMOUNT" each; may be NULL itself */
+
+    /* These count once the cluster has a queue file. Then an unknown queue is refused. */
+    const char *queue; /* NULL for its user's, or "default" */
+    int64_t priority;  /* (0); higher goes first in its queue; it must fit into 32 bits */
 };
 
 /* clang-format off */
 #define FIRESTEEL_JOB_INIT \
-    {sizeof(struct firesteel_job), NULL, NULL, NULL, 1, false, false, 1, 1024, 0, NULL}
+    {sizeof(struct firesteel_job), NULL, NULL, NULL, 1, false, false, 1, 1024, 0, NULL, NULL, 0}
 /* clang-format on */
 
 /* ---- Apps: executors that run for as long as their client does ---- */

@@ -175,6 +175,8 @@ static bool check_operands(GStrv operands, const struct command *command, GError
 {
     unsigned count = g_strv_length(operands);
     unsigned least = command->operands != 0;
+    if (command->operands & OPERAND_ANY)
+        return true;
     if (count < least && command->operands & OPERAND_PROGRAM)
         return fail_with(error, "no COMMAND is given; it goes after --");
     if (count < least)

@@ -29,6 +29,7 @@ enum operand {
     OPERAND_PROGRAM = 1 << 4,    /* a program; all that follows it is its own arguments */
     OPERAND_SPARK_FILE = 1 << 5, /* in place of a program; options may follow it */
     OPERAND_MANY = 1 << 6,
+    OPERAND_ANY = 1 << 7, /* any words or none, which the command checks itself */
 };
 
 struct invocation;

@@ -78,6 +78,12 @@ static json_t *add_outcome(json_t *object, const Fs__ProcessStatus *status)
                   {"message", text_or_null(status->message)});
 }
 
+static json_t *add_queue(json_t *object, const Fs__QueueChoice *choice)
+{
+    return EXTEND(object, {"queue", text_or_null(choice->queue)},
+                  {"priority", number_if(*choice->queue, choice->priority)});
+}
+
 static int64_t gpus_of(const Fs__Allocation *allocation)
 {
     const Fs__ResourceAddresses *gpus = allocation_find(allocation, GPU);
@@ -105,7 +111,9 @@ json_t *worker_document(const Fs__WorkerSummary *worker)
         {"resources_free", resources_of(worker->free)},
         {"version", text_or_null(description->version)},
         {"drain_deadline_ms", number_or_null(worker->drain_deadline_ms)},
-        {"drain_kept", json_boolean(worker->drain_kept)});
+        {"drain_kept", json_boolean(worker->drain_kept)},
+        {"cores_claimed", number_or_null(worker->claimed->cores)},
+        {"memory_claimed_mb", number_or_null(worker->claimed->memory_mb)});
 }
 
 json_t *app_document(const Fs__AppSummary *app)
@@ -127,7 +135,7 @@ json_t *app_document(const Fs__AppSummary *app)
                {"executor_memory_mb",
                 json_integer(profile->memory_mb ? profile->memory_mb : DEFAULT_MEMORY_MB)},
                {"executor_resources", amounts}, {"ui_url", text_or_null(app->ui_url)});
-    return add_times(document, app->started_ms, app->ended_ms);
+    return add_queue(add_times(document, app->started_ms, app->ended_ms), app->queue);
 }
 
 json_t *driver_document(const Fs__DriverSummary *driver)
@@ -141,7 +149,7 @@ json_t *driver_document(const Fs__DriverSummary *driver)
     EXTEND(document, {"supervise", json_boolean(driver->supervise)},
            {"worker", text_or_null(driver->worker_id)},
            {"worker_address", text_or_null(driver->worker_address)});
-    return add_times(document, driver->started_ms, driver->ended_ms);
+    return add_queue(add_times(document, driver->started_ms, driver->ended_ms), driver->queue);
 }
 
 static json_t *process_document(const Fs__Process *process, const char *worker_id)
@@ -151,7 +159,10 @@ static json_t *process_document(const Fs__Process *process, const char *worker_i
                {"state", json_string(PB_STATE_NAME(process_state, process->status->state))},
                {"number", number_if(!process->id->driver, process->id->number)},
                {"worker", json_string(worker_id)});
-    return add_outcome(add_allocation(document, process->allocation), process->status);
+    add_outcome(add_allocation(document, process->allocation), process->status);
+    bool awaits_kill = *process->preempted_for && !process_has_ended(process->status);
+    return EXTEND(document, {"preempted_for", text_or_null(process->preempted_for)},
+                  {"kill_at_ms", number_if(awaits_kill, process->kill_at_ms)});
 }
 
 json_t *details_document(const Fs__DetailsResponse *details)

@@ -12,6 +12,9 @@ enum {
     SILENT_WAIT_MS = 2000,
 };
 
+/* What every release answers to a request that it does not know. */
+#define UNKNOWN_REQUEST "this master does not serve that request"
+
 bool invocation_connect(struct invocation *invocation, GError **error)
 {
     const struct arguments *arguments = &invocation->arguments;
@@ -112,7 +115,11 @@ static Fs__Message *take_reply(struct firesteel *client, firesteel_request reque
                                Fs__Message__BodyCase expected, GError **error)
 {
     g_autoptr(Fs__Message) reply = client_take(client, request);
-    if (reply->body_case == FS__MESSAGE__BODY_ANSWER && !reply->answer->success)
+    bool refused = reply->body_case == FS__MESSAGE__BODY_ANSWER && !reply->answer->success;
+    if (refused && g_str_equal(reply->answer->message, UNKNOWN_REQUEST))
+        fail_with(error, "the leader is of an earlier release, which lacks this command: upgrade "
+                         "the masters");
+    else if (refused)
         fail_with(error, "%s", reply->answer->message);
     else if (reply->body_case != expected)
         fail_with(error, "the leader has replied with %s", message_name(reply));

@@ -7,6 +7,8 @@ const struct flag job_flags[] = {
     {"gpus", "N", "GPUs for each (default: 0)", 0},
     {"resource", "NAME=N", "Another resource for each; may be repeated", 0},
     {"env", "NAME=VALUE", "Set a variable; may be repeated", 0},
+    {"queue", "NAME", "Its queue (default: as the queue file says)", 0},
+    {"priority", "N", "Higher goes first in its queue (default: 0)", 0},
     {0},
 };
 
@@ -16,6 +18,11 @@ bool job_read_flags(struct firesteel_job *job, const struct arguments *arguments
     job->command = (const char *const *)arguments->operands;
     job->environment = flag_values(arguments, "env");
     job->resources = flag_values(arguments, "resource");
+    job->queue = flag_value(arguments, "queue");
+    int32_t priority = 0;
+    if (!flag_number(arguments, "priority", INT32_MIN, &priority, error))
+        return false;
+    job->priority = priority;
     return flag_number(arguments, "cores", 1, &job->cores, error) &&
            flag_memory(arguments, "memory", &job->memory_mb, error) &&
            flag_number(arguments, "gpus", 0, &job->gpus, error);

@@ -63,7 +63,8 @@ static bool add_file(GHashTable *properties, const char *path, GError **error)
 static bool add_job_flags(GHashTable *properties, const struct arguments *arguments, GError **error)
 {
     struct firesteel_job job = FIRESTEEL_JOB_INIT;
-    if (!job_read_flags(&job, arguments, error) || !check_text("--name", job.name, error))
+    if (!job_read_flags(&job, arguments, error) || !check_text("--name", job.name, error) ||
+        !check_text("--queue", job.queue, error))
         return false;
     const struct {
         const char *flag;
@@ -75,6 +76,9 @@ static bool add_job_flags(GHashTable *properties, const struct arguments *argume
         {"memory", "spark.driver.memory", g_strdup_printf("%dm", job.memory_mb)},
         {"gpus", "spark.driver.resource.gpu.amount", g_strdup_printf("%d", job.gpus)},
         {"supervise", "spark.driver.supervise", g_strdup("true")},
+        {"queue", "spark.executorEnv." QUEUE_VARIABLE, g_strdup(job.queue)},
+        {"priority", "spark.executorEnv." PRIORITY_VARIABLE,
+         g_strdup_printf("%d", (int)job.priority)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         if (flag_is_set(arguments, settings[i].flag))
@@ -84,6 +88,18 @@ static bool add_job_flags(GHashTable *properties, const struct arguments *argume
     }
     return add_assignments(properties, arguments, "resource", "spark.driver.resource.", ".amount",
                            error);
+}
+
+/* The driver sees its queue and its priority as its executors do. */
+static void add_queue_variables(GHashTable *environment, GHashTable *properties)
+{
+    for (const char *const *name = (const char *[]){QUEUE_VARIABLE, PRIORITY_VARIABLE, NULL}; *name;
+         name++) {
+        g_autofree char *key = g_strconcat("spark.executorEnv.", *name, NULL);
+        const char *value = g_hash_table_lookup(properties, key);
+        if (value)
+            g_hash_table_insert(environment, g_strdup(*name), g_strdup(value));
+    }
 }
 
 /* Nothing is uploaded, so the workers need a URL or an absolute path. An absolute path is not
@@ -115,6 +131,7 @@ Fs__DriverDescription *spark_job_describe(const struct arguments *arguments, con
         (file && !add_file(properties, file, error)) ||
         !add_assignments(environment, arguments, "env", "", "", error))
         return NULL;
+    add_queue_variables(environment, properties);
 
     /* Spark will not start without an app name, and spark-submit defaults it to the main class. */
     if (main_class && !resource_is_python(resource) && !g_hash_table_contains(properties, NAME_KEY))

@@ -50,7 +50,7 @@ static void append_amount(GString *text, int64_t amount, int64_t unit)
     g_string_append_printf(text, amount % unit ? "%.1f" : "%.0f", (double)amount / (double)unit);
 }
 
-static char *format_memory(int64_t memory_mb)
+char *format_memory(int64_t memory_mb)
 {
     int64_t unit_mb;
     const char *unit = memory_unit(memory_mb, &unit_mb);

@@ -40,3 +40,4 @@ char *fields_text(const struct column *columns, const json_t *object, struct scr
 
 char *format_time(int64_t wall_ms);
 char *format_duration(int64_t ms);
+char *format_memory(int64_t memory_mb);

@@ -116,8 +116,8 @@ void print_note(const char *format, ...)
  * terminals obey some of them. */
 char *json_text(const json_t *value, bool indented)
 {
-    g_autofree char *text =
-        json_dumps(value, JSON_ENSURE_ASCII | (indented ? JSON_INDENT(2) : JSON_COMPACT));
+    g_autofree char *text = json_dumps(value, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12) |
+                                                  (indented ? JSON_INDENT(2) : JSON_COMPACT));
     return g_strconcat(text, "\n", NULL);
 }
 

@@ -6,7 +6,7 @@
 
 /* The size of each struct in the first release, which is the smallest that a caller can pass. A
  * field that is added later must be zero in its _INIT macro, because an older library refuses a
- * struct whose unknown fields are not zero. */
+ * struct whose unknown fields are not zero. For the same reason it must add no padding. */
 #define SIZE_THROUGH(Type, field) (offsetof(Type, field) + G_SIZEOF_MEMBER(Type, field))
 #define FIRST_OPTIONS_SIZE SIZE_THROUGH(struct firesteel_options, properties_file)
 #define FIRST_JOB_SIZE SIZE_THROUGH(struct firesteel_job, resources)
@@ -57,7 +57,10 @@ static bool read_job(const struct firesteel_job *given, struct firesteel_job *jo
         return fail_with(error, "memory_mb must be at least 1");
     if (job->gpus < 0)
         return fail_with(error, "gpus must not be negative");
-    return check_text("the job's name", job->name, error);
+    if (job->priority < INT32_MIN || job->priority > INT32_MAX)
+        return fail_with(error, "priority must be from %d to %d", INT32_MIN, INT32_MAX);
+    return check_text("the job's name", job->name, error) &&
+           check_text("the queue's name", job->queue, error);
 }
 
 GStrv split_assignment(const char *what, const char *assignment, GError **error)
@@ -81,6 +84,21 @@ static bool read_environment(const struct firesteel_job *job, GPtrArray *variabl
     return true;
 }
 
+static void add_variable(GPtrArray *variables, const char *name, const char *value)
+{
+    if (value && *value && g_utf8_validate(value, -1, NULL))
+        g_ptr_array_add(variables,
+                        pb_copy(PB(Variable, .name = (char *)name, .value = (char *)value)));
+}
+
+/* These come last, and so override the same names in the job's own environment. */
+static void add_queue_variables(const struct firesteel_job *job, GPtrArray *variables)
+{
+    g_autofree char *priority = job->priority ? g_strdup_printf("%d", (int)job->priority) : NULL;
+    add_variable(variables, QUEUE_VARIABLE, job->queue);
+    add_variable(variables, PRIORITY_VARIABLE, priority);
+}
+
 static bool read_resources(const struct firesteel_job *job, GPtrArray *resources, GError **error)
 {
     if (job->gpus > 0)
@@ -101,13 +119,16 @@ static bool read_resources(const struct firesteel_job *job, GPtrArray *resources
 }
 
 /* Describes one process of the job. That is a whole driver, or the template of an app's
- * executors. */
-static Fs__DriverDescription *describe_process(const struct firesteel_job *job, GError **error)
+ * executors. @driver_id names the driver that we run in, if any. */
+static Fs__DriverDescription *describe_process(const struct firesteel_job *job,
+                                               const char *driver_id, GError **error)
 {
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(pb_free);
     g_autoptr(GPtrArray) resources = g_ptr_array_new_with_free_func(pb_free);
+    add_variable(variables, DRIVER_ID_VARIABLE, driver_id);
     if (!read_environment(job, variables, error) || !read_resources(job, resources, error))
         return NULL;
+    add_queue_variables(job, variables);
     Fs__Command *command = PB(Command, .n_arguments = g_strv_length((char **)job->command),
                               .arguments = (char **)job->command, PB_ARRAY(environment, variables));
     Fs__DriverDescription *process =
@@ -126,7 +147,7 @@ static Fs__DriverDescription *describe_process(const struct firesteel_job *job, 
 Fs__DriverDescription *job_as_driver(const struct firesteel_job *given, GError **error)
 {
     struct firesteel_job job;
-    return read_job(given, &job, error) ? describe_process(&job, error) : NULL;
+    return read_job(given, &job, error) ? describe_process(&job, NULL, error) : NULL;
 }
 
 Fs__ApplicationDescription *job_as_app(const struct firesteel_job *given, const char *user,
@@ -134,7 +155,8 @@ Fs__ApplicationDescription *job_as_app(const struct firesteel_job *given, const 
 {
     struct firesteel_job job;
     g_autoptr(Fs__DriverDescription) process =
-        read_job(given, &job, error) ? describe_process(&job, error) : NULL;
+        read_job(given, &job, error) ? describe_process(&job, g_getenv(DRIVER_ID_VARIABLE), error)
+                                     : NULL;
     if (!process)
         return NULL;
     Fs__Profile *profile =

@@ -55,8 +55,9 @@ firesteel_request firesteel_unregister(struct firesteel *client)
 firesteel_request client_submit(struct firesteel *client, const Fs__DriverDescription *description)
 {
     g_autofree char *token = client_new_token();
-    return client_ask(client, PB(RequestSubmitDriver, .token = token,
-                                 .description = (Fs__DriverDescription *)description));
+    Fs__DriverDescription ours = *description;
+    ours.user = client->user;
+    return client_ask(client, PB(RequestSubmitDriver, .token = token, .description = &ours));
 }
 
 firesteel_request firesteel_submit(struct firesteel *client, const struct firesteel_job *job)

@@ -8,6 +8,7 @@
 #include "cluster/persistence/recovery.h"
 #include "cluster/requests/connections.h"
 #include "cluster/requests/dispatch.h"
+#include "cluster/requests/queue_requests.h"
 #include "cluster/requests/snapshot.h"
 #include "cluster/term.h"
 
@@ -395,4 +396,9 @@ Fs__MasterStateResponse *master_snapshot(const struct master *master,
     if (master->cluster)
         snapshot_fill(snapshot, master->cluster, request);
     return snapshot;
+}
+
+Fs__QueuesResponse *master_queues(const struct master *master)
+{
+    return master->cluster ? describe_applied_queues(master->cluster) : NULL;
 }

@@ -43,3 +43,6 @@ uint64_t master_scheduling_passes(const struct master *master);
  */
 Fs__MasterStateResponse *master_snapshot(const struct master *master,
                                          const Fs__RequestMasterState *request);
+
+/* The same for the queues. NULL on a standby, and without a queue file. */
+Fs__QueuesResponse *master_queues(const struct master *master);

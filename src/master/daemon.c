@@ -111,6 +111,11 @@ static Fs__MasterStateResponse *take_snapshot(void *context, const Fs__RequestMa
     return master_snapshot(daemon->glue.master, scope);
 }
 
+static Fs__QueuesResponse *describe_queues(void *daemon)
+{
+    return master_queues(((struct master_daemon *)daemon)->glue.master);
+}
+
 static bool share_own_port(struct master_daemon *daemon, const struct settings *settings,
                            GError **error)
 {
@@ -232,6 +237,7 @@ bool master_run(struct settings *settings, GError **error)
     daemon.site = (struct master_site){.settings = settings,
                                        .meters = &daemon.stopwatch.meters,
                                        .snapshot = take_snapshot,
+                                       .queues = describe_queues,
                                        .context = &daemon};
     bool started =
         daemon.loop && open_ports(&daemon, settings, error) && serve(&daemon, settings, error);

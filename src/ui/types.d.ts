@@ -12,6 +12,8 @@ type Process = {
     id: ProcessId;
     allocation: Allocation;
     status: { state: string; message: string };
+    preempted_for: string;
+    kill_at_ms: number;
 };
 type Placement = { process: Process; worker_id: string; worker_web_ui_url: string };
 type Candidate = { address: string; web_ui_url: string };
@@ -24,6 +26,7 @@ type Job = {
     started_ms: number;
     ended_ms: number;
     waiting_reason: string;
+    queue: { queue: string; priority: number };
 };
 type AppSummary = Job & {
     user: string;
@@ -52,10 +55,41 @@ type WorkerSummary = {
     };
     state: string;
     free: Allocation;
+    claimed: Allocation;
     last_heard_ms: number;
     drained: boolean;
     drain_kept: boolean;
     drain_deadline_ms: number;
+};
+type Amount = { name: string; value: number };
+type QueueFile = {
+    preempts: boolean;
+    preemption_after_ms: number;
+    preemption_grace_ms: number;
+    drivers_max_share: number;
+};
+type QueueSummary = {
+    settings: {
+        name: string;
+        weight: number;
+        guarantee: Amount[];
+        max: Amount[];
+        fair: boolean;
+        users: string[];
+        preemptible: boolean;
+        removed: boolean;
+    };
+    used: Amount[];
+    fair: Amount[];
+    used_share: number;
+    fair_share: number;
+    running: number;
+    waiting_apps: number;
+    waiting_drivers: number;
+    longest_wait_ms: number;
+    preemptions: number;
+    starts: number;
+    waited_ms: number;
 };
 type Master = {
     url: string;
@@ -100,6 +134,8 @@ type Summary = {
 };
 type Rows<Row> = { rows: Row[]; total: number };
 type Listing<Row> = Rows<Row> & { phases: Record<string, number> };
+type Queue = QueueSummary & { samples: [at_ms: number, used: number, fair: number][] };
+type Queues = Listing<Queue> & { file: QueueFile | null; chosen: Queue | null };
 type Details = {
     app?: AppSummary;
     driver?: DriverSummary;
@@ -112,6 +148,7 @@ type Details = {
 // Types that only the page uses.
 
 type Content = Node | string | false | Content[];
+type Point = Record<string, number>; // like a Sample, with any series
 type Attributes = Record<string, string | number | boolean>;
 
 /** Where the user is. `view` is the name of a view, or "/" and an id. */
@@ -122,6 +159,7 @@ type Column<Row> = {
     title: string;
     style: string; // classes, which set its width and say whether a narrow screen shows it
     sort?: string; // what a first click sorts by
+    isFor?: (row: Row) => boolean; // the column is left out unless it is for some row
     cell: (row: Row, summary: Summary) => Content;
 };
 type Table<Row> = { columns: Column<Row>[]; key: (row: Row) => string; empty: string };

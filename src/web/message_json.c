@@ -13,6 +13,13 @@ static json_t *text_json(const char *text)
     return *end ? json_pack("s%+", text, (size_t)(end - text), "…") : json_string_nocheck(text);
 }
 
+/* A whole number stays exact, however few digits the caller prints of a fraction. */
+static json_t *number_json(double value)
+{
+    bool is_whole = ABS(value) < 1e15 && value == (double)(json_int_t)value;
+    return is_whole ? json_integer((json_int_t)value) : json_real(value);
+}
+
 /* NULL for a type that is left out. */
 static json_t *value_json(const ProtobufCFieldDescriptor *field, const void *values, size_t index,
                           const struct json_override *override)
@@ -20,7 +27,10 @@ static json_t *value_json(const ProtobufCFieldDescriptor *field, const void *val
     switch (field->type) {
     case PROTOBUF_C_TYPE_BOOL:
         return json_boolean(((const protobuf_c_boolean *)values)[index]);
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return number_json(((const double *)values)[index]);
     case PROTOBUF_C_TYPE_INT32:
+    case PROTOBUF_C_TYPE_SINT32:
         return json_integer(((const int32_t *)values)[index]);
     case PROTOBUF_C_TYPE_UINT32:
         return json_integer(((const uint32_t *)values)[index]);

@@ -14,6 +14,7 @@ from faults import (GRACE, LEADER_TIMEOUT, NEVER, SESSION_TIMEOUT, WORKER_TIMEOU
 from native import Link
 from operators import cli, cli_json, gated
 from processes import FULL, TIMEOUT_S, clean_environment, is_running, wait_for
+from queues import write_file
 from releases import StoreSample, listening_as_peers, loaded_state, releases, wait_to_receive
 from secured import daemon_settings, use_token, write_properties, zookeeper_as_master
 from stores import snapshot
@@ -237,6 +238,15 @@ class TestItsPrograms:
         start_resident(rig, program(), "app")
         for flags in ["--deadline", "1m", "--wait"], ["--keep"]:
             assert "only a plain drain" in cli(rig, "drain", *flags, "127.0.0.1", status=1).stderr
+
+    def test_its_leader_is_found_to_have_no_queues(self, rig, release):
+        start_master(add_master(rig, release.program, None))
+        driver = rig.submit("--queue", "etl", "--", "true")
+        assert cli_json(rig, "show", driver)["queue"] is None
+        file = write_file(rig, "queue.etl.weight 2")
+        for command in (["queues"], ["queues", "apply", file], ["queues", "clear"],
+                        ["usage"], ["move", driver, "--priority", 1]):
+            assert "upgrade the masters" in cli(rig, *command, status=1).stderr
 
     def test_its_silent_leader_is_not_suspected(self, rig, release):
         """It could answer neither a ping nor a challenge."""

@@ -1,10 +1,29 @@
 #include "cli/commands/commands.h"
 
 const struct command *const commands[] = {
-    &command_dev,     &command_master, &command_worker,  &command_config,    &command_token,
-    &command_run,     &command_submit, &command_status,  &command_workers,   &command_apps,
-    &command_drivers, &command_show,   &command_explain, &command_logs,      &command_events,
-    &command_store,   &command_kill,   &command_drain,   &command_step_down, NULL,
+    &command_dev,
+    &command_master,
+    &command_worker,
+    &command_config,
+    &command_token,
+    &command_run,
+    &command_submit,
+    &command_status,
+    &command_workers,
+    &command_apps,
+    &command_drivers,
+    &command_queues,
+    &command_show,
+    &command_explain,
+    &command_logs,
+    &command_events,
+    &command_usage,
+    &command_store,
+    &command_kill,
+    &command_move,
+    &command_drain,
+    &command_step_down,
+    NULL,
 };
 
 static const struct {

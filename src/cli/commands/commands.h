@@ -5,8 +5,8 @@
 
 extern const struct command command_apps, command_config, command_dev, command_drain,
     command_drivers, command_events, command_explain, command_kill, command_logs, command_master,
-    command_run, command_show, command_status, command_step_down, command_store, command_submit,
-    command_token, command_worker, command_workers;
+    command_move, command_queues, command_run, command_show, command_status, command_step_down,
+    command_store, command_submit, command_token, command_usage, command_worker, command_workers;
 
 /* In the order of --help. Ends with NULL. */
 extern const struct command *const commands[];

@@ -59,6 +59,28 @@ static void offer_ids(const struct line *line, struct invocation *invocation)
         offer(line, state->completed_drivers[i]->id);
 }
 
+static void offer_queues(const struct line *line, struct firesteel *client)
+{
+    if (!firesteel_await(client, client_ask(client, PB(RequestQueues)), ANSWER_TIMEOUT_MS) ||
+        client->message->body_case != FS__MESSAGE__BODY_QUEUES_RESPONSE)
+        return;
+    const Fs__QueuesResponse *response = client->message->queues_response;
+    for (size_t i = 0; i < response->n_queues; i++) {
+        if (!response->queues[i]->settings->removed)
+            offer(line, response->queues[i]->settings->name);
+    }
+}
+
+static void offer_values(const struct line *line, struct invocation *invocation, const char *flag)
+{
+    if (g_str_equal(flag, "queue") && invocation_connect(invocation, NULL)) {
+        offer_queues(line, invocation->client);
+    } else if (g_str_equal(flag, "by")) {
+        offer(line, "queue");
+        offer(line, "user");
+    }
+}
+
 static void offer_arguments(const struct line *line, const struct command *command)
 {
     g_auto(Invocation) invocation = {.command = command};
@@ -72,10 +94,17 @@ static void offer_arguments(const struct line *line, const struct command *comma
     g_autoptr(GPtrArray) flags = command_flags(command);
     FOR_EACH_VALUE (const struct flag, flag, flags) {
         g_autofree char *word = g_strconcat("--", flag->name, NULL);
-        if (flag->placeholder && g_str_equal(word, line->previous))
+        if (flag->placeholder && g_str_equal(word, line->previous)) {
+            offer_values(line, &invocation, flag->name);
             return;
+        }
         if (*line->start == '-')
             offer(line, word);
+    }
+    if (command == &command_queues && !*arguments->operands) {
+        offer(line, "apply");
+        offer(line, "get");
+        offer(line, "clear");
     }
     if (*line->start != '-' && command->operands & (OPERAND_WORKER | OPERAND_APP) &&
         invocation_connect(&invocation, NULL))

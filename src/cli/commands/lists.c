@@ -25,6 +25,8 @@ static const struct column app_columns[] = {
     {"Id", CELL_TEXT, "id", NULL},
     {"Name", CELL_NAME, "name", NULL},
     {"User", CELL_NAME, "user", NULL},
+    {"Queue", CELL_NAME, "queue", NULL},
+    {"Priority", CELL_NUMBER, "priority", NULL},
     {"State", CELL_STATE, "state", NULL},
     {"Cores", CELL_NUMBER, "cores", NULL},
     {"Time", CELL_DURATION, "duration_ms", NULL},
@@ -35,6 +37,8 @@ static const struct column app_columns[] = {
 static const struct column driver_columns[] = {
     {"Id", CELL_TEXT, "id", NULL},
     {"Name", CELL_NAME, "name", NULL},
+    {"Queue", CELL_NAME, "queue", NULL},
+    {"Priority", CELL_NUMBER, "priority", NULL},
     {"State", CELL_STATE, "state", NULL},
     {"Cores", CELL_NUMBER, "cores", NULL},
     {"Memory", CELL_MEMORY, "memory_mb", NULL},

@@ -19,6 +19,8 @@ static const struct column worker_fields[] = {
     {"Cores", CELL_BAR, "cores_used", "cores"},
     {"Memory", CELL_MEMORY_BAR, "memory_used_mb", "memory_mb"},
     {"GPUs", CELL_BAR, "gpus_used", "gpus"},
+    {"Claimed cores", CELL_NUMBER, "cores_claimed", NULL},
+    {"Claimed memory", CELL_MEMORY, "memory_claimed_mb", NULL},
     {"Resources", CELL_TEXT, "resources", NULL},
     {0},
 };
@@ -27,6 +29,8 @@ static const struct column app_fields[] = {
     {"App", CELL_TEXT, "id", NULL},
     {"Name", CELL_TEXT, "name", NULL},
     {"User", CELL_TEXT, "user", NULL},
+    {"Queue", CELL_TEXT, "queue", NULL},
+    {"Priority", CELL_NUMBER, "priority", NULL},
     {"State", CELL_STATE, "state", NULL},
     {"Reason", CELL_REMARK, "waiting_reason", "message"},
     {"Started", CELL_TIME, "started_ms", NULL},
@@ -45,6 +49,8 @@ static const struct column app_fields[] = {
 static const struct column driver_fields[] = {
     {"Driver", CELL_TEXT, "id", NULL},
     {"Name", CELL_TEXT, "name", NULL},
+    {"Queue", CELL_TEXT, "queue", NULL},
+    {"Priority", CELL_NUMBER, "priority", NULL},
     {"State", CELL_STATE, "state", NULL},
     {"Reason", CELL_REMARK, "waiting_reason", "message"},
     {"Exit code", CELL_NUMBER, "exit_code", NULL},
@@ -60,9 +66,13 @@ static const struct column driver_fields[] = {
 };
 
 static const struct column process_columns[] = {
-    {"Process", CELL_TEXT, "id", NULL},          {"State", CELL_STATE, "state", NULL},
-    {"Cores", CELL_NUMBER, "cores", NULL},       {"Memory", CELL_MEMORY, "memory_mb", NULL},
-    {"Resources", CELL_TEXT, "resources", NULL}, {0},
+    {"Process", CELL_TEXT, "id", NULL},
+    {"State", CELL_STATE, "state", NULL},
+    {"Cores", CELL_NUMBER, "cores", NULL},
+    {"Memory", CELL_MEMORY, "memory_mb", NULL},
+    {"Resources", CELL_TEXT, "resources", NULL},
+    {"Preempted for", CELL_TEXT, "preempted_for", NULL},
+    {0},
 };
 
 static const struct column executor_columns[] = {
@@ -71,6 +81,8 @@ static const struct column executor_columns[] = {
     {"Worker", CELL_TEXT, "worker", NULL},
     {"Cores", CELL_NUMBER, "cores", NULL},
     {"Resources", CELL_TEXT, "resources", NULL},
+    {"Preempted for", CELL_TEXT, "preempted_for", NULL},
+    {"Kill at", CELL_TIME, "kill_at_ms", NULL},
     {"Reason", CELL_REMARK, "message", NULL},
     {0},
 };

@@ -157,11 +157,11 @@ static GPtrArray *list_preempted(struct shares *shares)
     return list;
 }
 
-static void reply_with_queues(const struct request *request, const struct queues *queues,
-                              bool with_text)
+static Fs__QueuesResponse *describe_queues(struct cluster *cluster, const struct queues *queues,
+                                           bool with_text)
 {
-    const struct queues *applied = request->cluster->queues;
-    g_autoptr(Shares) shares = shares_new(request->cluster, queues);
+    const struct queues *applied = cluster->queues;
+    g_autoptr(Shares) shares = shares_new(cluster, queues);
     g_autofree struct tally *tallies = tally_queues(shares);
     g_autoptr(GPtrArray) capacity = list_amounts(shares, &shares->capacity);
     g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(pb_free);
@@ -173,9 +173,21 @@ static void reply_with_queues(const struct request *request, const struct queues
     Fs__QueueFile file = queues->file ? *queues->file : *PB(QueueFile);
     file.n_queues = 0;
     file.text.len = with_text ? file.text.len : 0;
-    reply_at_once(request, PB(QueuesResponse, .has_file = queues->file != NULL, .file = &file,
-                              PB_ARRAY(capacity, capacity), PB_ARRAY(queues, list),
-                              PB_ARRAY(changes, changes), PB_ARRAY(preempted, preempted)));
+    return pb_copy(PB(QueuesResponse, .has_file = queues->file != NULL, .file = &file,
+                      PB_ARRAY(capacity, capacity), PB_ARRAY(queues, list),
+                      PB_ARRAY(changes, changes), PB_ARRAY(preempted, preempted)));
+}
+
+Fs__QueuesResponse *describe_applied_queues(struct cluster *cluster)
+{
+    return cluster->queues->file ? describe_queues(cluster, cluster->queues, false) : NULL;
+}
+
+static void reply_with_queues(const struct request *request, const struct queues *queues,
+                              bool with_text)
+{
+    g_autoptr(Fs__QueuesResponse) response = describe_queues(request->cluster, queues, with_text);
+    reply_at_once(request, response);
 }
 
 void on_request_queues(const struct request *request, const Fs__RequestQueues *message)

@@ -1,7 +1,11 @@
-/* queue_requests.h - an operator's orders about queues. orders.c carries each out only once. */
+/* queue_requests.h - the queues as operators see them, and their orders about queues, which
+ * orders.c carries out only once. */
 #pragma once
 
 #include "cluster/state/cluster.h"
 
 bool apply_queues(struct cluster *cluster, const Fs__RequestApplyQueues *order, GError **error);
 bool move(struct cluster *cluster, const Fs__RequestMove *order, GError **error);
+
+/* NULL without a queue file. The caller owns the result. */
+Fs__QueuesResponse *describe_applied_queues(struct cluster *cluster);

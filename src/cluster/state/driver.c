@@ -13,14 +13,23 @@ void driver_enqueue(struct driver *driver)
     job_wait(&driver->job, &driver->waiter, &need, true);
 }
 
-const char *driver_user(const Fs__DriverDescription *description)
+static const char *variable_of(const Fs__Command *command, const char *name)
 {
-    const Fs__Command *command = description->command;
-    for (size_t i = 0; !*description->user && i < command->n_environment; i++) {
-        if (g_str_equal(command->environment[i]->name, "SPARK_USER"))
+    for (size_t i = 0; i < command->n_environment; i++) {
+        if (g_str_equal(command->environment[i]->name, name))
             return command->environment[i]->value;
     }
-    return description->user;
+    return "";
+}
+
+/* Spark's RPC and REST name no user, but carry variables of the submitter. */
+const char *driver_user(const Fs__DriverDescription *description)
+{
+    static const char *const names[] = {"SPARK_USER", "USER", "LOGNAME"};
+    const char *user = description->user;
+    for (size_t i = 0; !*user && i < G_N_ELEMENTS(names); i++)
+        user = variable_of(description->command, names[i]);
+    return user;
 }
 
 struct driver *driver_new(struct cluster *cluster, Fs__DriverRecord *record)

@@ -1,4 +1,4 @@
 firesteel_module(fs_master_pages
-  SOURCES core_request.c json.c listing.c metrics.c page_renderer.c pages.c rest.c
-          rest_create.c row_cache.c samples.c ui.c
+  SOURCES core_request.c json.c listing.c metrics.c page_renderer.c pages.c queue_list.c
+          queue_metrics.c rest.c rest_create.c row_cache.c samples.c ui.c
   USES fs_submission fs_web)

@@ -44,6 +44,16 @@ static json_t *json_worker(const Fs__WorkerSummary *worker)
         "draindeadline", deadline_ms ? json_integer(deadline_ms) : NULL);
 }
 
+/* Spark has no queues, so these keys appear only with a queue file. */
+static json_t *with_queue(json_t *json, const Fs__QueueChoice *choice)
+{
+    if (*choice->queue)
+        json_object_update_new(json, json_pack("{ss si}",
+            "queue", choice->queue,
+            "priority", choice->priority));
+    return json;
+}
+
 static json_t *json_app(const Fs__AppSummary *app, int64_t now_wall_ms)
 {
     json_t *json = json_pack("{ss sI ss sI ss}",
@@ -57,12 +67,12 @@ static json_t *json_app(const Fs__AppSummary *app, int64_t now_wall_ms)
         "submitdate", json_date(app->started_ms),
         "state", PB_STATE_NAME(app_state, app->state),
         "duration", (json_int_t)(app->ended_ms ? app->ended_ms : now_wall_ms) - app->started_ms));
-    return json;
+    return with_queue(json, app->queue);
 }
 
 static json_t *json_driver(const Fs__DriverSummary *driver)
 {
-    return json_pack("{ss so ss si si so so ss ss}",
+    json_t *json = json_pack("{ss so ss si si so so ss ss}",
         "id", driver->id,
         "starttime", json_sprintf("%" G_GINT64_FORMAT, driver->started_ms),
         "state", PB_STATE_NAME(driver_state, driver->state),
@@ -72,6 +82,7 @@ static json_t *json_driver(const Fs__DriverSummary *driver)
         "submitdate", json_date(driver->started_ms),
         "worker", *driver->worker_id ? driver->worker_id : "None",
         "mainclass", driver->name);
+    return with_queue(json, driver->queue);
 }
 
 /* The page with its lists empty. */
@@ -177,4 +188,5 @@ static bool render_json(struct page *page)
     return json_object_size(page->scratch) > 0;
 }
 
-const struct page_type master_json = {SPARK_JSON_TYPE, FS__LISTS__LISTS_ALL, render_json};
+const struct page_type master_json = {SPARK_JSON_TYPE, FS__LISTS__LISTS_ALL,
+                                      .render_part = render_json};

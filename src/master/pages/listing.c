@@ -8,8 +8,8 @@ enum {
 };
 
 static const char *const phase_names[PHASES] = {"running", "waiting", "ended"};
-static const char *const measure_names[MEASURES] = {"cores", "memory", "gpus", "started",
-                                                    "duration"};
+static const char *const measure_names[MEASURES] = {"cores",   "memory",   "gpus",
+                                                    "started", "duration", "share"};
 
 /* Returns @count for any other name. */
 static unsigned index_of(const char *name, const char *const *names, unsigned count)
@@ -43,12 +43,22 @@ static GStrv split_words(const char *filter)
     return g_strv_builder_end(words);
 }
 
+/* The word "queue:etl" finds what is in that queue or under it. */
+static bool names_queue(const char *folded_word, const char *queue)
+{
+    if (!queue || !g_str_has_prefix(folded_word, "queue:"))
+        return false;
+    const char *wanted = folded_word + strlen("queue:");
+    g_autofree char *folded = g_utf8_strdown(queue, -1);
+    return g_str_has_prefix(folded, wanted) && strchr("/", folded[strlen(wanted)]);
+}
+
 static bool matches(const struct row *row, char **words)
 {
     for (; *words; words++) {
         if (!contains(row->id, *words) && !contains(row->name, *words) &&
             !contains(row->user, *words) && !contains(row->state, *words) &&
-            !(row->drained && contains("drained", *words)))
+            !(row->drained && contains("drained", *words)) && !names_queue(*words, row->queue))
             return false;
     }
     return true;
@@ -76,6 +86,12 @@ static size_t count_digits(const char *text)
     return count;
 }
 
+/* A slash comes before all else, so that a queue is followed by those under it. */
+static guchar rank(char letter)
+{
+    return letter == '/' ? 1 : lower(letter);
+}
+
 /* Ignores case, and compares digits as numbers, so node-2 comes before node-10. */
 static int compare_text(const char *a, const char *b)
 {
@@ -87,7 +103,7 @@ static int compare_text(const char *a, const char *b)
     bool in_number = (a_digits > 0 && b_digits > 0) || (same > 0 && g_ascii_isdigit(a[same - 1]));
     if (in_number && a_digits != b_digits)
         return COMPARE(a_digits, b_digits);
-    return COMPARE(lower(a[same]), lower(b[same]));
+    return COMPARE(rank(a[same]), rank(b[same]));
 }
 
 static int compare_names(const struct row *a, const struct row *b)

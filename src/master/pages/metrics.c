@@ -1,6 +1,7 @@
 #include "master/pages/metrics.h"
 
 #include "base/units.h"
+#include "master/pages/queue_metrics.h"
 #include "web/json_parts.h"
 
 /* Declares a gauge that has a sample for each value of @states, from @counts. */
@@ -160,16 +161,19 @@ static void write_work(GString *page, const Fs__MasterStateResponse *state)
                     "Cores granted to each application that has not ended.");
 }
 
-/* The first call renders every metric but firesteel_app_cores, and each later call one app. */
+/* The first call renders the metrics of the master and the cluster. Each later one renders one app
+ * of firesteel_app_cores, and after those one metric of the queues. */
 static bool render_metrics(struct page *page)
 {
     const Fs__MasterStateResponse *state = page->state;
+    if (page->section > 0 && page->item >= state->n_active_apps)
+        return write_queue_metric(page->text, page->queues, page->item++ - state->n_active_apps);
     if (page->section++ > 0) {
         const Fs__AppSummary *app = state->active_apps[page->item++];
         metrics_sample(page->text, "firesteel_app_cores",
                        LABELS("app_id", app->id, "name", app->name, "user", app->user),
                        (double)app->cores);
-        return page->item < state->n_active_apps;
+        return page->item < state->n_active_apps || page->queues;
     }
     write_role(page->text, state, page->site->meters);
     write_store(page->text, state->store, page->site->meters);
@@ -179,10 +183,11 @@ static bool render_metrics(struct page *page)
         write_capacity(page->text, state);
         write_work(page->text, state);
     }
-    return state->n_active_apps > 0;
+    return state->n_active_apps > 0 || page->queues;
 }
 
-const struct page_type master_metrics = {PROMETHEUS_TYPE, FS__LISTS__LISTS_ALL, render_metrics};
+const struct page_type master_metrics = {PROMETHEUS_TYPE, FS__LISTS__LISTS_ALL, render_metrics,
+                                         .wants_queues = true};
 
 /* ---- Spark's gauges ---- */
 
@@ -232,6 +237,6 @@ static bool render_gauges_as_prometheus(struct page *page)
 }
 
 const struct page_type app_gauges_json = {SPARK_JSON_TYPE, FS__LISTS__LISTS_APPS,
-                                          render_gauges_as_json};
+                                          .render_part = render_gauges_as_json};
 const struct page_type app_gauges_prometheus = {PROMETHEUS_TYPE, FS__LISTS__LISTS_APPS,
-                                                render_gauges_as_prometheus};
+                                                .render_part = render_gauges_as_prometheus};

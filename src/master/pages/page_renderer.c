@@ -27,6 +27,7 @@ static void pop_request(struct page_renderer *renderer)
     if (!renderer->page.state)
         return;
     g_clear_pointer(&renderer->page.state, pb_free);
+    pb_free(renderer->page.queues);
     g_string_free(renderer->page.text, TRUE);
     json_decref(renderer->page.scratch);
 }
@@ -47,6 +48,8 @@ static void render_slice(struct page_renderer *renderer, const struct page_reque
             .site = renderer->site,
             .argument = next->argument,
             .state = site_state(renderer->site, PB(RequestMasterState, .lists = next->type->lists)),
+            .queues =
+                next->type->wants_queues ? renderer->site->queues(renderer->site->context) : NULL,
             .now_wall_ms = clock_now().wall_ms,
             .text = g_string_new(NULL),
             .scratch = json_object(),

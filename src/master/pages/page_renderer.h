@@ -16,6 +16,7 @@ struct page {
     Fs__MasterStateResponse *state;
     int64_t now_wall_ms;
     GString *text;
+    Fs__QueuesResponse *queues; /* NULL unless its type wants them, and there is a queue file */
 
     /* For render_part() to keep its place in. They start as zero and empty. */
     size_t section;
@@ -29,6 +30,7 @@ struct page_type {
     Fs__Lists lists; /* the lists that its snapshot must include */
     /* Appends a small part to the text. Returns whether more is to come. */
     bool (*render_part)(struct page *page);
+    bool wants_queues;
 };
 
 struct page_renderer *page_renderer_new(struct loop *loop, const struct master_site *site);

@@ -68,6 +68,7 @@ static void add_app(GArray *rows, const Fs__AppSummary *app, int64_t now_ms)
         .id = app->id,
         .name = app->name,
         .user = app->user,
+        .queue = app->queue->queue,
         .state = PB_STATE_NAME(app_state, app->state),
         .phase = job_phase(app->ended_ms, app->state == FS__APP_STATE__APP_WAITING),
         .measures[MEASURE_CORES] = app->ended_ms ? 0 : (double)app->cores,
@@ -85,6 +86,7 @@ static void add_driver(GArray *rows, const Fs__DriverSummary *driver, int64_t no
         .summary = driver,
         .id = driver->id,
         .name = driver->name,
+        .queue = driver->queue->queue,
         .user = "",
         .state = PB_STATE_NAME(driver_state, driver->state),
         .phase = job_phase(driver->ended_ms, waiting),
@@ -117,6 +119,11 @@ static void discard(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, 
     g_clear_pointer(&cache->state, pb_free);
 }
 
+int64_t row_cache_ttl_ms(int64_t build_ms)
+{
+    return MIN(build_ms * TTL_PER_BUILD_TIME, MAX_TTL_MS);
+}
+
 const GArray *row_cache_rows(struct row_cache *cache)
 {
     if (!cache->state) {
@@ -125,7 +132,7 @@ const GArray *row_cache_rows(struct row_cache *cache)
         cache->rows = g_array_new(FALSE, FALSE, sizeof(struct row));
         add_rows(cache->rows, cache->state, began.wall_ms);
         int64_t build_ms = clock_now().steady_ms - began.steady_ms;
-        alarm_in(cache->expiry, MIN(build_ms * TTL_PER_BUILD_TIME, MAX_TTL_MS));
+        alarm_in(cache->expiry, row_cache_ttl_ms(build_ms));
     }
     return cache->rows;
 }

@@ -14,6 +14,7 @@ enum measure {
     MEASURE_GPUS,
     MEASURE_STARTED,
     MEASURE_DURATION,
+    MEASURE_SHARE, /* a queue's use of the cluster */
     MEASURES
 };
 
@@ -32,7 +33,8 @@ struct row {
     const char *name; /* a worker's is its host */
     const char *user;
     const char *state;
-    bool drained; /* a worker can be drained in any state */
+    const char *queue; /* NULL for a worker */
+    bool drained;      /* a worker can be drained in any state */
     enum phase phase;
     double measures[MEASURES];
 };
@@ -41,6 +43,9 @@ struct row_cache;
 
 struct row_cache *row_cache_new(struct loop *loop, const struct master_site *site, Fs__Lists list);
 void row_cache_free(struct row_cache *cache);
+
+/* For how long to keep what took @build_ms to build. */
+int64_t row_cache_ttl_ms(int64_t build_ms);
 
 /* An array of struct row. It is valid until the caller returns to the event loop. */
 const GArray *row_cache_rows(struct row_cache *cache);

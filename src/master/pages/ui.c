@@ -1,6 +1,7 @@
 #include "master/pages/ui.h"
 
 #include "master/pages/listing.h"
+#include "master/pages/queue_list.h"
 #include "master/pages/samples.h"
 #include "web/assets.h"
 #include "web/message_json.h"
@@ -15,6 +16,7 @@ struct ui {
     struct row_cache *workers;
     struct row_cache *apps;
     struct row_cache *drivers;
+    struct queue_list *queues;
 };
 
 /* ---- Requests and replies ---- */
@@ -67,25 +69,31 @@ static void serve_summary(void *context, struct evhttp_request *request,
                     "configured_leader_timeout_ms", (json_int_t)settings->leader_timeout_ms));
 }
 
-static void reply_with_rows(struct evhttp_request *request, struct row_cache *cache)
+/* Lists the queues if @cache is NULL. */
+static void reply_with_rows(const struct ui *ui, struct evhttp_request *request,
+                            struct row_cache *cache)
 {
     g_autofree char *filter = text_parameter(request, "filter");
     g_autofree char *phase = text_parameter(request, "phase");
     g_autofree char *sort = text_parameter(request, "sort");
+    g_autofree char *chosen = text_parameter(request, "chosen");
     struct query query = {filter, phase, sort, number_parameter(request, "skip"),
                           limit_parameter(request)};
-    reply(request, listing_json(row_cache_rows(cache), &query));
+    reply(request, cache ? listing_json(row_cache_rows(cache), &query)
+                         : queue_list_json(ui->queues, &query, chosen));
 }
 
 static void serve_list(void *context, struct evhttp_request *request, const char *name)
 {
     const struct ui *ui = context;
     if (g_str_equal(name, "workers"))
-        reply_with_rows(request, ui->workers);
+        reply_with_rows(ui, request, ui->workers);
     else if (g_str_equal(name, "apps"))
-        reply_with_rows(request, ui->apps);
+        reply_with_rows(ui, request, ui->apps);
     else if (g_str_equal(name, "drivers"))
-        reply_with_rows(request, ui->drivers);
+        reply_with_rows(ui, request, ui->drivers);
+    else if (g_str_equal(name, "queues"))
+        reply_with_rows(ui, request, NULL);
     else
         http_reply_not_found(request);
 }
@@ -199,6 +207,7 @@ struct ui *ui_new(struct loop *loop, struct http_server *server, const struct ma
         .workers = row_cache_new(loop, site, FS__LISTS__LISTS_WORKERS),
         .apps = row_cache_new(loop, site, FS__LISTS__LISTS_APPS),
         .drivers = row_cache_new(loop, site, FS__LISTS__LISTS_DRIVERS),
+        .queues = queue_list_new(loop, site),
     };
     http_server_add(server, routes, ui);
     return ui;
@@ -206,6 +215,7 @@ struct ui *ui_new(struct loop *loop, struct http_server *server, const struct ma
 
 void ui_free(struct ui *ui)
 {
+    queue_list_free(ui->queues);
     row_cache_free(ui->drivers);
     row_cache_free(ui->apps);
     row_cache_free(ui->workers);

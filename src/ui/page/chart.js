@@ -1,23 +1,30 @@
-// The chart of recent use. Coordinates are percentages, so it fits any width without measuring.
+// The charts of recent use. Coordinates are percentages, so they fit any width without measuring.
 
 import { h, render } from "./dom.js";
-import { clock, percent, shareOf } from "./format.js";
+import { clock, finePercent, percent, shareOf } from "./format.js";
 import { KEPT_MS, allSamples } from "./samples.js";
 import { card } from "./widgets.js";
 
 const MINUTE_MS = 60 * 1000;
 const LONGEST_STEP_MS = 6000; // samples further apart than this are not joined
 const TICKS_MS = [0.25, 0.5, 1, 2, 5].map((minutes) => minutes * MINUTE_MS);
-const SERIES = /** @type {const} */ (["memory", "cores"]);
+const TOPS = [0.001, 0.002, 0.004, 0.01, 0.02, 0.04, 0.1, 0.2, 0.4];
+
+// The last series of each is drawn on top, and filled.
+const OF_CLUSTER = { title: "Recent use", label: "Cores and memory in use",
+    series: ["memory", "cores"], format: percent };
+const OF_QUEUE = { title: "Recent share", label: "Use against fair share",
+    series: ["fair", "used"], format: finePercent };
 
 /** What is drawn, and where the pointer is over it. */
-const shown = { samples: /** @type {Sample[]} */ ([]), start: 0, span: MINUTE_MS, pointer: NaN };
+const shown = { ...OF_CLUSTER, samples: /** @type {Point[]} */ ([]), top: 1, start: 0,
+    span: MINUTE_MS, pointer: NaN };
 
 /** @param {number} ms */
 const x = (ms) => Number((100 * (ms - shown.start) / shown.span).toFixed(2));
 
 /** @param {number} share */
-const y = (share) => Number((100 * (1 - share)).toFixed(1));
+const y = (share) => Number((100 * (1 - share / shown.top)).toFixed(1));
 
 /**
  * @param {Summary} summary
@@ -32,7 +39,7 @@ function present({ now_ms, master: { state, totals, elected_ms, epoch } }) {
 
 /** The samples in unbroken runs. */
 function runs() {
-    /** @type {Sample[][]} */
+    /** @type {Point[][]} */
     const found = [];
     let previousMs = -Infinity;
     for (const sample of shown.samples) {
@@ -43,12 +50,12 @@ function runs() {
     return found;
 }
 
-/** @param {"cores" | "memory"} series */
+/** @param {string} series */
 function curve(series) {
     return h("g", { class: series }, runs().map((run) => {
         const d = `M${run.map((sample) => `${x(sample.at_ms)},${y(sample[series])}`).join(" ")}`;
         return [
-            series === "cores" &&
+            series === shown.series[1] &&
                 h("path", { class: "area", d: `${d}V100H${x(run[0].at_ms)}Z` }),
             h("path", { class: "curve", d }),
         ];
@@ -65,10 +72,10 @@ function grid() {
     const first = Math.ceil(shown.start / step) * step;
     const times = [0, 1, 2, 3, 4].map((n) => first + n * step).filter((ms) => x(ms) < 96);
     return h("g", { class: "grid" },
-        [0, 0.25, 0.5, 0.75, 1].map((share) =>
+        [0, 0.25, 0.5, 0.75, 1].map((part) => part * shown.top).map((share) =>
             h("line", { x1: 0, x2: "100%", y1: `${y(share)}%`, y2: `${y(share)}%` })),
-        [0, 0.5, 1].map((share) =>
-            h("text", { x: -8, y: `${y(share)}%`, dy: 4, "text-anchor": "end" }, percent(share))),
+        [0, shown.top / 2, shown.top].map((share) => h("text",
+            { x: -8, y: `${y(share)}%`, dy: 4, "text-anchor": "end" }, shown.format(share))),
         times.map((ms) => h("text", { x: `${x(ms)}%`, y: "100%", dy: 18, "text-anchor": "middle" },
             clock(ms).slice(0, step < MINUTE_MS ? 8 : 5))));
 }
@@ -95,27 +102,45 @@ function drawing() {
     const sample = pointedSample();
     const pointing = Boolean(sample) && !Number.isNaN(shown.pointer);
     const legend = h("p", { class: "legend" }, pointing && clock(sample.at_ms),
-        [...SERIES].reverse().map((series) => h("span", { class: series },
-            series, h("b", {}, sample ? percent(sample[series]) : "–"))));
-    const plot = h("svg", { id: "plot", role: "img", "aria-label": "Cores and memory in use" },
+        [...shown.series].reverse().map((series) => h("span", { class: series },
+            series, h("b", {}, sample ? shown.format(sample[series]) : "–"))));
+    const plot = h("svg", { id: "plot", role: "img", "aria-label": shown.label },
         grid(),
-        h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, SERIES.map(curve)),
+        h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, shown.series.map(curve)),
         failovers(),
         pointing && h("g", { class: "pointer" }, verticalLine(sample.at_ms)));
-    return card("Recent use", legend, h("div", { class: "plot" }, plot));
+    return card(shown.title, legend, h("div", { class: "plot" }, plot));
 }
 
 /**
- * The chart covers one minute at first, and widens as samples accumulate.
- * @param {Summary} summary
+ * A chart covers one minute at first, and widens as samples accumulate.
+ * @param {typeof OF_CLUSTER} kind
+ * @param {Point[]} samples
+ * @param {number} top the share at its upper edge
+ * @param {number} nowMs
  */
+function show(kind, samples, top, nowMs) {
+    const span = Math.max(samples.length > 0 ? nowMs - samples[0].at_ms : 0, MINUTE_MS);
+    Object.assign(shown, kind, { samples, top, span, start: nowMs - span });
+    return h("div", { id: "chart" }, drawing());
+}
+
+/** @param {Summary} summary */
 export function chart(summary) {
     const earlier = allSamples().filter(({ at_ms }) =>
         at_ms < summary.now_ms && at_ms >= summary.now_ms - KEPT_MS);
-    shown.samples = [...earlier, ...present(summary)];
-    shown.span = Math.max(earlier.length > 0 ? summary.now_ms - earlier[0].at_ms : 0, MINUTE_MS);
-    shown.start = summary.now_ms - shown.span;
-    return h("div", { id: "chart" }, drawing());
+    return show(OF_CLUSTER, [...earlier, ...present(summary)], 1, summary.now_ms);
+}
+
+/**
+ * @param {Queue["samples"]} samples
+ * @param {Summary} summary
+ */
+export function shareChart(samples, { now_ms, master: { elected_ms, epoch } }) {
+    const most = Math.max(...samples.flatMap(([, used, fair]) => [used, fair]));
+    const points = samples.map(([at_ms, used, fair]) =>
+        ({ at_ms, elected_ms, epoch: epoch.counter, used, fair }));
+    return show(OF_QUEUE, points, TOPS.find((top) => most > 0 && most <= top) || 1, now_ms);
 }
 
 document.addEventListener("pointermove", ({ target, clientX }) => {

@@ -12,8 +12,15 @@ import {
 import { href } from "./route.js";
 import { PAGE_SIZE, pager, table } from "./table.js";
 import {
-    badge, card, detailsLink, facts, logLinks, messageView, muted, useTile,
+    badge, card, detailsLink, facts, logLinks, messageView, muted, queueLink, useTile,
 } from "./widgets.js";
+
+/** @param {Process} process */
+function processNote({ status, preempted_for, kill_at_ms }) {
+    if (!preempted_for || status.state !== "DECOMMISSIONED") return capitalized(status.message);
+    return ["Preempted for ", detailsLink(preempted_for),
+        `. It is killed at ${moment(kill_at_ms)}.`];
+}
 
 /**
  * @param {Column<Placement>[]} first the columns that say which process it is
@@ -31,8 +38,7 @@ function processTable(first, empty) {
                 cell: ({ process }) => allocationText(process.allocation) },
             { title: "", style: "actions",
                 cell: (placement) => logLinks(placement.worker_web_ui_url, placement.process.id) },
-            { title: "", style: "note quiet",
-                cell: ({ process }) => capitalized(process.status.message) },
+            { title: "", style: "note quiet", cell: ({ process }) => processNote(process) },
         ],
     };
 }
@@ -77,6 +83,8 @@ function jobFacts(job, summary, own) {
             Started: moment(job.started_ms),
             Ended: job.ended_ms > 0 && moment(job.ended_ms),
             Duration: lifetime(job, summary),
+            Queue: job.queue.queue && queueLink(job.queue.queue),
+            Priority: job.queue.queue && `${job.queue.priority}`,
             ...own,
         })),
     ];
@@ -143,6 +151,7 @@ function workerDetails(worker, { rows, total }, route, summary) {
             Drained: worker.drained &&
                 (worker.drain_kept ? "Until that is undone" : "Until it restarts"),
             "Drain deadline": worker.drain_deadline_ms > 0 && moment(worker.drain_deadline_ms),
+            "Claimed for waiting work": worker.claimed.cores > 0 && allocationText(worker.claimed),
             Version: version,
             "Runs Spark": lacks_spark ? "No" : "Yes",
             Resources: capacity.resources

@@ -16,7 +16,7 @@ const EVENTS = {
         { title: "Time", style: "time", cell: (event) => moment(event.at_ms) },
         { title: "Kind", style: "phrase wide", cell: (event) => h("code", {}, event.kind) },
         { title: "Event", style: "prose", cell: ({ kind, subject, text }) =>
-            (kind.startsWith("leader.") ? text : detailsLink(subject.split("/")[0], text)) },
+            (/^(leader|queues)\./.test(kind) ? text : detailsLink(subject.split("/")[0], text)) },
     ],
 };
 

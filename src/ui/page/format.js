@@ -1,6 +1,7 @@
 // Numbers, sizes and times as people read them.
 
 const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const FINE = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
 
@@ -20,6 +21,14 @@ export function plural(value, noun) {
 /** @param {number} share from 0 to 1 */
 export function percent(share) {
     return `${Math.round(100 * share)}%`;
+}
+
+/**
+ * The same, but a small share keeps two digits.
+ * @param {number} share
+ */
+export function finePercent(share) {
+    return share < 0.1 ? `${FINE.format(100 * share)}%` : percent(share);
 }
 
 /**

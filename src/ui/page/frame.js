@@ -27,6 +27,8 @@ const NAV_ITEMS = [
         icon: "M2 2.5h12v4.5H2zM2 9h12v4.5H2zM4.5 4.7h.5M4.5 11.2h.5" },
     { view: "events", title: "Events",
         icon: "M1.5 8h3l2-5 3 10 2-5h3" },
+    { view: "queues", title: "Queues",
+        icon: "M2.5 3h11M2.5 3v10h2M2.5 8h2M7 8h6.5M7 13h4" },
 ];
 
 /** @param {Summary} summary */

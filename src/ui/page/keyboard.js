@@ -49,7 +49,7 @@ export function showHelp() {
 
 /** @type {Record<string, () => void>} */
 const ANYWHERE = {
-    ...Object.fromEntries([1, 2, 3, 4, 5].map((n) =>
+    ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((n) =>
         [n, () => click(`#navigation a:nth-of-type(${n})`)])),
     j: () => moveBy(1),
     k: () => moveBy(-1),

@@ -7,7 +7,7 @@ import { orderButton } from "./orders.js";
 import { addReasons } from "./reasons.js";
 import { href } from "./route.js";
 import { PAGE_SIZE, pager, table, toolbar } from "./table.js";
-import { badge, detailsLink, gauge, logLinks, muted, outsideLink } from "./widgets.js";
+import { badge, detailsLink, gauge, logLinks, muted, outsideLink, queueLink } from "./widgets.js";
 
 const JOB_PHASES = { running: "Running", waiting: "Waiting", ended: "Ended" };
 
@@ -29,6 +29,9 @@ function jobColumns(own, actions) {
     return [
         { title: "Name", style: "name", sort: "name", cell: (job) => identity(job.id, job.name) },
         { title: "State", style: "state brief", sort: "state", cell: (job) => badge(job.state) },
+        { title: "Queue", style: "word wide", isFor: (job) => Boolean(job.queue.queue),
+            cell: ({ queue: { queue, priority } }) => queue && [queueLink(queue),
+                priority !== 0 && muted(` ${priority > 0 ? "+" : ""}${priority}`)] },
         ...own,
         { title: "Started", style: "number time widest", sort: "-started",
             cell: (job) => moment(job.started_ms) },
@@ -174,7 +177,7 @@ export async function loadList(list, { filter, phase, sort, skip }, limit) {
  * @param {Record<string, number>} counts
  * @param {Route} route
  */
-function phaseTabs(labels, counts, route) {
+export function phaseTabs(labels, counts, route) {
     const all = Object.values(counts).reduce((sum, one) => sum + one);
     const tabs = Object.entries({ "": "All", ...labels }).map(([phase, label]) =>
         h("a", { href: href({ ...route, phase, skip: 0 }), "aria-current": route.phase === phase },

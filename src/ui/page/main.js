@@ -11,6 +11,7 @@ import { APPS, DRIVERS, WORKERS, listView } from "./lists.js";
 import { knownMasters, noteMasters, otherCandidates, standbyView } from "./masters.js";
 import { listenForOrders } from "./orders.js";
 import { overview } from "./overview.js";
+import { queueView, queuesView } from "./queues.js";
 import { currentRoute } from "./route.js";
 import { addSamples } from "./samples.js";
 import { switchTheme } from "./theme.js";
@@ -25,6 +26,7 @@ const VIEWS = new Map([
     ["drivers", listView(DRIVERS)],
     ["workers", listView(WORKERS)],
     ["events", eventsView],
+    ["queues", queuesView],
 ]);
 
 const page = {
@@ -53,6 +55,7 @@ async function loadSummary() {
  */
 function viewOf({ view }, { state }) {
     if (state === "STANDBY") return standbyView;
+    if (view.startsWith("/queue/")) return queueView;
     return view.startsWith("/") ? detailsView : VIEWS.get(view) || overview;
 }
 

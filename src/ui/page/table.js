@@ -27,10 +27,11 @@ function heading({ title, style, sort }, route) {
  * @param {Route} route the base of the sort links in its headings
  * @param {Summary} summary
  */
-export function table({ columns, key, empty }, rows, route, summary) {
+export function table({ columns: all, key, empty }, rows, route, summary) {
     if (rows.length === 0) {
         return h("p", { class: "empty" }, route.filter || route.phase ? "Nothing matches." : empty);
     }
+    const columns = all.filter(({ isFor }) => !isFor || rows.some(isFor));
     return h("table", {},
         h("thead", {}, h("tr", {}, columns.map((column) => heading(column, route)))),
         h("tbody", {}, rows.map((row) => h("tr", { "data-key": key(row), tabindex: -1 },

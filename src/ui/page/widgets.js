@@ -84,6 +84,14 @@ export function detailsLink(id, label = id) {
 }
 
 /**
+ * @param {string} name
+ * @param {Content} label
+ */
+export function queueLink(name, label = name) {
+    return h("a", { href: href({ view: `/queue/${name}` }), title: name }, label);
+}
+
+/**
  * Drivers and workers supply these URLs, so other schemes, such as javascript:, get no link.
  * @param {string} url
  * @param {string} label

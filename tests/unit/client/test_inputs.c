@@ -52,6 +52,8 @@ TEST(a_bad_job_is_refused_with_its_cause)
         {{.command = command}, "memory_mb"},
         {{.command = command, .memory_mb = 1, .gpus = -1}, "gpus"},
         {{.command = command, .memory_mb = 1, .name = "\xff"}, "name is not UTF-8"},
+        {{.command = command, .memory_mb = 1, .queue = "\xff"}, "queue's name is not UTF-8"},
+        {{.command = command, .memory_mb = 1, .priority = INT64_C(1) << 31}, "priority"},
         {{.command = command, .memory_mb = 1, .environment = STRINGS("=x")}, "NAME=VALUE"},
         {{.command = command, .memory_mb = 1, .resources = STRINGS("fpga")}, "NAME=VALUE"},
         {{.command = command, .memory_mb = 1, .resources = STRINGS("fpga=0")}, "fpga"},
@@ -65,17 +67,32 @@ TEST(a_bad_job_is_refused_with_its_cause)
     assert_refused(NULL, "FIRESTEEL_JOB_INIT");
 }
 
+TEST(a_job_of_the_first_release_has_no_queue)
+{
+    struct firesteel_job job = good_job();
+    job.queue = "etl";
+    job.priority = -5;
+    g_autoptr(Fs__DriverDescription) driver = job_as_driver(&job, NULL);
+    Fs__Variable **variables = driver->command->environment;
+    assert_true(pb_equal(variables[0], PB(Variable, .name = QUEUE_VARIABLE, .value = "etl")));
+    assert_true(pb_equal(variables[1], PB(Variable, .name = PRIORITY_VARIABLE, .value = "-5")));
+
+    job.size = offsetof(struct firesteel_job, queue);
+    g_autoptr(Fs__DriverDescription) first = job_as_driver(&job, NULL);
+    assert_int_equal(first->command->n_environment, 0);
+}
+
 TEST(a_job_of_a_later_release_works_unless_it_uses_a_later_field)
 {
     struct {
         struct firesteel_job job;
-        int64_t priority;
+        int64_t deadline;
     } later = {good_job(), 0};
     later.job.size = sizeof later;
     g_autoptr(Fs__DriverDescription) driver = job_as_driver(&later.job, NULL);
     assert_string_equal(driver->command->arguments[1], "5");
 
-    later.priority = 1;
+    later.deadline = 1;
     assert_refused(&later.job, "does not have");
 }
 
@@ -91,6 +108,7 @@ TEST(no_public_field_has_moved)
     assert_at(firesteel_job, supervise, 4, 5);
     assert_at(firesteel_job, gpus, 4, 16);
     assert_at(firesteel_job, resources, 5, 16);
+    assert_at(firesteel_job, priority, 7, 16);
     assert_int_equal(offsetof(struct firesteel_event, completed) -
                          offsetof(struct firesteel_event, ok),
                      6 * sizeof(void *) + 16);
@@ -102,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_app_gets_all_that_its_job_says),
         cmocka_unit_test(a_bad_job_is_refused_with_its_cause),
+        cmocka_unit_test(a_job_of_the_first_release_has_no_queue),
         cmocka_unit_test(a_job_of_a_later_release_works_unless_it_uses_a_later_field),
         cmocka_unit_test(no_public_field_has_moved),
     };
