@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/problems.h"
 #include "cli/commands/commands.h"
 #include "cli/invocation.h"
+#include "cli/spark_env.h"
 #include "loop/loop.h"
 #include "runner/runner.h"
 
@@ -54,7 +56,7 @@ static int run_own_main(const struct command *command, char **argv, GError **err
     bool wants_help =
         g_strcmp0(argv[1], "-h") == 0 || g_strv_contains((const char **)argv, "--help");
     if (!wants_help || !command->details)
-        return command->main(argv, error);
+        return spark_env_load(argv, error) ? command->main(argv, error) : STATUS_USAGE;
     print_text(command_help(command));
     return STATUS_OK;
 }
@@ -73,8 +75,9 @@ static int dispatch(char **argv)
     allow_all_descriptors();
     g_autoptr(GError) error = NULL;
     int status = (command->main ? run_own_main : invoke)(command, argv, &error);
-    if (error)
-        print_note("%s", error->message);
+    g_auto(GStrv) problems = error ? problems_list(error) : NULL;
+    for (char **problem = problems; problem && *problem; problem++)
+        print_note("%s", *problem);
     if (status == STATUS_OK && ferror(stdout)) {
         print_note("the output could not be written");
         return STATUS_FAILED;

@@ -85,6 +85,17 @@ GPtrArray *address_parse_masters(const char *url, GError **error)
     return masters;
 }
 
+bool host_equal(const char *host, const char *given)
+{
+    g_autofree char *bracketed = *given == '[' ? host_format(host) : NULL;
+    return g_ascii_strcasecmp(bracketed ? bracketed : host, given) == 0;
+}
+
+char *host_format(const char *host)
+{
+    return g_strdup_printf(strchr(host, ':') ? "[%s]" : "%s", host);
+}
+
 char *address_format(const char *host, unsigned port)
 {
     return g_strdup_printf(strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);

@@ -27,5 +27,11 @@ GPtrArray *address_parse_list(const char *text, uint16_t default_port, GError **
 /* The same for "spark://a:7077,b:7077". */
 GPtrArray *address_parse_masters(const char *url, GError **error);
 
+/* Compares without regard to case. @given may be an IPv6 address in brackets. */
+bool host_equal(const char *host, const char *given);
+
+/* As Spark and URLs spell it: an IPv6 address is in brackets. */
+char *host_format(const char *host);
+
 /* "host:port", with brackets around an IPv6 address. */
 char *address_format(const char *host, unsigned port);

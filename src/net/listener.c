@@ -54,8 +54,8 @@ void listener_shed(struct evconnlistener *listener, void *owner G_GNUC_UNUSED)
     loop_shed_connection(evconnlistener_get_base(listener), evconnlistener_get_fd(listener));
 }
 
-struct evconnlistener *listener_open_at(struct loop *loop, const struct settings *settings,
-                                        const char *host, uint16_t *port, GError **error)
+static struct evconnlistener *open_one_port(struct loop *loop, const struct settings *settings,
+                                            const char *host, uint16_t *port, GError **error)
 {
     g_autofree char *name = address_format(host, *port);
     g_autofree char *service = g_strdup_printf("%u", *port);
@@ -93,6 +93,22 @@ struct evconnlistener *listener_open_at(struct loop *loop, const struct settings
     evconnlistener_set_error_cb(listener, listener_shed);
     *port = bound_port(listener);
     return listener;
+}
+
+struct evconnlistener *listener_open_at(struct loop *loop, const struct settings *settings,
+                                        const char *host, uint16_t *port, GError **error)
+{
+    for (int64_t last = MIN(*port + settings->port_retries, UINT16_MAX); *port && *port < last;
+         ++*port) {
+        g_autoptr(GError) failure = NULL;
+        struct evconnlistener *listener = open_one_port(loop, settings, host, port, &failure);
+        if (listener)
+            return listener;
+        if (!listener_was_busy(failure))
+            break;
+        g_warning("%s; trying the next port", failure->message);
+    }
+    return open_one_port(loop, settings, host, port, error);
 }
 
 struct evconnlistener *listener_open(struct loop *loop, const struct settings *settings,

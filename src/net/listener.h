@@ -6,9 +6,10 @@
 #include "loop/loop.h"
 #include "settings/settings.h"
 
-/* Listens on the daemon's host at @port, which is set to the port that it got. The listener
- * accepts once it is given a callback. Any address but loopback is an error unless the settings
- * allow it. This may block to resolve the host, so it is for a daemon's start only. */
+/* Listens on the daemon's host at @port, which is set to the port that it got. If that is busy, it
+ * tries the next ones, up to spark.port.maxRetries. The listener accepts once it is given a
+ * callback. Any address but loopback is an error unless the settings allow it. This may block to
+ * resolve the host, so it is for a daemon's start only. */
 struct evconnlistener *listener_open(struct loop *loop, const struct settings *settings,
                                      uint16_t *port, GError **error);
 

@@ -50,7 +50,8 @@ static GHashTable *placeholders_of(const struct process_builder *builder,
     if (process->id->driver && jvm)
         return values;
 
-    g_hash_table_insert(values, "{{HOSTNAME}}", g_strdup(worker->host));
+    g_hash_table_insert(values, "{{HOSTNAME}}",
+                        jvm ? host_format(worker->host) : g_strdup(worker->host));
     g_hash_table_insert(values, "{{CORES}}", g_strdup_printf("%d", process->allocation->cores));
     if (process->id->driver)
         return values;

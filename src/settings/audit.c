@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/problems.h"
 
 #define CIPHER "AES/CTR/NoPadding"
 
@@ -36,14 +37,14 @@ static const struct section {
     {BOTH_DAEMONS, "spark.network.crypto."},
     {BOTH_DAEMONS, "spark.network.sasl."},
     {BOTH_DAEMONS, "spark.ui.reverseProxy"},
+    {BOTH_DAEMONS, "spark.ui.allowFramingFrom"},
+    {BOTH_DAEMONS, "spark.ui.proxy"},
+    {BOTH_DAEMONS, "spark.ui.strictTransportSecurity"},
     {DAEMON_MASTER, "spark.dead.worker."},
     {DAEMON_MASTER, "spark.deploy."},
     {DAEMON_MASTER, "spark.master."},
-    {DAEMON_MASTER, "spark.metrics.conf.applications."},
-    {DAEMON_MASTER, "spark.metrics.conf.master."},
     {DAEMON_MASTER, "zookeeper."},
     {DAEMON_WORKER, "spark.executor.logs.rolling."},
-    {DAEMON_WORKER, "spark.metrics.conf.worker."},
     {DAEMON_WORKER, "spark.storage.cleanupFilesAfterExecutorExit"},
     {DAEMON_WORKER, "spark.worker."},
 };
@@ -52,15 +53,32 @@ static const struct explanation {
     const char *keys;
     const char *reason;
 } explanations[] = {
-    {"spark.authenticate.enableSaslEncryption", "it is off in any case"},
-    {"spark.network.sasl.serverAlwaysEncrypt", "it is off in any case"},
-    {"spark.network.crypto.cipher", "there is only one cipher"},
     {"spark.worker.*RegistrationRetries", "a worker never stops looking for the leader"},
     {"spark.worker.preferConfiguredMasterAddress", "a worker always dials the addresses given"},
     {"spark.worker.executorStateSync.*", "a worker keeps each report until a leader has it"},
     {"spark.worker.resource.*.vendor", "only Kubernetes uses it"},
     {"spark.storage.cleanupFilesAfterExecutorExit", "an executor's files stay until its app ends"},
-    {"spark.metrics.conf.*", "the web port always serves JSON and Prometheus, and no other sink"},
+    {"spark.deploy.recoveryCompressionCodec", "records are not compressed"},
+    {"spark.master.ui.visibleEnvVarPrefixes", "there is no such page; run firesteel config"},
+    {"spark.ui.strictTransportSecurity", "have a proxy in front of the web port add the header"},
+    {"-javaagent", "there is no JVM; for metrics, have Prometheus scrape /metrics on the web port"},
+    {"-Dcom.sun.management.*", "there is no JMX; have Prometheus scrape /metrics on the web port"},
+    {"-Dlog4j*", "the daemon logs to its standard error"},
+    {"-Djava.security.auth.login.config", "there is no Kerberos, and no SASL to ZooKeeper"},
+    {"-Dhttp*.proxy*", "a worker fetches jars with curl, so set http_proxy or https_proxy"},
+    {"-Djava.net.preferIPv6*", "a name's IPv4 address is preferred, so give --host an IPv6 one"},
+    {"-*", "the daemon runs in no JVM"},
+};
+
+/* These need no warning. Some only tune a JVM, and the keys are checked elsewhere. */
+static const char *const passed_over[] = {
+    "-X",
+    "-server",
+    "-verbose",
+    "-Djava.net.preferIPv4",
+    "spark.metrics.conf",
+    "spark.network.crypto.cipher",
+    "spark.ssl.",
 };
 
 /* Anything but "false" or an empty value counts as on, so that a mistyped "true" is refused too. */
@@ -69,17 +87,37 @@ static bool is_off(const char *value)
     return !*value || g_ascii_strcasecmp(value, "false") == 0;
 }
 
-static bool refuse_protections(GTree *inputs, enum daemon daemon, GError **error)
+static const struct protection *find_protection(const char *key)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(protections); i++) {
-        const struct input *input = g_tree_lookup(inputs, protections[i].key);
-        if (input && (protections[i].daemons & daemon) && !is_off(input->value)) {
-            fail_with(error, "Firesteel does not support %s; remove this setting to run without",
-                      protections[i].name);
-            return input_prefix_error(input, error);
-        }
-    }
-    return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(protections); i++)
+        if (g_str_equal(key, protections[i].key))
+            return &protections[i];
+    return NULL;
+}
+
+/* The history server reads the properties file and SPARK_DAEMON_JAVA_OPTS too, as jobs do the
+ * file. */
+static bool is_given_only_to(enum daemon daemon, const struct input *input)
+{
+    return g_str_equal(input->source, "--conf") ||
+           g_str_equal(input->source, own_options_variable(daemon));
+}
+
+static bool refuse_protection(const struct protection *protection, const struct input *input,
+                              enum daemon daemon, GError **error)
+{
+    if (!(protection->daemons & daemon) || is_off(input->value))
+        return true;
+    if (is_given_only_to(daemon, input))
+        fail_with(error, "Firesteel does not support %s; remove this setting to run without",
+                  protection->name);
+    else
+        fail_with(
+            error,
+            "Firesteel does not support %s; to run this daemon alone without, add -D%s=%s to %s",
+            protection->name, input->name, g_str_has_suffix(input->name, ".filters") ? "" : "false",
+            own_options_variable(daemon));
+    return input_prefix_error(input, error);
 }
 
 static bool refuse_cipher(GTree *inputs, GError **error)
@@ -91,12 +129,16 @@ static bool refuse_cipher(GTree *inputs, GError **error)
     return input_prefix_error(cipher, error);
 }
 
-static bool is_meant_for(enum daemon daemon, const char *key)
+static bool is_meant_for(enum daemon daemon, const struct input *input)
 {
+    const char *key = input->name;
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_over); i++)
+        if (g_str_has_prefix(key, passed_over[i]))
+            return false;
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         if (g_ascii_strncasecmp(key, sections[i].prefix, strlen(sections[i].prefix)) == 0)
             return sections[i].daemons & daemon;
-    return false;
+    return *key == '-' || is_given_only_to(daemon, input);
 }
 
 static const char *why_no_effect(const char *key)
@@ -108,15 +150,20 @@ static const char *why_no_effect(const char *key)
     return "Firesteel has no such setting";
 }
 
-bool inputs_audit(GTree *inputs, enum daemon daemon, GError **error)
+void inputs_audit(GTree *inputs, enum daemon daemon, GError **problems)
 {
-    if (!refuse_protections(inputs, daemon, error) || !refuse_cipher(inputs, error))
-        return false;
+    GError *error = NULL;
+    if (!refuse_cipher(inputs, &error))
+        problems_add(problems, &error);
     for (GTreeNode *node = g_tree_node_first(inputs); node; node = g_tree_node_next(node)) {
         const struct input *input = g_tree_node_value(node);
-        if (is_meant_for(daemon, input->name) && !setting_find(input->name))
+        if (!input->source || setting_find(input->name))
+            continue;
+        const struct protection *protection = find_protection(input->name);
+        if (protection && !refuse_protection(protection, input, daemon, &error))
+            problems_add(problems, &error);
+        if (!protection && !input->referenced && is_meant_for(daemon, input))
             g_warning("%s: %s has no effect: %s", input->source, input->name,
                       why_no_effect(input->name));
     }
-    return true;
 }

@@ -53,6 +53,7 @@ struct settings {
     char *bind_host;
     int64_t port; /* 0 for any that is free */
     int64_t web_port;
+    int64_t port_retries;
     char *public_host; /* for web URLs; the host unless SPARK_PUBLIC_DNS is set */
     bool allow_unauthenticated;
     int64_t worker_timeout_ms;

@@ -7,8 +7,6 @@
 #include "base/units.h"
 #include "settings/properties.h"
 
-#define KEY_PREFIX "spark."
-
 /* What is left of a command line once the table's flags have become inputs. */
 struct command_line {
     char **words; /* the program's name, then the operands */
@@ -38,6 +36,7 @@ void input_free(void *data)
     struct input *input = data;
     g_free(input->name);
     g_free(input->value);
+    g_free(input->written);
     g_free(input->source);
     g_free(input);
 }
@@ -61,11 +60,35 @@ static void add_assignment(GTree *inputs, const char *assignment, const char *so
     inputs_add(inputs, g_strstrip(parts[0]), parts[1] ? g_strstrip(parts[1]) : "", source);
 }
 
-/* An empty variable counts as unset, as it does in Spark's scripts. */
-static const char *variable(char **environment, const char *name)
+const char *variable_value(char **environment, const char *name)
 {
     const char *value = g_environ_getenv(environment, name);
     return value && *value ? value : NULL;
+}
+
+const char *own_options_variable(enum daemon daemon)
+{
+    return daemon == DAEMON_MASTER ? "SPARK_MASTER_OPTS" : "SPARK_WORKER_OPTS";
+}
+
+char *conf_file(char **environment, const char *name)
+{
+    const char *conf_dir = variable_value(environment, "SPARK_CONF_DIR");
+    const char *home = variable_value(environment, "SPARK_HOME");
+    if (!conf_dir && !home)
+        return NULL;
+    g_autofree char *path = conf_dir ? g_build_filename(conf_dir, name, NULL)
+                                     : g_build_filename(home, "conf", name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
+}
+
+static void add_flag(GOptionContext *context, const char *flag, char letter, char **value)
+{
+    const GOptionEntry entry[] = {
+        {flag + strlen("--"), letter, .arg = G_OPTION_ARG_FILENAME, .arg_data = value},
+        {0},
+    };
+    g_option_context_add_main_entries(context, entry, NULL);
 }
 
 /* Each argument is declared as a file name, because GLib converts other strings from the locale's
@@ -84,14 +107,11 @@ static bool read_flags(GTree *inputs, enum daemon daemon, struct command_line *l
 
     g_autofree char **values = g_new0(char *, settings_table_length);
     for (const struct setting *row = NULL; (row = setting_next(row, daemon));) {
-        if (!row->flag)
-            continue;
-        const GOptionEntry entry[] = {
-            {row->flag + strlen("--"), row->letter, .arg = G_OPTION_ARG_FILENAME,
-             .arg_data = &values[row - settings_table]},
-            {0},
-        };
-        g_option_context_add_main_entries(context, entry, NULL);
+        char **value = &values[row - settings_table];
+        if (row->flag)
+            add_flag(context, row->flag, row->letter, value);
+        if (row->old_flag)
+            add_flag(context, row->old_flag, row->old_flag[strlen("--")], value);
     }
     if (!g_option_context_parse_strv(context, &line->words, error))
         return false;
@@ -118,12 +138,21 @@ static bool read_operands(GTree *inputs, enum daemon daemon, char **operands, GE
     return true;
 }
 
+/* For a service named spark-master, each pod gets SPARK_MASTER_PORT=tcp://10.0.0.5:8080. */
+static bool is_service_link(const char *name, const char *value)
+{
+    return g_str_has_suffix(name, "_PORT") && strstr(value, "://");
+}
+
 static void read_variables(GTree *inputs, enum daemon daemon, char **environment)
 {
     for (const struct setting *row = NULL; (row = setting_next(row, daemon));) {
         for (const char *const *name = row->variables; *name; name++) {
-            const char *value = variable(environment, *name);
-            if (value)
+            const char *value = variable_value(environment, *name);
+            if (value && is_service_link(*name, value))
+                g_warning("%s=%s is ignored: Kubernetes sets it for a service of that name", *name,
+                          value);
+            else if (value)
                 inputs_add(inputs, *name, value, NULL);
         }
     }
@@ -158,20 +187,31 @@ bool inputs_read_file(GTree *inputs, const char *path, GError **error)
 
 static bool read_default_file(GTree *inputs, char **environment, GError **error)
 {
-    const char *conf_dir = variable(environment, "SPARK_CONF_DIR");
-    const char *home = variable(environment, "SPARK_HOME");
-    if (!conf_dir && !home)
-        return true;
-    g_autofree char *path = conf_dir ? g_build_filename(conf_dir, "spark-defaults.conf", NULL)
-                                     : g_build_filename(home, "conf", "spark-defaults.conf", NULL);
-    return !g_file_test(path, G_FILE_TEST_EXISTS) || inputs_read_file(inputs, path, error);
+    g_autofree char *path = conf_file(environment, "spark-defaults.conf");
+    return !path || inputs_read_file(inputs, path, error);
 }
 
-/* Takes the -D keys from a variable of JVM options. The other options are ignored, since these
- * daemons run in no JVM. */
+static bool is_key(const char *text)
+{
+    return g_str_has_prefix(text, KEY_PREFIX) || g_str_has_prefix(text, "zookeeper.");
+}
+
+/* Only the name of an option other than -D is kept, since its argument may be a secret. */
+static void add_java_option(GTree *inputs, const char *option, const char *source)
+{
+    g_autofree char *name = g_strndup(option, strcspn(option, ":="));
+    if (g_str_has_prefix(option, "-D"))
+        add_assignment(inputs, is_key(option + strlen("-D")) ? option + strlen("-D") : option,
+                       source);
+    else if (*option == '-' && !g_str_has_prefix(option, "--"))
+        inputs_add(inputs, name, "", source);
+    else if (is_key(option))
+        g_warning("%s: %s is ignored: put -D before it", source, name);
+}
+
 static bool read_java_options(GTree *inputs, char **environment, const char *name, GError **error)
 {
-    const char *options = variable(environment, name);
+    const char *options = variable_value(environment, name);
     if (!options)
         return true;
     g_auto(GStrv) words = parse_options(options, error);
@@ -179,9 +219,11 @@ static bool read_java_options(GTree *inputs, char **environment, const char *nam
         g_prefix_error(error, "%s: ", name);
         return false;
     }
-    for (char **word = words; *word; word++)
-        if (g_str_has_prefix(*word, "-D" KEY_PREFIX) || g_str_has_prefix(*word, "-Dzookeeper."))
-            add_assignment(inputs, *word + strlen("-D"), name);
+    for (char **word = words; *word; word++) {
+        bool split = g_str_equal(*word, "-D") && word[1]; /* as Hadoop's tools take it */
+        g_autofree char *option = split ? g_strconcat("-D", *++word, NULL) : g_strdup(*word);
+        add_java_option(inputs, option, name);
+    }
     return true;
 }
 
@@ -201,14 +243,13 @@ static bool check_confs(char **confs, GError **error)
 static bool read_keys(GTree *inputs, enum daemon daemon, const struct command_line *line,
                       char **environment, GError **error)
 {
-    const char *own_options = daemon == DAEMON_MASTER ? "SPARK_MASTER_OPTS" : "SPARK_WORKER_OPTS";
     if (line->properties_file)
         inputs_add(inputs, PROPERTIES_FILE_FLAG, line->properties_file, NULL);
     bool file_is_read = line->properties_file
                             ? inputs_read_file(inputs, line->properties_file, error)
                             : read_default_file(inputs, environment, error);
     if (!file_is_read || !read_java_options(inputs, environment, "SPARK_DAEMON_JAVA_OPTS", error) ||
-        !read_java_options(inputs, environment, own_options, error))
+        !read_java_options(inputs, environment, own_options_variable(daemon), error))
         return false;
     for (char **conf = line->confs; conf && *conf; conf++)
         add_assignment(inputs, *conf, "--conf");
@@ -231,7 +272,7 @@ bool inputs_gather(GTree *inputs, enum daemon daemon, char **argv, char **enviro
            read_keys(inputs, daemon, &line, environment, error);
 }
 
-const struct input *inputs_choose(GTree *inputs, const struct setting *row)
+struct input *inputs_choose(GTree *inputs, const struct setting *row)
 {
     const char *names[] = {
         row->key_beats_all ? row->key : NULL,
@@ -240,11 +281,12 @@ const struct input *inputs_choose(GTree *inputs, const struct setting *row)
         row->variables[0],
         row->variables[1],
         row->variables[2],
+        row->variables[3],
         row->key,
         row->old_key,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        const struct input *input = names[i] ? g_tree_lookup(inputs, names[i]) : NULL;
+        struct input *input = names[i] ? g_tree_lookup(inputs, names[i]) : NULL;
         if (input)
             return input;
     }
@@ -253,11 +295,11 @@ const struct input *inputs_choose(GTree *inputs, const struct setting *row)
 
 bool input_check(const struct input *input, GError **error)
 {
-    const char *value = input->value;
-    if (!input->from_file)
-        return true;
+    const char *value = input->written ? input->written : input->value;
     if (input->problem)
         return fail_with(error, "%s", input->problem);
+    if (!input->from_file)
+        return true;
     if (*value == '#' || strstr(value, " #") || strstr(value, "\t#"))
         return fail_with(error, "the comment would be part of the value: give it its own line");
     if (*value == '"' || *value == '\'')

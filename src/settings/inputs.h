@@ -1,22 +1,35 @@
 /* inputs.h - gathers what the user wrote, as text, from every source. The names of flags, variables
  * and keys cannot collide, so one GTree holds them all. It maps each name to the struct input that
- * was given last. */
+ * was given last. A JVM option that sets no key is there too, as in "-javaagent" or "-Dname". */
 #pragma once
 
 #include "settings/table.h"
 
+#define KEY_PREFIX "spark."
 #define PROPERTIES_FILE_FLAG "--properties-file"
 
 struct input {
     char *name;
     char *value;
-    char *source; /* "FILE:LINE", "--conf" or the variable with the -D; NULL unless it is a key */
+    char *written; /* the value before substitution, or NULL if there was none */
+    char *source;  /* "FILE:LINE", "--conf" or the variable of JVM options; NULL for the others */
     bool from_file;
-    const char *problem; /* why its line in the file cannot be decoded, or NULL; static */
+    bool referenced; /* by a ${...} in a key's value */
+    bool refused;
+    const char *problem; /* why its value cannot be decoded or substituted, or NULL; static */
 };
 
 struct input *input_new(const char *name, const char *value, const char *source);
 void input_free(void *data);
+
+/* An empty variable counts as unset, as it does in Spark's scripts. */
+const char *variable_value(char **environment, const char *name);
+
+/* The variable of JVM options that no daemon but this one reads. */
+const char *own_options_variable(enum daemon daemon);
+
+/* The path of the file @name in SPARK_CONF_DIR or SPARK_HOME/conf, or NULL if there is none. */
+char *conf_file(char **environment, const char *name);
 
 GTree *inputs_new(void);
 
@@ -37,7 +50,7 @@ bool inputs_read_file(GTree *inputs, const char *path, GError **error);
 bool input_check(const struct input *input, GError **error);
 
 /* Of the inputs that set @row, returns the one with the highest precedence, or NULL. */
-const struct input *inputs_choose(GTree *inputs, const struct setting *row);
+struct input *inputs_choose(GTree *inputs, const struct setting *row);
 
 /* Puts the input's source and name in front of @error, and returns false. */
 bool input_prefix_error(const struct input *input, GError **error);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "settings/inputs.h"
 #include "settings/redaction.h"
+#include "settings/surroundings.h"
 #include "settings/values.h"
 
 #define MASTER_USAGE                        \
@@ -26,6 +27,9 @@
     "      Sets a key; may be repeated\n"                                             \
     "  --help\n"                                                                      \
     "      Prints this text\n"
+#define GENERAL_VARIABLES        \
+    "  " SPARK_ENV_VARIABLE "\n" \
+    "      A spark-env.sh to load first\n"
 
 static bool is_on_command_line(const struct setting *row)
 {
@@ -41,6 +45,8 @@ static void append_names(GString *help, const struct setting *row)
     g_string_append(help, name);
     if (row->flag)
         g_string_append_printf(help, " %s", row->placeholder);
+    if (row->old_flag)
+        g_string_append_printf(help, ", %s", row->old_flag);
     for (const char *const *variable = row->variables; *variable; variable++)
         if (*variable != name)
             g_string_append_printf(help, ", %s", *variable);
@@ -69,7 +75,7 @@ char *settings_help(enum daemon daemon)
         if (is_on_command_line(row))
             append_help(help, row);
     }
-    g_string_append(help, GENERAL_OPTIONS "\nKeys and environment variables:\n");
+    g_string_append(help, GENERAL_OPTIONS "\nKeys and environment variables:\n" GENERAL_VARIABLES);
     for (const struct setting *row = NULL; (row = setting_next(row, daemon));) {
         if (!is_on_command_line(row))
             append_help(help, row);

@@ -18,23 +18,12 @@ char *normalize_host(const char *text, GError **error)
     return g_steal_pointer(&host);
 }
 
-char *normalize_own_host(const char *text, GError **error)
-{
-    g_autofree char *host = normalize_host(text, error);
-    if (host && !host[strspn(host, "0.:")]) {
-        fail_with(error,
-                  "peers cannot dial \"%s\": give the name or address by which they reach this "
-                  "host, and set spark.firesteel.bindAddress=%s to listen on all",
-                  text, host);
-        return NULL;
-    }
-    return g_steal_pointer(&host);
-}
-
 char *normalize_master_url(const char *text, GError **error)
 {
-    g_autoptr(GPtrArray) masters = address_parse_masters(text, error);
-    return masters ? g_strdup(text) : NULL;
+    bool lacks_scheme = strchr(text, ':') && !strchr(text, '/');
+    g_autofree char *url = g_strconcat(lacks_scheme ? "spark://" : "", text, NULL);
+    g_autoptr(GPtrArray) masters = address_parse_masters(url, error);
+    return masters ? g_steal_pointer(&url) : NULL;
 }
 
 char *normalize_path(const char *text, GError **error)

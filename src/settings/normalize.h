@@ -7,8 +7,8 @@
 /* Removes the brackets of an IPv6 address. */
 char *normalize_host(const char *text, GError **error);
 
-/* The same, but refuses 0.0.0.0 and ::, which nobody can dial. */
-char *normalize_own_host(const char *text, GError **error);
+/* Puts spark:// before HOST:PORT, which Spark's worker takes too. */
+char *normalize_master_url(const char *text, GError **error);
 
 /* The first makes a path absolute. The second does so for each path in a comma-separated list. */
 char *normalize_path(const char *text, GError **error);
@@ -23,6 +23,5 @@ char *normalize_signal(const char *text, GError **error);
 /* Removes a final slash, so the root is "". */
 char *normalize_znode_path(const char *text, GError **error);
 
-/* These only check. */
-char *normalize_master_url(const char *text, GError **error);
+/* This only checks. */
 char *normalize_regex(const char *text, GError **error);

@@ -1,6 +1,7 @@
 #include "settings/reload.h"
 
 #include "base/error.h"
+#include "base/problems.h"
 #include "settings/inputs.h"
 #include "settings/secrets.h"
 #include "settings/values.h"
@@ -95,7 +96,9 @@ bool settings_reload(struct settings *settings, bool (*check)(const struct setti
         can_read_again(settings, ACCEPTED_SECRETS_KEY, &error))
         fresh = settings_load(origins->daemon, origins->argv, origins->environment, &error);
     if (!fresh || !check(fresh, &error)) {
-        g_warning("the reload has failed, and changed nothing: %s", error->message);
+        g_auto(GStrv) problems = problems_list(error);
+        for (char **problem = problems; *problem; problem++)
+            g_warning("the reload has failed, and changed nothing: %s", *problem);
         return false;
     }
     settings_update(settings, fresh);

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text_file.h"
-#include "settings/inputs.h"
+#include "settings/substitution.h"
 
 static bool keep(const char *text, char **secret, GError **error)
 {
@@ -88,6 +88,8 @@ bool secret_for_client(const char *secret_file, const char *properties_file, cha
     g_autoptr(GTree) inputs = inputs_new();
     if (properties_file && !inputs_read_file(inputs, properties_file, error))
         return false;
+    g_auto(GStrv) environment = g_get_environ();
+    inputs_substitute(inputs, environment);
     const struct input *authenticate = g_tree_lookup(inputs, AUTHENTICATE_KEY);
     if (authenticate && g_ascii_strcasecmp(authenticate->value, "false") == 0)
         return true;

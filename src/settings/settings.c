@@ -7,11 +7,13 @@
 #include "base/address.h"
 #include "base/collections.h"
 #include "base/error.h"
-#include "base/log.h"
+#include "base/problems.h"
 #include "settings/audit.h"
 #include "settings/listing.h"
 #include "settings/normalize.h"
 #include "settings/secrets.h"
+#include "settings/substitution.h"
+#include "settings/surroundings.h"
 #include "settings/values.h"
 
 #define RECOVERY_MODE_KEY "spark.deploy.recoveryMode"
@@ -57,7 +59,7 @@ static void apply_default(const struct setting *row, struct settings *settings)
         g_error("the default of %s is wrong: %s", setting_name(row), error->message);
 }
 
-static bool apply_input(const struct setting *row, const struct input *input,
+static bool parse_input(const struct setting *row, const struct input *input,
                         struct settings *settings, GError **error)
 {
     g_autofree char *member = row->type == SETTING_FAMILY ? family_member(row, input->name) : NULL;
@@ -70,6 +72,10 @@ static bool apply_input(const struct setting *row, const struct input *input,
     }
     if (!passed_on && !input_check(input, error))
         return input_prefix_error(input, error);
+    if (!passed_on && input->source && has_reference(input->value))
+        g_warning("%s: %s keeps its ${...} as text, since %s", input->source, input->name,
+                  row->literal ? "Spark does not substitute in this key"
+                               : "what that names is not set");
     if (member ? setting_parse_member(row, member, input->value, settings, error)
                : setting_parse(row, input->value, settings, error))
         return true;
@@ -77,34 +83,76 @@ static bool apply_input(const struct setting *row, const struct input *input,
     return row->operand ? false : input_prefix_error(input, error);
 }
 
-static bool apply_row(const struct setting *row, struct settings *settings, GError **error)
+static bool apply_input(const struct setting *row, struct input *input, struct settings *settings,
+                        GError **problems)
+{
+    GError *error = NULL;
+    input->refused = !parse_input(row, input, settings, &error);
+    problems_add(problems, &error);
+    return !input->refused;
+}
+
+/* A setting whose input is refused gets its default, so that the rows after it can be checked. */
+static void apply_row(const struct setting *row, struct settings *settings, GError **problems)
 {
     GTree *inputs = settings->origins->inputs;
     if (row->type == SETTING_FAMILY) {
         for (GTreeNode *node = g_tree_node_first(inputs); node; node = g_tree_node_next(node)) {
-            const struct input *input = g_tree_node_value(node);
-            if (setting_find(input->name) == row && !apply_input(row, input, settings, error))
-                return false;
+            struct input *input = g_tree_node_value(node);
+            if (setting_find(input->name) == row)
+                apply_input(row, input, settings, problems);
         }
-        return true;
+        return;
     }
-    const struct input *input = inputs_choose(inputs, row);
-    if (input)
-        return apply_input(row, input, settings, error);
-    apply_default(row, settings);
-    return true;
+    struct input *input = inputs_choose(inputs, row);
+    if (!input || !apply_input(row, input, settings, problems))
+        apply_default(row, settings);
 }
 
-static bool apply_inputs(struct settings *settings, GError **error)
+static void apply_inputs(struct settings *settings, GError **problems)
 {
-    for (const struct setting *row = NULL; (row = setting_next(row, settings->origins->daemon));) {
-        if (!apply_row(row, settings, error))
-            return false;
-    }
-    return true;
+    for (const struct setting *row = NULL; (row = setting_next(row, settings->origins->daemon));)
+        apply_row(row, settings, problems);
 }
 
 /* ---- Settings that depend on each other ---- */
+
+static bool is_wildcard(const char *host)
+{
+    return !host[strspn(host, "0.:")];
+}
+
+/* A container is often given its name in a variable, and 0.0.0.0 in a flag. */
+static char *machine_name(const struct setting_origins *origins)
+{
+    const struct setting *row = setting_next(NULL, origins->daemon);
+    while (row->offset != offsetof(struct settings, host))
+        row = setting_next(row, origins->daemon);
+    for (const char *const *name = row->variables; *name; name++) {
+        const struct input *input = g_tree_lookup(origins->inputs, *name);
+        g_autofree char *host = input ? normalize_host(input->value, NULL) : NULL;
+        if (host && !is_wildcard(host))
+            return g_steal_pointer(&host);
+    }
+    return g_strdup(g_get_host_name());
+}
+
+/* Nobody can dial 0.0.0.0 or ::. As the host, it only gives the bind address its default. */
+static bool resolve_host(struct settings *settings, GError **error)
+{
+    if (is_wildcard(settings->host)) {
+        g_free(settings->host);
+        settings->host = machine_name(settings->origins);
+    }
+    if (is_wildcard(settings->public_host)) {
+        g_free(settings->public_host);
+        settings->public_host = g_strdup(settings->host);
+    }
+    return host_is_valid(settings->host) ||
+           fail_with(error,
+                     "this machine's name, \"%s\", cannot be dialled: set SPARK_LOCAL_HOSTNAME",
+                     settings->host);
+}
 
 static char *normalize_zookeeper_servers(const char *text, GError **error)
 {
@@ -207,6 +255,47 @@ static bool resolve_secret(GTree *inputs, struct settings *settings, GError **er
     return input_prefix_error(g_tree_lookup(inputs, AUTHENTICATE_KEY), error);
 }
 
+static bool has_refused(GTree *inputs, const char *prefix)
+{
+    for (GTreeNode *node = g_tree_node_first(inputs); node; node = g_tree_node_next(node)) {
+        const struct input *input = g_tree_node_value(node);
+        if (input->refused && g_str_has_prefix(input->name, prefix))
+            return true;
+    }
+    return false;
+}
+
+/* Finds every problem, but none that only follows from a key that was refused. */
+static void resolve_inputs(struct settings *settings, GError **problems)
+{
+    GTree *inputs = settings->origins->inputs;
+    GError *error = NULL;
+    inputs_substitute(inputs, settings->origins->environment);
+    apply_inputs(settings, problems);
+    if (!resolve_host(settings, &error))
+        problems_add(problems, &error);
+    if (!has_refused(inputs, "spark.deploy.recovery") &&
+        !has_refused(inputs, "spark.deploy.zookeeper") &&
+        !(resolve_zookeeper(inputs, settings, &error) &&
+          resolve_embedded(inputs, settings, &error)))
+        problems_add(problems, &error);
+    if (!has_refused(inputs, AUTHENTICATE_KEY) && !resolve_secret(inputs, settings, &error))
+        problems_add(problems, &error);
+    if (!surroundings_audit(settings, &error))
+        problems_add(problems, &error);
+    inputs_audit(inputs, settings->origins->daemon, problems);
+}
+
+/* Returns @settings, or frees them and passes on @problems if there are any. */
+static struct settings *unless_problems(struct settings *settings, GError *problems, GError **error)
+{
+    if (!problems)
+        return settings;
+    g_propagate_error(error, problems);
+    settings_free(settings);
+    return NULL;
+}
+
 /* ---- The interface ---- */
 
 void settings_add_security_options(const struct settings *settings, GPtrArray *options)
@@ -251,7 +340,7 @@ GVariant *settings_pack(const struct settings *settings)
 
 struct settings *settings_unpack(GVariant *packed, GError **error)
 {
-    g_autoptr(Settings) settings = allocate(DAEMON_WORKER);
+    struct settings *settings = allocate(DAEMON_WORKER);
     GVariantIter rest;
     g_variant_iter_init(&rest, packed);
     for (const char *name, *value; g_variant_iter_next(&rest, "(^&ay^&ay)", &name, &value);) {
@@ -260,16 +349,18 @@ struct settings *settings_unpack(GVariant *packed, GError **error)
         else
             inputs_add(settings->origins->inputs, name, value, NULL);
     }
-    return apply_inputs(settings, error) ? g_steal_pointer(&settings) : NULL;
+    GError *problems = NULL;
+    apply_inputs(settings, &problems);
+    return unless_problems(settings, problems, error);
 }
 
 struct settings *settings_load(enum daemon daemon, char **argv, char **environment, GError **error)
 {
-    g_autoptr(Settings) settings = allocate(daemon);
+    struct settings *settings = allocate(daemon);
     settings->origins->argv = g_strdupv(argv);
     settings->origins->environment = g_strdupv(environment);
     GTree *inputs = settings->origins->inputs;
-    g_autoptr(GError) cause = NULL;
+    GError *cause = NULL;
     bool wants_help = false;
     bool gathered = inputs_gather(inputs, daemon, argv, environment, &wants_help, &cause);
     if (wants_help) {
@@ -277,13 +368,10 @@ struct settings *settings_load(enum daemon daemon, char **argv, char **environme
         fputs(help, stdout);
         exit(EXIT_SUCCESS);
     }
-    if (gathered && apply_inputs(settings, &cause) && resolve_zookeeper(inputs, settings, &cause) &&
-        resolve_embedded(inputs, settings, &cause) && resolve_secret(inputs, settings, &cause) &&
-        inputs_audit(inputs, daemon, &cause))
-        return g_steal_pointer(&settings);
-
-    /* The message quotes the user, whose text may span lines. */
-    g_autofree char *line = text_escape(cause->message);
-    fail_with(error, "%s", line);
-    return NULL;
+    GError *problems = NULL;
+    if (gathered)
+        resolve_inputs(settings, &problems);
+    else
+        problems_add(&problems, &cause);
+    return unless_problems(settings, problems, error);
 }

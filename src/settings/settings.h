@@ -11,7 +11,8 @@
 struct settings *settings_new(enum daemon daemon);
 
 /* Reads the daemon's command line, the files that it names and @environment. argv[0] is skipped.
- * Logs a warning for each key of this daemon that has no effect. --help prints and exits. */
+ * Logs a warning for each key of this daemon that has no effect. @error lists all that is wrong
+ * (see base/problems.h). --help prints and exits. */
 struct settings *settings_load(enum daemon daemon, char **argv, char **environment, GError **error);
 
 /* Serialize a worker's settings, to pass them to its child processes. The GVariant is floating. */

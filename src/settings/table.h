@@ -38,10 +38,12 @@ struct setting {
     /* The names by which it can be set, highest precedence first. It has at least one. */
     const char *operand;      /* what the usage line calls the positional argument */
     const char *flag;         /* with its dashes */
-    const char *variables[4]; /* ends with NULL */
+    const char *old_flag;     /* its first letter is its short form */
+    const char *variables[5]; /* ends with NULL */
     const char *key;
     const char *old_key;
     bool key_beats_all;
+    bool literal;            /* Spark does not substitute ${...} in the key's value */
     char letter;             /* the flag's short form */
     const char *placeholder; /* the flag's argument, in --help */
 

@@ -61,6 +61,7 @@ static const struct java_value *executor_updated(const struct outbound *out,
     const struct encoder *encoder = &out->encoder;
     const Fs__ExecutorUpdated *updated = message->executor_updated;
     const Fs__ProcessStatus *status = updated->status;
+    g_autofree char *host = host_format(updated->worker_host);
     const struct java_value *exit_code =
         status->exit_code_known ? encode_boxed_int(encoder->arena, status->exit_code) : NULL;
     return encode_object(
@@ -68,15 +69,16 @@ static const struct java_value *executor_updated(const struct outbound *out,
         FIELDS({"id", number(out, updated->id)}, {"exitStatus", encode_option(encoder, exit_code)},
                {"message", encode_optional_text(encoder, status->message)},
                {"state", encode_enumeration(encoder, CLASS_EXECUTOR_STATE, status->state)},
-               {"workerHost", encode_optional_text(encoder, updated->worker_host)}));
+               {"workerHost", encode_optional_text(encoder, host)}));
 }
 
 static const struct java_value *worker_removed(const struct outbound *out,
                                                const Fs__Message *message)
 {
     const Fs__WorkerRemoved *removed = message->worker_removed;
+    g_autofree char *host = host_format(removed->host);
     return encode_object(&out->encoder, CLASS_WORKER_REMOVED,
-                         FIELDS({"host", text(out, removed->host)}, {"id", text(out, removed->id)},
+                         FIELDS({"host", text(out, host)}, {"id", text(out, removed->id)},
                                 {"message", text(out, removed->message)}));
 }
 

@@ -111,7 +111,7 @@ char *reference_dialect(struct arena *arena, const struct reference *reference)
 static const struct java_value *
 address_like(struct arena *arena, const struct rpc_endpoint *endpoint, const struct parts *model)
 {
-    g_autofree char *host = rpc_host(endpoint);
+    g_autofree char *host = host_format(endpoint->host);
     return java_object_with(
         arena, model->rpc_address.value,
         FIELDS({"port", java_int(arena, endpoint->port)}, {"host", java_string(arena, host)}));

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/address.h"
 #include "base/error.h"
 #include "spark/java_stream.h"
 
@@ -71,17 +72,12 @@ GBytes *rpc_frame_new(enum rpc_type type, uint64_t request_id, const void *rest,
     return g_string_free_to_bytes(frame);
 }
 
-char *rpc_host(const struct rpc_endpoint *endpoint)
-{
-    return g_strdup_printf(strchr(endpoint->host, ':') ? "[%s]" : "%s", endpoint->host);
-}
-
 static void put_address(GString *out, const struct rpc_endpoint *endpoint)
 {
     put_number(out, endpoint != NULL, 1);
     if (!endpoint)
         return;
-    g_autofree char *host = rpc_host(endpoint);
+    g_autofree char *host = host_format(endpoint->host);
     put_counted(out, host, 2);
     put_number(out, endpoint->port, 4);
 }

@@ -61,6 +61,3 @@ GBytes *rpc_anonymous_request(uint64_t request_id, const struct rpc_endpoint *re
                               const struct java_value *body);
 GBytes *rpc_response(uint64_t request_id, const struct java_value *body);
 GBytes *rpc_failure(uint64_t request_id, const char *reason);
-
-/* @endpoint's host as Spark spells it: an IPv6 address is in brackets. */
-char *rpc_host(const struct rpc_endpoint *endpoint);

@@ -217,12 +217,15 @@ static Fs__WorkerDescription *describe_self(const struct worker_daemon *daemon, 
                       .lacks_shuffle_service = !settings->shuffle_enabled));
 }
 
-/* If any port will do, tries @earlier_port first, so that links to our logs stay valid. */
+/* Tries @earlier_port first if the settings allow that port, so that links to our logs stay valid.
+ */
 static struct evconnlistener *listen_on(const struct worker_daemon *daemon, uint16_t *port,
                                         uint16_t earlier_port, GError **error)
 {
     struct evconnlistener *listener = NULL;
-    if (*port == 0 && earlier_port != 0)
+    bool allowed = *port == 0 ||
+                   (earlier_port > *port && earlier_port <= *port + daemon->settings->port_retries);
+    if (earlier_port != 0 && allowed)
         listener = listener_open(daemon->loop, daemon->settings, &earlier_port, NULL);
     if (!listener)
         return listener_open(daemon->loop, daemon->settings, port, error);

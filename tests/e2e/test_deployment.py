@@ -13,9 +13,7 @@ import string
 import sys
 from pathlib import Path
 
-import pytest
-
-from cluster import Cluster, conf_flags, firesteel
+from cluster import Cluster, conf_flags
 from hosts import Network, run_isolated, shell
 from package import build_package, run, unpack
 from processes import TIMEOUT_S, ROOT, clean_environment, wait_for
@@ -128,14 +126,6 @@ def deploy_and_kill_the_leader(site):
 
 def test_the_sample_cluster_runs_a_spark_job_through_failovers(tmp_path):
     run_isolated(__file__, tmp_path, unpack(build_package(tmp_path), tmp_path / "root"))
-
-
-@pytest.mark.parametrize("daemon", [["master"], ["worker", "spark://m1:7077"]], ids=lambda d: d[0])
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "[::]", "0"])
-def test_a_host_that_peers_cannot_dial_is_refused_with_advice(daemon, host):
-    result = firesteel("config", *daemon, "--host", host)
-    assert result.returncode == 2
-    assert f"set spark.firesteel.bindAddress={host.strip('[]')} to" in result.stderr
 
 
 if __name__ == "__main__":

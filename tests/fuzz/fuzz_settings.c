@@ -1,5 +1,5 @@
 /* A daemon's command line, environment and properties file. They give settings that can be listed
- * and handed to a child, or an error of one line. */
+ * and handed to a child, or errors of one line each. */
 #include <string.h>
 
 #include "settings/listing.h"
@@ -42,7 +42,7 @@ static void load(enum daemon daemon, char **argv, char **environment)
     g_autoptr(GError) error = NULL;
     g_autoptr(Settings) settings = settings_load(daemon, argv, environment, &error);
     if (!settings) {
-        g_assert(g_utf8_validate(error->message, -1, NULL) && !strchr(error->message, '\n'));
+        g_assert(g_utf8_validate(error->message, -1, NULL) && !strchr(error->message, '\r'));
         return;
     }
     g_free(settings_describe(settings));

@@ -19,8 +19,8 @@ static bool add_by_host(GPtrArray *ids, const Fs__MasterStateResponse *state, co
     for (size_t i = 0; i < state->n_workers; i++) {
         const Fs__WorkerDescription *worker = state->workers[i]->description;
         g_autofree char *address = address_format(worker->endpoint->host, worker->endpoint->port);
-        if (counts(state->workers[i]) && (g_ascii_strcasecmp(name, worker->endpoint->host) == 0 ||
-                                          g_ascii_strcasecmp(name, address) == 0))
+        if (counts(state->workers[i]) &&
+            (host_equal(worker->endpoint->host, name) || g_ascii_strcasecmp(name, address) == 0))
             g_ptr_array_add(ids, g_strdup(worker->id));
     }
     return ids->len > before;

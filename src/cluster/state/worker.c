@@ -87,7 +87,7 @@ struct worker *worker_on_link(const struct cluster *cluster, link_id link)
 
 bool worker_is_on_host(const struct worker *worker, const char *host)
 {
-    return g_ascii_strcasecmp(worker->description->endpoint->host, host) == 0;
+    return host_equal(worker->description->endpoint->host, host);
 }
 
 bool host_is_kept_drained(const struct cluster *cluster, const char *host,

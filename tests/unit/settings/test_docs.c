@@ -19,6 +19,7 @@ static char *documented_row(const struct setting *row)
     append_name(line, row->operand);
     append_name(line, row->letter ? letter : NULL);
     append_name(line, row->flag);
+    append_name(line, row->old_flag);
     for (const char *const *variable = row->variables; *variable; variable++)
         append_name(line, *variable);
     append_name(line, row->key);

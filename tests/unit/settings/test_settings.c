@@ -2,6 +2,7 @@
 
 #include <glib/gstdio.h>
 
+#include "base/problems.h"
 #include "settings/listing.h"
 #include "tests/unit/unit.h"
 
@@ -141,6 +142,12 @@ TEST(the_strongest_source_wins)
         {WORKER "--webui-port 2", NULL, "spark.master.ui.port 3", "--webui-port 2"},
         {"master -h a", "SPARK_MASTER_HOST=b", NULL, "--host a "},
         {"master", "SPARK_MASTER_HOST=b SPARK_LOCAL_HOSTNAME=c", NULL, "--host b "},
+        {"master", "SPARK_MASTER_IP=b SPARK_LOCAL_HOSTNAME=c", NULL, "--host b SPARK_MASTER_IP"},
+        {"master", "SPARK_MASTER_IP=b SPARK_MASTER_HOST=c", NULL, "--host c "},
+        {"master", "SPARK_LOCAL_IP=d", NULL, "--host d "},
+        {"master --host a --ip b", NULL, NULL, "--host b "},
+        {WORKER "-i a -h b -i c", NULL, NULL, "--host c "},
+        {"master", "SPARK_MASTER_OPTS='-D spark.worker.timeout=4'", NULL, "timeout 4s "},
         {WORKER, "SPARK_MASTER_HOST=b SPARK_LOCAL_HOSTNAME=c SPARK_LOCAL_IP=d", NULL, "--host c "},
         {WORKER, "SPARK_LOCAL_DIRS='/a, /b/'", "spark.local.dir /c", "dir /a,/b SPARK_LOCAL_DIRS"},
         {"master", NULL, "spark.deploy.spreadOut FALSE", "spreadOutApps false"},
@@ -155,6 +162,10 @@ TEST(values_take_their_normal_form)
 {
     static const struct story stories[] = {
         {"master --host [::1]", NULL, NULL, "SPARK_PUBLIC_DNS ::1 default"},
+        {"master -h 0.0.0.0", "SPARK_MASTER_HOST=:: SPARK_LOCAL_IP=a", NULL,
+         "--host a --host\nspark.firesteel.bindAddress 0.0.0.0 default"},
+        {WORKER "-h [::]", "SPARK_LOCAL_HOSTNAME=a", NULL, "SPARK_PUBLIC_DNS a default"},
+        {"worker a:1,b:2", NULL, NULL, "MASTER_URL spark://a:1,b:2 "},
         {"master", NULL, "spark.worker.timeout 1500ms", "recoveryTimeout 1500ms default"},
         {"master", NULL, "spark.deploy.maxExecutorRetries -1", "maxExecutorRetries -1"},
         {"master", NULL, "spark.deploy.workerSelectionPolicy worker_id", "Policy WORKER_ID"},
@@ -227,7 +238,7 @@ TEST(a_mistake_is_one_line_that_names_it)
         {"master -h 'a\nb'", NULL, NULL, "--host: \"a\\nb\" is not a host"},
         {"master extra", NULL, NULL, "unexpected argument \"extra\""},
         {"worker", NULL, NULL, "MASTER_URL is missing"},
-        {"worker m:1", NULL, NULL, "master URL \"m:1\" does not start with spark://"},
+        {"worker m", NULL, NULL, "master URL \"m\" does not start with spark://"},
         {WORKER "spark://n:1", NULL, NULL, "unexpected argument \"spark://n:1\""},
         {WORKER "-c 0", NULL, NULL, "--cores: \"0\""},
         {WORKER "-d ''", NULL, NULL, "--work-dir: no path"},
@@ -242,6 +253,10 @@ TEST(a_mistake_is_one_line_that_names_it)
         {"master --conf spark.authenticate.secret 1", NULL, NULL, "is not spark.KEY=VALUE"},
         {"master", NULL, "spark.deploy.appIdPattern app-%d", "must hold %s and then %d"},
         {"master", NULL, "spark.deploy.appIdPattern a/%s-%d", "an id must"},
+        {"master", NULL, "spark.master.ui.title ${spark.a}\nspark.a ${spark.a}${spark.a}",
+         ":1: spark.master.ui.title: its ${...} references go round in a circle"},
+        {WORKER, "SPARK_WORKER_INSTANCES=2 FIRESTEEL_START_SCRIPT=1",
+         "spark.shuffle.service.enabled true", "a host can have one shuffle service"},
         {"master --properties-file absent", NULL, NULL, "absent"},
         {"master", "SPARK_MASTER_OPTS='-Da=\"b'", NULL, "SPARK_MASTER_OPTS: a quote"},
         {"master", "SPARK_MASTER_OPTS=-Dspark.deploy.spreadOut=no", NULL,
@@ -264,6 +279,91 @@ TEST(a_mistake_is_one_line_that_names_it)
     check_errors(stories);
 }
 
+TEST(one_run_names_every_mistake_and_none_that_follows_from_another)
+{
+    static const struct story story = {
+        "master -p x", NULL,
+        "spark.deploy.recoveryMode zk\nspark.deploy.zookeeper.url a\nspark.authenticate true\n"
+        "spark.acls.enable true\nspark.ui.filters a.B",
+        NULL};
+    static const char *const expected[] = {
+        "--port: ", ":1: spark.deploy.recoveryMode: ", ":3: spark.authenticate: it needs",
+        "add -Dspark.acls.enable=false to SPARK_MASTER_OPTS",
+        "add -Dspark.ui.filters= to SPARK_MASTER_OPTS"};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GString) warnings = g_string_new(NULL);
+    assert_null(load(&story, warnings, &error));
+    g_auto(GStrv) problems = problems_list(error);
+    assert_int_equal(g_strv_length(problems), G_N_ELEMENTS(expected));
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
+        assert_contains(problems[i], expected[i]);
+    assert_string_equal(warnings->str, "");
+
+    check_values((const struct story[]){
+        {"master", "SPARK_MASTER_OPTS='-Dspark.acls.enable=false -Dspark.ui.filters='",
+         "spark.acls.enable true\nspark.ui.filters a.B", "--port 7077"},
+        {0}});
+}
+
+/* Each value is what Spark 4.1.2's SparkConf gave for the same keys and variables. */
+TEST(references_are_substituted_as_in_spark)
+{
+    static const char *const cases[][2] = {
+        {"a${env:SITE}b${env:SITE}", "anorthbnorth"},
+        {"${env:EMPTY}x", "x"},
+        {"${env:NESTED}", "<north>"},
+        {"${spark.site}", "north!"},
+        {"${spark.hadoop.a}", "h"},
+        {"${spark.deploy.recoveryMode}", "NONE"},
+        {"${system:site}", "sys"},
+        {"${system:java.io.tmpdir}", "/tmp"},
+        {"\\\\${env:SITE}", "\\north"},
+        {"${env:ABSENT}"},
+        {"${SITE}"},
+        {"${site}"},
+        {"$SITE"},
+        {"${env:SITE:-x}"},
+        {"${env: SITE}"},
+        {"${other:SITE}"},
+        {"${env:${env:NAME}}"},
+        {"${}"},
+        {"${env:}"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *file = g_strconcat("spark.site ${env:SITE}!\nspark.loop ${spark.loop}\n"
+                                            "spark.hadoop.a h\nspark.master.ui.title ",
+                                            cases[i][0], NULL);
+        struct story story = {"master",
+                              "SITE=north EMPTY= NESTED=<${env:SITE}> NAME=SITE "
+                              "SPARK_MASTER_OPTS=-Dsite=sys",
+                              file, NULL};
+        g_autoptr(GString) warnings = g_string_new(NULL);
+        g_autoptr(Settings) settings = load(&story, warnings, NULL);
+        assert_string_equal(settings->ui_title, cases[i][1] ? cases[i][1] : cases[i][0]);
+    }
+
+    static const struct story story = {
+        WORKER, "SITE=north N=7",
+        "spark.authenticate true\nspark.authenticate.secret ${env:SITE}\n"
+        "spark.local.dir /tmp/${env:SITE}\nspark.hadoop.a ${env:SITE}\n" GPU
+        "discoveryScript /${env:SITE}\n"
+        "spark.worker.timeout ${env:N}\nspark.shuffle.service.port ${env:N}",
+        NULL};
+    g_autoptr(GString) warnings = g_string_new(NULL);
+    g_autoptr(Settings) worker = load(&story, warnings, NULL);
+    assert_string_equal(worker->secret, "${env:SITE}");
+    assert_contains(warnings->str, "spark.authenticate.secret keeps its ${...} as text");
+    assert_string_equal(worker->local_dirs, "/tmp/${env:SITE}");
+    assert_string_equal(g_tree_lookup(worker->hadoop_options, "a"), "${env:SITE}");
+    assert_string_equal(g_tree_lookup(worker->discovery_scripts, "gpu"), "/${env:SITE}");
+    assert_int_equal(worker->worker_timeout_ms, 7000);
+    assert_int_equal(worker->shuffle_port, 7);
+
+    /* Only what the file itself holds can be a stray quote or comment. */
+    check_values((const struct story[]){
+        {"master", "A='\"a #1'", "spark.master.ui.title ${env:A}", "title \"a #1 "}, {0}});
+}
+
 TEST(protections_that_we_lack_are_refused)
 {
     static const struct story stories[] = {
@@ -282,8 +382,7 @@ TEST(only_the_daemons_own_unused_keys_get_a_warning)
     static const struct story stories[] = {
         {"master", NULL, "spark.master spark://m:1\nspark.executor.memory \"1g\"", ""},
         {"master", NULL, "spark.worker.x 1\nspark.authenticate false\nspark.ui.filters", ""},
-        {"master", NULL, "spark.network.crypto.cipher",
-         FILE_NAME ":1: spark.network.crypto.cipher has no effect: there is only one cipher\n"},
+        {"master", NULL, "spark.network.crypto.cipher", ""},
         {WORKER, NULL, "spark.deploy.x 1\nspark.firesteel.recoveryGrace bad", ""},
         {"master", NULL, "spark.deploy.recoverymode ZOOKEEPER",
          FILE_NAME ":1: spark.deploy.recoverymode has no effect: Firesteel has no such setting\n"},
@@ -292,6 +391,20 @@ TEST(only_the_daemons_own_unused_keys_get_a_warning)
         {"master --conf spark.deploy.zookeeper.url=a", NULL, NULL,
          "--conf: spark.deploy.zookeeper.url has no effect unless spark.deploy.recoveryMode is "
          "ZOOKEEPER\n"},
+        {"master", "SPARK_MASTER_OPTS=-Dspark.rpc.io.threads=1", "spark.rpc.askTimeout 1",
+         "SPARK_MASTER_OPTS: spark.rpc.io.threads has no effect: Firesteel has no such setting\n"},
+        {WORKER, "SPARK_WORKER_OPTS='-Xss1m -XX:+UseG1GC --add-opens a/b=c -Da=secret'", NULL,
+         "SPARK_WORKER_OPTS: -Da has no effect: the daemon runs in no JVM\n"},
+        {"master", "SPARK_MASTER_OPTS=spark.worker.timeout=1", NULL,
+         "SPARK_MASTER_OPTS: spark.worker.timeout is ignored: put -D before it\n"},
+        {"master", "SPARK_MASTER_PORT=tcp://10.0.0.5:8080 SPARK_WORKER_INSTANCES=2", NULL,
+         "SPARK_MASTER_PORT=tcp://10.0.0.5:8080 is ignored: Kubernetes sets it for a service of "
+         "that name\n"},
+        {WORKER, "SPARK_WORKER_INSTANCES=1 SPARK_MASTER_PORT=tcp://10.0.0.5:8080", NULL, ""},
+        {WORKER, "SPARK_WORKER_INSTANCES=2 SPARK_LOG_DIR=a FIRESTEEL_START_SCRIPT=1", NULL, ""},
+        {WORKER, "A=b", "spark.local.dir /${env:A}\nspark.hadoop.a ${env:A}\nspark.x ${env:B}",
+         FILE_NAME ":1: spark.local.dir keeps its ${...} as text, since Spark does not substitute "
+                   "in this key\n"},
         {"master", NULL, "SPARK_MASTER_PORT=1",
          FILE_NAME ":1: SPARK_MASTER_PORT is ignored: keys start with \"spark.\"\n"},
     };
@@ -312,11 +425,11 @@ TEST(no_key_of_sparks_daemons_is_passed_over_in_silence)
         "master --conf spark.deploy.recoveryCompressionCodec",
         "master --conf spark.deploy.appNumberModulo",
         "master --conf spark.master.rest.maxThreads",
+        "master --conf spark.ui.strictTransportSecurity",
         "master --conf spark.master.rest.virtualThread.enabled",
         "master --conf spark.master.ui.visibleEnvVarPrefixes",
         "master --conf spark.master.useAppNameAsAppId.enabled",
         "master --conf spark.master.useDriverIdAsAppName.enabled",
-        "master --conf spark.metrics.conf.master.sink.csv.class",
         "master --conf spark.ui.reverseProxy",
         "master --conf spark.ui.reverseProxyUrl",
         WORKER "--conf spark.ui.reverseProxy",
@@ -347,6 +460,8 @@ int main(void)
         cmocka_unit_test(secrets_are_hidden),
         cmocka_unit_test(a_workers_children_get_the_same_settings),
         cmocka_unit_test(a_mistake_is_one_line_that_names_it),
+        cmocka_unit_test(one_run_names_every_mistake_and_none_that_follows_from_another),
+        cmocka_unit_test(references_are_substituted_as_in_spark),
         cmocka_unit_test(protections_that_we_lack_are_refused),
         cmocka_unit_test(only_the_daemons_own_unused_keys_get_a_warning),
         cmocka_unit_test(no_key_of_sparks_daemons_is_passed_over_in_silence),
