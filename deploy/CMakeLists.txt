@@ -5,6 +5,13 @@ install(DIRECTORY examples DESTINATION ${shared})
 install(FILES alerts.yml DESTINATION ${shared}/examples)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 
+# The scripts and the program find each other by relative paths, so the build has the same layout.
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} sbin/*.sh)
+foreach(script IN LISTS scripts)
+  configure_file(${script} ${PROJECT_BINARY_DIR}/share/firesteel/${script} COPYONLY)
+endforeach()
+install(DIRECTORY sbin DESTINATION ${shared} USE_SOURCE_PERMISSIONS)
+
 # systemd's units go in lib, even where libraries go in lib64.
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system FILES_MATCHING PATTERN *.service)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME firesteel.conf)
@@ -29,7 +36,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # and postinst creates the users.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "curl, libsasl2-modules, systemd-standalone-sysusers | systemd-sysusers")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "default-jre-headless, procps, python3, zookeeperd")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "default-jre-headless, openssh-client, procps, python3, zookeeperd")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
     ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm
     ${CMAKE_CURRENT_SOURCE_DIR}/debian/triggers)

@@ -26,7 +26,8 @@ sed 's/ZOOKEEPER/FILESYSTEM/; /zookeeper.url/d' /usr/share/firesteel/examples/fi
     > {SETTINGS}
 echo spark.deploy.recoveryDirectory /var/lib/firesteel-master >> {SETTINGS}
 printf '%s\\n' FIRESTEEL_MASTER=spark://localhost:7077 SPARK_WORKER_CORES=4 SPARK_WORKER_MEMORY=8g \
-    > environment
+    FIRESTEEL_SPARK_ENV=/etc/firesteel/spark-env.sh > environment
+echo 'SPARK_WORKER_CORES=$((2 + 3))' > spark-env.sh
 install -m 640 -g firesteel /dev/null secret
 head -c 32 /dev/urandom | base64 > secret
 """
@@ -145,6 +146,7 @@ def host(machine):
 def test_work_lives_through_reloads_restarts_a_crash_and_an_upgrade(host):
     host.start()
     jobs = [Job(host)]
+    assert host.show(jobs[0].worker)["cores"] == 5  # from spark-env.sh
 
     daemons = host.property(BOTH, "MainPID")
     host.run(f"systemctl reload {BOTH}")
