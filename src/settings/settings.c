@@ -140,6 +140,7 @@ static char *machine_name(const struct setting_origins *origins)
 /* Nobody can dial 0.0.0.0 or ::. As the host, it only gives the bind address its default. */
 static bool resolve_host(struct settings *settings, GError **error)
 {
+    g_assert(settings->host && settings->public_host); /* both have defaults */
     if (is_wildcard(settings->host)) {
         g_free(settings->host);
         settings->host = machine_name(settings->origins);
