@@ -12,9 +12,15 @@ file_stem() {
     echo "spark-${SPARK_IDENT_STRING:-${USER:-$(id -un)}}-$(spark_class "$1")-$2"
 }
 
-# pid_file DAEMON INSTANCE
+# pid_file DAEMON INSTANCE: where USER is unset, as in a container, Spark 3 leaves the name out.
 pid_file() {
-    echo "${SPARK_PID_DIR:-/tmp}/$(file_stem "$@").pid"
+    local folder=${SPARK_PID_DIR:-/tmp} nameless
+    nameless=$folder/spark--$(spark_class "$1")-$2.pid
+    if [[ -z $SPARK_IDENT_STRING$USER && -O $nameless ]]; then
+        echo "$nameless"
+    else
+        echo "$folder/$(file_stem "$@").pid"
+    fi
 }
 
 # is_alive PID: unlike kill -0, it is false for a zombie.

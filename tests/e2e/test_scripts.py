@@ -142,8 +142,7 @@ def home(tmp_path):
 
 
 def environment_of(home, **extra):
-    return clean_environment(SPARK_HOME=home, SPARK_PID_DIR=home, SPARK_IDENT_STRING="site",
-                             **extra)
+    return clean_environment(SPARK_HOME=home, SPARK_PID_DIR=home, **extra)
 
 
 def script(home, name, *arguments, **environment):
@@ -171,8 +170,9 @@ def test_a_pid_file_may_name_sparks_daemon_or_be_stale(home, lone_cluster, name,
     process = lone_cluster.start_process(
         "other", [sys.executable, "-uc", "import signal; print('up'); signal.pause()", name])
     process.wait_for_log("up")
-    (home / f"{MASTER_FILE}.pid").write_text(f"{process.pid}\n")
-    assert script(home, "stop-master.sh").returncode == 0
+    # Spark 3.5.5 writes this name when USER is unset.
+    (home / "spark--org.apache.spark.deploy.master.Master-1.pid").write_text(f"{process.pid}\n")
+    assert script(home, "stop-master.sh", USER="").returncode == 0
     assert process.running() != stopped
 
 
