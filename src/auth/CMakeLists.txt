@@ -1,5 +1,5 @@
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET openssl>=3.0)
 
 firesteel_module(fs_auth
-  SOURCES secret.c tls_gate.c
+  SOURCES key_store.c secret.c tls_gate.c
   USES fs_base PkgConfig::libevent PkgConfig::openssl)

@@ -41,6 +41,8 @@ struct master_daemon {
     struct event *alarm;
     struct switchboard *switchboard;
     struct http_server *pages;
+    uint16_t pages_port;
+    struct http_server *redirect; /* on the web port, if the pages have another */
     struct http_server *rest;
     struct http_server *https_notice; /* on the master's own port, if REST is behind HTTPS */
     struct relay *relay;
@@ -91,8 +93,9 @@ static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_
                              void *context)
 {
     struct master_daemon *daemon = context;
-    if (!settings_reload(daemon->settings, https_check))
+    if (!settings_reload(daemon->settings, certificates_check))
         return;
+    certificates_reload(daemon->settings, TLS_RPC, &daemon->protocols->spark_tls);
     switchboard_reload(daemon->switchboard, daemon->settings);
     http_server_reload(daemon->pages);
     http_server_reload(daemon->rest);
@@ -120,7 +123,7 @@ static bool share_own_port(struct master_daemon *daemon, const struct settings *
                               &listener, error);
     if (!daemon->relay)
         return false;
-    if (https_is_on(settings))
+    if (tls_is_on(settings, TLS_REST))
         daemon->https_notice =
             http_server_new(daemon->loop, settings, &rest_https_notice, &daemon->site, NULL);
     http_server_listen(daemon->https_notice ? daemon->https_notice : daemon->rest, listener);
@@ -141,7 +144,7 @@ static bool open_rest(struct master_daemon *daemon, const struct settings *setti
     if (listener) {
         http_server_listen(daemon->rest, listener);
         daemon->site.rest_port = port;
-        g_autofree char *url = web_url(settings, settings->rest_host, port);
+        g_autofree char *url = rest_url(settings, settings->rest_host, port);
         g_info("REST is at %s%s", url,
                daemon->https_notice ? "" : ", and on the master's own port");
         return true;
@@ -178,13 +181,15 @@ static bool open_ports(struct master_daemon *daemon, const struct settings *sett
     daemon->pages = http_server_new(daemon->loop, settings, &master_pages, &daemon->site, error);
     if (!daemon->pages)
         return false;
-    uint16_t web_port = (uint16_t)settings->web_port;
-    listener = listener_open(daemon->loop, settings, &web_port, error);
+    daemon->pages_port = pages_port(settings);
+    listener = listener_open(daemon->loop, settings, &daemon->pages_port, error);
     if (!listener)
         return false;
     http_server_listen(daemon->pages, listener);
-    daemon->web_ui_url = web_url(settings, settings->public_host, web_port);
-    return !settings->rest_enabled || open_rest(daemon, settings, error);
+    daemon->web_ui_url = web_url(settings, settings->public_host, daemon->pages_port);
+    return https_open_redirect(daemon->loop, settings, &daemon->pages_port, &daemon->redirect,
+                               error) &&
+           (!settings->rest_enabled || open_rest(daemon, settings, error));
 }
 
 static bool serve(struct master_daemon *daemon, const struct settings *settings, GError **error)
@@ -236,6 +241,7 @@ bool master_run(struct settings *settings, GError **error)
     bool started =
         daemon.loop && open_ports(&daemon, settings, error) && serve(&daemon, settings, error);
     http_server_free(daemon.pages);
+    http_server_free(daemon.redirect);
     http_server_free(daemon.rest);
     http_server_free(daemon.https_notice);
     relay_free(daemon.relay);

@@ -10,6 +10,7 @@
 
 #define NO_ROOM \
     "as many links are open as spark.firesteel.maxConnections and the limit on open files allow"
+#define NO_TLS "this cluster needs TLS: spark.ssl.rpc.enabled=true, which Spark has since 4.0"
 
 enum {
     SPARK_FIRST_BYTE = 0, /* Spark's frames start with a big-endian 64-bit size */
@@ -148,7 +149,10 @@ static void on_stream_end(void *context, const GError *failure)
         on_failure(link, failure);
     else if (link->state == LINK_IS_OPEN && link->slot.state == SLOT_DIALLING &&
              stream_is_handshaking(link->stream))
-        link_break(link, "it hung up on our handshake: it has stopped, or has no secret");
+        link_break(link,
+                   link->is_spark && link->table->protocols->spark_tls
+                       ? "it hung up on our handshake: it has stopped, or has no TLS or no secret"
+                       : "it hung up on our handshake: it has stopped, or has no secret");
     else
         end(link, LINK_CLOSED);
 }
@@ -242,34 +246,60 @@ static void send_native_refusal(struct link *link, const char *why)
 
 /* ---- Opening ---- */
 
-/* Gives the link its translator, and its gate if there is a secret. @dial is NULL for a link that
- * we have accepted. */
-static bool set_protocol(struct link *link, bool spark, const struct link_effect *dial,
-                         GError **error)
+/* Returns NULL if the link needs no gate. */
+static struct gate *make_gate(const struct protocols *protocols, bool spark,
+                              const struct link_effect *dial)
 {
     enum gate_side side = dial ? GATE_DIALLER : GATE_ACCEPTOR;
-    GBytes *reference = dial ? dial->bytes : NULL;
+    if (!spark)
+        return protocols->keys ? tls_gate_new(protocols->keys, side) : NULL;
     secret_id id = dial ? dial->secret_id : NO_SECRET;
+    struct gate *gate = protocols->keys ? protocols->spark_gate(protocols, side, id) : NULL;
+    return protocols->spark_tls ? tls_gate_around(gate, protocols->spark_tls, side) : gate;
+}
+
+/* @reference is that of a Spark peer that we dial, or NULL. */
+static bool set_translator(struct link *link, bool spark, GBytes *reference, GError **error)
+{
     const struct protocols *protocols = link->table->protocols;
     link->is_spark = spark;
     link->translator =
         spark ? protocols->spark_translator(protocols, reference, error) : native_translator_new();
-    if (!link->translator || !protocols->keys)
-        return link->translator != NULL;
-    return stream_set_gate(link->stream,
-                           spark ? protocols->spark_gate(protocols, side, id)
-                                 : tls_gate_new(protocols->keys, side),
-                           error);
+    return link->translator != NULL;
+}
+
+/* Gives the link its translator and its gate. @dial is NULL for a link that we have accepted. */
+static bool set_protocol(struct link *link, bool spark, const struct link_effect *dial,
+                         GError **error)
+{
+    if (!set_translator(link, spark, dial ? dial->bytes : NULL, error))
+        return false;
+    struct gate *gate = make_gate(link->table->protocols, spark, dial);
+    return !gate || stream_set_gate(link->stream, gate, error);
+}
+
+/* Leaves the link without a protocol until the peer's first message is whole. */
+static bool detect_within_tls(struct link *link, GError **error)
+{
+    const struct protocols *protocols = link->table->protocols;
+    enum tls_hello hello = tls_classify_hello(stream_input(link->stream));
+    if (hello == HELLO_NATIVE && !protocols->keys)
+        return fail_with(error, "it speaks TLS, but spark.authenticate is false here");
+    if (hello == HELLO_OTHER && !protocols->spark_tls)
+        return fail_with(error, "it speaks TLS, but spark.ssl.rpc.enabled is false here");
+    return hello == HELLO_INCOMPLETE || set_protocol(link, hello == HELLO_OTHER, NULL, error);
 }
 
 static bool detect_protocol(struct link *link, uint8_t first_byte, GError **error)
 {
     const struct protocols *protocols = link->table->protocols;
-    if (first_byte == SPARK_FIRST_BYTE ||
-        first_byte == (protocols->keys ? TLS_FIRST_BYTE : NATIVE_MARK))
-        return set_protocol(link, first_byte == SPARK_FIRST_BYTE, NULL, error);
     if (first_byte == TLS_FIRST_BYTE)
-        return fail_with(error, "it speaks TLS, but spark.authenticate is false here");
+        return detect_within_tls(link, error);
+    if (first_byte == SPARK_FIRST_BYTE && protocols->spark_tls)
+        return set_translator(link, true, NULL, error) &&
+               stream_set_gate(link->stream, protocols->spark_refusing_gate(NO_TLS), error);
+    if (first_byte == SPARK_FIRST_BYTE || (first_byte == NATIVE_MARK && !protocols->keys))
+        return set_protocol(link, first_byte == SPARK_FIRST_BYTE, NULL, error);
     if (first_byte != NATIVE_MARK)
         return fail_with(error,
                          "malformed frame: it speaks neither Spark's RPC nor Firesteel's protocol");

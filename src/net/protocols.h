@@ -7,6 +7,7 @@
 /* A zeroed struct means the native protocol alone, with no secret. */
 struct protocols {
     struct tls_keys *keys;
+    SSL_CTX *spark_tls; /* if it is set, Spark's peers must speak TLS */
 
     /* These tell a peer why it is turned away. A program needs them if it listens with keys or with
      * a limit on links. native_refusal() returns a message. spark_refusal() returns an RPC failure
@@ -19,4 +20,5 @@ struct protocols {
     struct translator *(*spark_translator)(const struct protocols *self, GBytes *reference,
                                            GError **error);
     struct gate *(*spark_gate)(const struct protocols *self, enum gate_side side, secret_id id);
+    struct gate *(*spark_refusing_gate)(const char *reason);
 };

@@ -21,7 +21,7 @@ struct stream {
     size_t counted; /* the bytes that this stream has added to *owner.buffered */
     bool finishing;
 
-    struct gate *gate;             /* NULL without a secret, as are the next two */
+    struct gate *gate;             /* NULL without a secret or TLS, as are the next two */
     struct evbuffer *undeciphered; /* read from the socket, and yet to pass the gate */
     struct evbuffer *held;         /* written by the owner, and waiting for the gate to open */
 };

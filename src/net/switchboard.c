@@ -140,7 +140,7 @@ void switchboard_listen(struct switchboard *switchboard, struct evconnlistener *
     switchboard_reload(switchboard, settings);
     switchboard->table.slots.limit =
         (unsigned)CLAMP(descriptors_for_links() - SPARE_SLOTS, 1, settings->max_connections);
-    if (settings->secret)
+    if (settings->secret || settings->rpc_ssl_enabled)
         switchboard->table.slots.max_handshaking = MAX_UNAUTHENTICATED;
     evconnlistener_set_cb(listener, on_accepted, switchboard);
 }

@@ -24,7 +24,7 @@ struct switchboard *switchboard_new(struct loop *loop, const struct protocols *p
 void switchboard_free(struct switchboard *switchboard);
 
 /* Takes over @listener, and from now on keeps to the limit on links as slots.h describes. The first
- * byte from each peer tells which protocol it speaks. */
+ * bytes from each peer tell which protocol it speaks. */
 void switchboard_listen(struct switchboard *switchboard, struct evconnlistener *listener,
                         const struct settings *settings);
 

@@ -11,6 +11,7 @@
 #include "runner/runner.h"
 #include "settings/redaction.h"
 #include "settings/secrets.h"
+#include "settings/ssl_options.h"
 
 #define HEADER_RULE "========================================"
 
@@ -259,6 +260,42 @@ static void set_cluster_variables(struct process_builder *builder, const struct 
         set_text(builder, "FIRESTEEL_MASTER", settings->master_url);
 }
 
+/* Whether a JVM's @option sets a password that its variables make needless. Spark reads those in
+ * every namespace. */
+static bool is_needless_password(const char *option, const struct settings *settings)
+{
+    if (!g_str_has_prefix(option, "-D" SSL_PREFIX))
+        return false;
+    g_auto(GStrv) parts = g_strsplit(option, "=", 2);
+    const char *ours = g_tree_lookup(settings->rpc_ssl, strrchr(parts[0], '.') + 1);
+    return ssl_is_rpc_password_option(option) ||
+           (ssl_is_password(parts[0]) && ours && g_strcmp0(ours, parts[1]) == 0);
+}
+
+/* As Spark's worker does, gives a JVM our passwords in variables, and not its own on its command
+ * line. One that says nothing of TLS, such as a driver from REST, gets our other settings too. */
+static void pass_on_tls(struct process_builder *builder, const struct settings *settings)
+{
+    for (const struct ssl_password *password = ssl_passwords; password->name; password++) {
+        const char *value = g_tree_lookup(settings->rpc_ssl, password->name);
+        if (value)
+            set_text(builder, password->variable, value);
+    }
+    g_auto(GStrv) given = builder->java_options;
+    bool has_own = false;
+    for (char **option = given; *option; option++)
+        has_own |= g_str_has_prefix(*option, "-D" SSL_RPC_PREFIX "enabled=");
+
+    GPtrArray *options = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    if (!has_own)
+        ssl_add_java_options(settings, options);
+    for (char **option = given; *option; option++) {
+        if (!is_needless_password(*option, settings))
+            g_ptr_array_add(options, g_strdup(*option));
+    }
+    builder->java_options = (char **)g_ptr_array_free(options, FALSE);
+}
+
 /* An executor of Spark's must have its driver's secret, which need not be our main one. */
 static bool choose_secret(const struct launch_request *request, const char **secret, GError **error)
 {
@@ -310,6 +347,8 @@ struct process_builder *process_builder_new(const struct launch_request *request
     set_command_variables(builder, command, inherited);
     if (secret)
         set_text(builder, SECRET_VARIABLE, secret);
+    if (jvm && settings->rpc_ssl_enabled)
+        pass_on_tls(builder, settings);
     if (jvm)
         set_spark_variables(builder, request);
     set_resource_variables(builder, request->worker->capacity, jvm);

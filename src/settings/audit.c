@@ -16,9 +16,6 @@ static const struct protection {
 } protections[] = {
     {BOTH_DAEMONS, "spark.authenticate.enableSaslEncryption", "SASL encryption"},
     {BOTH_DAEMONS, "spark.network.sasl.serverAlwaysEncrypt", "SASL encryption"},
-    {BOTH_DAEMONS, "spark.ssl.enabled", "TLS"},
-    {BOTH_DAEMONS, "spark.ssl.rpc.enabled", "TLS"},
-    {BOTH_DAEMONS, "spark.ssl.standalone.enabled", "TLS"},
     {BOTH_DAEMONS, "spark.acls.enable", "access control lists"},
     {BOTH_DAEMONS, "spark.ui.acls.enable", "access control lists"},
     {BOTH_DAEMONS, "spark.ui.filters", "servlet filters"},

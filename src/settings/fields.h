@@ -70,6 +70,12 @@ struct settings {
     bool sasl_fallback;
     char *https_certificate;
     char *https_key;
+    bool ssl_enabled;
+    bool rpc_ssl_enabled;
+    GTree *rpc_ssl; /* see ssl_options.h */
+    bool web_ssl_enabled;
+    int64_t web_ssl_port;
+    GTree *web_ssl;
     bool public_metrics;
     int64_t max_connections;
     int64_t handshake_timeout_ms;

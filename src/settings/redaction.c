@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "settings/secrets.h"
+#include "settings/ssl_options.h"
 
 static bool matches(const GRegex *regex, const char *text)
 {
@@ -13,7 +14,7 @@ static bool matches(const GRegex *regex, const char *text)
 static bool is_secret(const GRegex *secret, const char *name, const char *value)
 {
     return g_str_has_suffix(name, SECRET_KEY) || g_str_has_suffix(name, SECRET_VARIABLE) ||
-           matches(secret, name) || matches(secret, value);
+           ssl_is_password(name) || matches(secret, name) || matches(secret, value);
 }
 
 char *redact_value(const GRegex *secret, const char *name, const char *value)

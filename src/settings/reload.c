@@ -16,14 +16,20 @@ static void log_change(const char *name, const char *old, const char *new, bool 
         g_warning("%s needs a restart to change%s", name, values);
 }
 
+static bool change_applies(const struct setting *row, bool stays_set)
+{
+    return row->reload == RELOAD_ALWAYS || (row->reload == RELOAD_IF_SET && stays_set);
+}
+
 /* Logs the members of @family that @other lacks and, with @values, those that differ there. */
-static void log_members(const struct setting *row, GTree *family, GTree *other, bool values)
+static void log_members(const struct setting *row, GTree *family, GTree *other, bool values,
+                        bool applied)
 {
     for (GTreeNode *node = g_tree_node_first(family); node; node = g_tree_node_next(node)) {
         const char *value = g_tree_lookup(other, g_tree_node_key(node));
         g_autofree char *key = family_key(row, g_tree_node_key(node));
         if (!value || (values && !g_str_equal(value, g_tree_node_value(node))))
-            log_change(key, NULL, NULL, false, row->reload == RELOAD_ALWAYS);
+            log_change(key, NULL, NULL, false, applied);
     }
 }
 
@@ -32,9 +38,10 @@ static void update_family(const struct setting *row, struct settings *settings,
 {
     GTree *old = G_STRUCT_MEMBER(GTree *, settings, row->offset);
     GTree *new = G_STRUCT_MEMBER(GTree *, fresh, row->offset);
-    log_members(row, new, old, true);
-    log_members(row, old, new, false);
-    if (row->reload == RELOAD_ALWAYS)
+    bool applies = change_applies(row, g_tree_nnodes(old) > 0 && g_tree_nnodes(new) > 0);
+    log_members(row, new, old, true, applies);
+    log_members(row, old, new, false, applies);
+    if (applies)
         setting_swap(row, settings, fresh);
 }
 
@@ -45,7 +52,7 @@ static void update_value(const struct setting *row, struct settings *settings,
     g_autofree char *new = setting_format(row, fresh);
     if (g_strcmp0(old, new) == 0)
         return;
-    bool applies = row->reload == RELOAD_ALWAYS || (row->reload == RELOAD_IF_SET && old && new);
+    bool applies = change_applies(row, old && new);
     log_change(setting_name(row), old, new, row->type != SETTING_TEXT, applies);
     if (applies)
         setting_swap(row, settings, fresh);

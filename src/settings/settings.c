@@ -12,6 +12,7 @@
 #include "settings/listing.h"
 #include "settings/normalize.h"
 #include "settings/secrets.h"
+#include "settings/ssl_options.h"
 #include "settings/substitution.h"
 #include "settings/surroundings.h"
 #include "settings/values.h"
@@ -228,6 +229,10 @@ static void warn_of_secret(GTree *inputs, const struct settings *settings)
         (settings->secret || settings->secret_file || settings->accepted_secrets_file))
         g_warning("the secret has no effect, and anyone is let in, unless " AUTHENTICATE_KEY
                   " is true");
+    if (!settings->authenticate && settings->rpc_ssl_enabled)
+        g_warning(SSL_RPC_PREFIX "enabled covers Spark's peers only: Firesteel's own links are in "
+                                 "clear, and anyone is let in, unless " AUTHENTICATE_KEY
+                                 " is true");
 }
 
 static bool fill_keyring(GTree *inputs, struct settings *settings, GError **error)
@@ -272,6 +277,8 @@ static void resolve_inputs(struct settings *settings, GError **problems)
     GTree *inputs = settings->origins->inputs;
     GError *error = NULL;
     inputs_substitute(inputs, settings->origins->environment);
+    if (!ssl_options_resolve(inputs, settings->origins->environment, &error))
+        problems_add(problems, &error);
     apply_inputs(settings, problems);
     if (!resolve_host(settings, &error))
         problems_add(problems, &error);

@@ -80,6 +80,18 @@ static char *the_worker_timeout(const struct settings *settings)
     return g_strdup_printf("%" PRId64 "ms", settings->worker_timeout_ms);
 }
 
+static char *the_ssl_default(const struct settings *settings)
+{
+    return g_strdup(settings->ssl_enabled ? "true" : "false");
+}
+
+/* As in Spark, the sum wraps around within the ports that need no privilege. */
+static char *above_the_web_port(const struct settings *settings)
+{
+    int64_t port = settings->web_port ? settings->web_port + 400 : 0;
+    return g_strdup_printf("%" PRId64, port > UINT16_MAX ? port - (UINT16_MAX + 1) + 1024 : port);
+}
+
 static char *all_cpus(const struct settings *settings G_GNUC_UNUSED)
 {
     return g_strdup_printf("%" PRId64, machine_cores());
@@ -155,6 +167,20 @@ const struct setting settings_table[] = {
      .help = "A certificate chain in PEM, which turns on HTTPS"},
     {BOTH_DAEMONS, TEXT(https_key, normalize_path), RELOADS_IF_SET,
      .key = "spark.firesteel.https.key", .help = "The certificate's private key in PEM"},
+    {BOTH_DAEMONS, BOOLEAN(ssl_enabled), .key = "spark.ssl.enabled", .preset = "false",
+     .help = "Let the two namespaces below inherit the keys under spark.ssl"},
+    {BOTH_DAEMONS, BOOLEAN(rpc_ssl_enabled), .key = "spark.ssl.rpc.enabled", .preset = "false",
+     .help = "Speak to Spark's peers in TLS only"},
+    {BOTH_DAEMONS, FAMILY(rpc_ssl, NULL), RELOADS_IF_SET, .key = "spark.ssl.rpc.*",
+     .help = "The certificates and passwords for that"},
+    {BOTH_DAEMONS, BOOLEAN(web_ssl_enabled), .key = "spark.ssl.standalone.enabled",
+     .preset = "as spark.ssl.enabled", .derive = the_ssl_default,
+     .help = "Serve the pages in HTTPS, on a port that the web port redirects to"},
+    {BOTH_DAEMONS, PORT(web_ssl_port), .key = "spark.ssl.standalone.port",
+     .preset = "the web port plus 400", .derive = above_the_web_port,
+     .help = "That port; 0 for any free one"},
+    {BOTH_DAEMONS, FAMILY(web_ssl, NULL), RELOADS_IF_SET, .key = "spark.ssl.standalone.*",
+     .help = "The certificates and passwords for that port"},
     {BOTH_DAEMONS, BOOLEAN(public_metrics), RELOADS, .key = "spark.firesteel.metrics.public",
      .preset = "false", .help = "Serve metrics without the token"},
     {BOTH_DAEMONS, INTEGER(max_connections, 1, INT32_MAX), .key = "spark.firesteel.maxConnections",

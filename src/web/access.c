@@ -2,6 +2,7 @@
 
 #include "auth/secret.h"
 #include "base/collections.h"
+#include "settings/ssl_options.h"
 
 enum {
     MIN_MASKED_PART = 4 /* fewer bytes often match by chance */
@@ -33,6 +34,11 @@ static GPtrArray *credentials_of(const struct settings *settings)
         g_ptr_array_add(credentials, secret_http_token(keyring->secrets[i]));
         g_ptr_array_add(credentials, secret_zookeeper_password(keyring->secrets[i]));
         g_ptr_array_add(credentials, g_strdup(keyring->secrets[i]));
+    }
+    for (const struct ssl_password *password = ssl_passwords; password->name; password++) {
+        const char *value = g_tree_lookup(settings->rpc_ssl, password->name);
+        if (value && *value)
+            g_ptr_array_add(credentials, g_strdup(value));
     }
     /* A short secret may occur inside another credential, and masking it first would spoil that
      * match. */

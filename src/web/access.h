@@ -18,7 +18,8 @@ enum access {
 enum access access_granted(const struct settings *settings, const char *authorization);
 
 /* Overwrites with asterisks whatever in @bytes would give full access: each secret, its full token
- * and its ZooKeeper password. The settings must have a secret. */
+ * and its ZooKeeper password, and also the passwords of spark.ssl.rpc, which programs are given.
+ * The settings must have a secret. */
 void access_mask(const struct settings *settings, char *bytes, size_t size);
 
 /* The size of the longest of those. To show part of a text, mask it together with this many bytes

@@ -6,7 +6,6 @@
 #include "net/listener.h"
 #include "web/access.h"
 #include "web/http_connections.h"
-#include "web/https.h"
 #include "web/json_layout.h"
 #include "web/request_checks.h"
 
@@ -264,8 +263,8 @@ struct http_server *http_server_new(struct loop *loop, const struct settings *se
                                     const struct http_service *service, void *context,
                                     GError **error)
 {
-    bool secure = https_is_on(settings) && !service->never_https;
-    SSL_CTX *tls = secure ? https_load(settings, error) : NULL;
+    bool secure = tls_is_on(settings, service->tls);
+    SSL_CTX *tls = secure ? certificates_load(settings, service->tls, error) : NULL;
     if (secure && !tls)
         return NULL;
     struct http_server *server = g_new(struct http_server, 1);
@@ -285,19 +284,10 @@ struct http_server *http_server_new(struct loop *loop, const struct settings *se
 
 void http_server_reload(struct http_server *server)
 {
-    if (!server || !server->tls)
+    if (!server)
         return;
-    g_autoptr(GError) error = NULL;
-    SSL_CTX *tls = https_load(server->settings, &error);
-    if (!tls) {
-        g_warning("keeping the old certificate: %s", error->message);
-        return;
-    }
-    if (X509_cmp(SSL_CTX_get0_certificate(tls), SSL_CTX_get0_certificate(server->tls)) != 0)
-        g_info("serving the new certificate in %s", server->settings->https_certificate);
-    http_connections_set_tls(server->connections, tls);
-    SSL_CTX_free(server->tls);
-    server->tls = tls;
+    certificates_reload(server->settings, server->service->tls, &server->tls);
+    http_connections_set_tls(server->connections, server->tls);
 }
 
 void http_server_free(struct http_server *server)

@@ -12,6 +12,7 @@
 #include <stdbool.h>
 
 #include "loop/loop.h"
+#include "net/certificates.h"
 #include "settings/settings.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
@@ -46,7 +47,7 @@ struct http_service {
     void (*ask_for_token)(void *context, struct evhttp_request *request);
     /* Replies with an error in such a form. If it is NULL, errors are plain text. */
     void (*reply_error)(struct evhttp_request *request, int status, const char *message);
-    bool never_https; /* it speaks plain HTTP even if HTTPS is configured */
+    enum tls_use tls; /* which settings make it speak HTTPS */
 };
 
 struct http_server;

@@ -1,54 +1,59 @@
 #include "web/https.h"
 
-#include <openssl/err.h>
-
 #include "base/address.h"
-#include "base/error.h"
+#include "net/listener.h"
 
-#define CERTIFICATE "spark.firesteel.https.certificate"
-#define KEY "spark.firesteel.https.key"
-
-static bool fail_to_use(const char *setting, const char *path, const char *wanted, GError **error)
+static char *url_of(bool secure, const char *host, unsigned port)
 {
-    unsigned long cause = ERR_get_error();
-    ERR_clear_error();
-    if (ERR_SYSTEM_ERROR(cause))
-        return fail_with(error, "%s: cannot read %s: %s", setting, path,
-                         g_strerror(ERR_GET_REASON(cause)));
-    return fail_with(error, "%s: %s is not %s (%s)", setting, path, wanted,
-                     ERR_reason_error_string(cause));
-}
-
-static bool use_files(SSL_CTX *tls, const char *certificate, const char *key, GError **error)
-{
-    if (!certificate || !key)
-        return fail_with(error, "HTTPS needs both " CERTIFICATE " and " KEY);
-    if (!SSL_CTX_use_certificate_chain_file(tls, certificate))
-        return fail_to_use(CERTIFICATE, certificate, "a certificate chain in PEM", error);
-    if (!SSL_CTX_use_PrivateKey_file(tls, key, SSL_FILETYPE_PEM) || !SSL_CTX_check_private_key(tls))
-        return fail_to_use(KEY, key, "the certificate's key, in PEM with no passphrase", error);
-    return true;
-}
-
-SSL_CTX *https_load(const struct settings *settings, GError **error)
-{
-    g_autoptr(SSL_CTX) tls = SSL_CTX_new(TLS_server_method());
-    SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
-    /* OpenSSL would otherwise ask the terminal for a passphrase. */
-    SSL_CTX_set_default_passwd_cb_userdata(tls, "");
-    if (!use_files(tls, settings->https_certificate, settings->https_key, error))
-        return NULL;
-    return g_steal_pointer(&tls);
-}
-
-bool https_check(const struct settings *settings, GError **error)
-{
-    g_autoptr(SSL_CTX) tls = https_is_on(settings) ? https_load(settings, error) : NULL;
-    return tls || !https_is_on(settings);
+    g_autofree char *address = address_format(host, port);
+    return g_strconcat(secure ? "https://" : "http://", address, NULL);
 }
 
 char *web_url(const struct settings *settings, const char *host, unsigned port)
 {
-    g_autofree char *address = address_format(host, port);
-    return g_strconcat(https_is_on(settings) ? "https://" : "http://", address, NULL);
+    return url_of(tls_is_on(settings, TLS_WEB), host, port);
+}
+
+char *rest_url(const struct settings *settings, const char *host, unsigned port)
+{
+    return url_of(tls_is_on(settings, TLS_REST), host, port);
+}
+
+uint16_t pages_port(const struct settings *settings)
+{
+    return (uint16_t)(settings->web_ssl_enabled ? settings->web_ssl_port : settings->web_port);
+}
+
+/* Keeps the host that the client named, since the certificate may be for that name alone. */
+static void redirect(void *port, struct evhttp_request *request, const char *rest G_GNUC_UNUSED)
+{
+    g_autofree char *origin = g_strconcat("http://", http_header(request, "Host"), NULL);
+    g_autofree char *host = NULL;
+    if (!g_uri_split_network(origin, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL) ||
+        !host_is_valid(host)) {
+        http_reply_text(request, HTTP_BADREQUEST, "The Host header is missing or malformed.");
+        return;
+    }
+    const struct evhttp_uri *target = evhttp_request_get_evhttp_uri(request);
+    const char *query = evhttp_uri_get_query(target);
+    g_autofree char *location =
+        g_uri_join(G_URI_FLAGS_ENCODED, "https", NULL, host, *(const uint16_t *)port,
+                   evhttp_uri_get_path(target), query, NULL);
+    http_redirect(request, location);
+}
+
+bool https_open_redirect(struct loop *loop, const struct settings *settings, const uint16_t *port,
+                         struct http_server **server, GError **error)
+{
+    static const struct http_route routes[] = {{HTTP_ANY_METHOD | HTTP_OPEN, "", redirect}, {0}};
+    static const struct http_service service = {.routes = routes, .tls = TLS_NEVER};
+    if (!settings->web_ssl_enabled)
+        return true;
+    struct evconnlistener *listener =
+        listener_open(loop, settings, &(uint16_t){(uint16_t)settings->web_port}, error);
+    if (!listener)
+        return false;
+    *server = http_server_new(loop, settings, &service, (void *)port, NULL);
+    http_server_listen(*server, listener);
+    return true;
 }

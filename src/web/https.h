@@ -1,22 +1,19 @@
-/* https.h - a daemon's certificate and key. */
+/* https.h - where a daemon serves HTTPS. spark.firesteel.https.* turns the web and REST ports
+ * themselves into HTTPS. spark.ssl.standalone.* does as Spark does: the pages move to a port of
+ * their own, the web port redirects there, and REST is left as it is. */
 #pragma once
 
-#include <openssl/ssl.h>
+#include "net/certificates.h"
+#include "web/http.h"
 
-#include "settings/settings.h"
+/* The port to serve the pages on, or 0 for any that is free. */
+uint16_t pages_port(const struct settings *settings);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
+/* If the pages have a port of their own, which is *@port, sets @server to one that listens on the
+ * web port and redirects there. @port is borrowed. */
+bool https_open_redirect(struct loop *loop, const struct settings *settings, const uint16_t *port,
+                         struct http_server **server, GError **error);
 
-static inline bool https_is_on(const struct settings *settings)
-{
-    return settings->https_certificate || settings->https_key;
-}
-
-/* Reads both files, and checks that they belong together. */
-SSL_CTX *https_load(const struct settings *settings, GError **error);
-
-/* Whether https_load() succeeds, or HTTPS is off. */
-bool https_check(const struct settings *settings, GError **error);
-
-/* The http:// or https:// URL of @port, depending on whether HTTPS is configured. */
+/* The http:// or https:// URL of the pages, and of REST, if they are on @port. */
 char *web_url(const struct settings *settings, const char *host, unsigned port);
+char *rest_url(const struct settings *settings, const char *host, unsigned port);

@@ -9,6 +9,7 @@
 #include "base/collections.h"
 #include "runner/keeper.h"
 #include "runner/memfd.h"
+#include "web/https.h"
 #include "worker/keeper_address.h"
 
 enum {
@@ -89,7 +90,7 @@ static int likeness(const Fs__Handover *state, const struct settings *settings,
     if (!share_a_master(settings->master_url, state->master_url) ||
         (settings->port == 0 && theirs->n_resources > 0 && !has_our_resources))
         return 0;
-    return 1 + 8 * has_our_resources + 4 * (state->web_port == settings->web_port) +
+    return 1 + 8 * has_our_resources + 4 * (state->web_port == pages_port(settings)) +
            (theirs->cores == capacity->cores) + (theirs->memory_mb == capacity->memory_mb);
 }
 

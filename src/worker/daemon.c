@@ -21,7 +21,7 @@ struct worker_daemon {
     struct settings *settings;
     struct loop *loop;
     Fs__WorkerDescription *self;
-    uint16_t web_port;
+    uint16_t web_port; /* where the pages are */
     struct handover *handover;
     struct protocols *protocols;
 
@@ -31,6 +31,7 @@ struct worker_daemon {
     struct switchboard *switchboard;
     struct runner *runner;
     struct pages *pages;
+    struct http_server *redirect; /* on the web port, if the pages have another */
     struct cleanup_timer *cleanup;
 
     struct shuffle_service *shuffle_service; /* NULL unless it is enabled */
@@ -152,8 +153,9 @@ static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_
                              void *context)
 {
     struct worker_daemon *daemon = context;
-    if (!settings_reload(daemon->settings, https_check))
+    if (!settings_reload(daemon->settings, certificates_check))
         return;
+    certificates_reload(daemon->settings, TLS_RPC, &daemon->protocols->spark_tls);
     switchboard_reload(daemon->switchboard, daemon->settings);
     pages_reload(daemon->pages);
     cleanup_timer_reload(daemon->cleanup);
@@ -250,16 +252,18 @@ static bool open_ports(struct worker_daemon *daemon, Fs__Allocation *capacity,
     if (!daemon->protocols)
         return false;
 
-    daemon->web_port = (uint16_t)settings->web_port;
+    daemon->web_port = pages_port(settings);
     listener =
         listen_on(daemon, &daemon->web_port, earlier ? (uint16_t)earlier->web_port : 0, error);
     if (!listener) {
-        g_prefix_error(error, "--webui-port: ");
+        g_prefix_error(error, "%s: ",
+                       settings->web_ssl_enabled ? "spark.ssl.standalone.port" : "--webui-port");
         return false;
     }
     daemon->pages = pages_new(daemon->loop, settings, listener, get_view, daemon, error);
     daemon->self = describe_self(daemon, port, capacity, earlier);
-    return daemon->pages != NULL;
+    return daemon->pages &&
+           https_open_redirect(daemon->loop, settings, &daemon->web_port, &daemon->redirect, error);
 }
 
 /* A new worker registers only when the shuffle service is up. One that has adopted work registers
@@ -375,6 +379,7 @@ bool worker_run(struct settings *settings, GError **error)
         serve(&daemon);
     g_clear_pointer(&daemon.agent, agent_free);
     g_clear_pointer(&daemon.pages, pages_free);
+    http_server_free(daemon.redirect);
     switchboard_free(daemon.switchboard);
     daemon_protocols_free(daemon.protocols);
     g_clear_pointer(&daemon.shuffle_service, shuffle_service_free);

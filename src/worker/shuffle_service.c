@@ -8,6 +8,7 @@
 #include "net/dial.h"
 #include "net/listener.h"
 #include "runner/memfd.h"
+#include "settings/ssl_options.h"
 
 enum {
     PROBE_INTERVAL_MS = 100,
@@ -44,12 +45,12 @@ static gboolean add_option(void *name, void *value, void *options)
     return FALSE;
 }
 
-/* None of these changes at a reload. */
 static GPtrArray *java_options(const struct settings *settings)
 {
     GPtrArray *options = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     g_tree_foreach(settings->shuffle_options, add_option, options);
     settings_add_security_options(settings, options);
+    ssl_add_java_options(settings, options);
     g_ptr_array_add(
         options, g_strdup_printf("-Dspark.shuffle.service.port=%" PRId64, settings->shuffle_port));
     g_ptr_array_add(options, g_strdup("-Dspark.local.dir=" SCRATCH_PLACEHOLDER));

@@ -94,7 +94,7 @@ def znodes(client, path):
         yield from znodes(client, f"{path}/{child}")
 
 
-def check_unseen(cluster):
+def check_unseen(cluster, text=SECRET):
     places = {pid: read_proc(pid, "cmdline") for pid in processes_below(cluster.folder)}
     assert any(places.values())
     for pattern in ("*.log", "**/stderr", "**/stdout"):
@@ -105,4 +105,4 @@ def check_unseen(cluster):
         with zookeeper_as_master(cluster) as client:
             places.update({path: client.get(path)[0] or b""
                            for path in znodes(client, cluster.zookeeper_dir)})
-    assert [place for place, data in places.items() if SECRET.encode() in data] == []
+    assert [place for place, data in places.items() if text.encode() in data] == []

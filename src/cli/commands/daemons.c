@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/terminal.h"
 #include "master/daemon.h"
+#include "net/certificates.h"
 #include "settings/listing.h"
 #include "worker/daemon.h"
 
@@ -44,6 +45,10 @@ static int run_worker(char **argv, GError **error)
 
 static bool print_settings(struct settings *settings, GError **error G_GNUC_UNUSED)
 {
+    /* Only a warning, since the settings may be meant for another host. */
+    g_autoptr(GError) problem = NULL;
+    if (!certificates_check(settings, &problem))
+        g_warning("%s", problem->message);
     print_text(settings_describe(settings));
     return true;
 }

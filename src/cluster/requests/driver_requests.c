@@ -51,6 +51,8 @@ void on_request_submit_driver(const struct request *request, const Fs__RequestSu
     }
 
     if (!id) {
+        if (cluster->settings->rpc_ssl_enabled)
+            mask_tls_passwords(submission->description->command);
         const struct driver *driver = create_driver(cluster, submission);
         persist_driver(driver);
         id = driver->record->id;

@@ -3,6 +3,7 @@
 #include "base/collections.h"
 #include "base/error.h"
 #include "settings/secrets.h"
+#include "settings/ssl_options.h"
 
 enum {
     /* A secret of this many bytes does not appear in a message by chance. */
@@ -48,4 +49,13 @@ void *copy_without_secret(const void *message, const struct keyring *keyring, GE
         fail_with(error,
                   "its description holds the cluster's secret in a form that cannot be masked");
     return copy;
+}
+
+void mask_tls_passwords(Fs__Command *command)
+{
+    for (size_t i = 0; i < command->n_java_options; i++) {
+        char *equals = strchr(command->java_options[i], '=');
+        if (equals && ssl_is_rpc_password_option(command->java_options[i]))
+            memset(equals + 1, '*', strlen(equals + 1));
+    }
 }

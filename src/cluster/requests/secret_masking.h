@@ -10,3 +10,7 @@
  * ordinary word, so it is masked only where it follows Spark's key or variable for it. Fails if the
  * bytes of the secret run across two fields, because masking them then spoils the message. */
 void *copy_without_secret(const void *message, const struct keyring *keyring, GError **error);
+
+/* Overwrites the passwords of spark.ssl.rpc in a command's options. They need not be stored, since
+ * a worker gives a JVM its own. */
+void mask_tls_passwords(Fs__Command *command);

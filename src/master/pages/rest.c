@@ -288,13 +288,14 @@ const struct http_service rest_service = {
         },
     .ask_for_token = ask_for_token,
     .reply_error = reply_error,
+    .tls = TLS_REST,
 };
 
 static void point_to_https(void *context, struct evhttp_request *request,
                            const char *path G_GNUC_UNUSED)
 {
     const struct master_site *site = context;
-    g_autofree char *url = web_url(site->settings, site->settings->public_host, site->rest_port);
+    g_autofree char *url = rest_url(site->settings, site->settings->public_host, site->rest_port);
     g_autofree char *message = g_strdup_printf(
         "HTTPS is on, so this port takes no HTTP. REST is %s%s.",
         site->rest_port ? "at " : "off, because its port was busy", site->rest_port ? url : "");
@@ -303,5 +304,5 @@ static void point_to_https(void *context, struct evhttp_request *request,
 
 const struct http_service rest_https_notice = {
     .routes = (const struct http_route[]){{HTTP_ANY_METHOD | HTTP_OPEN, "", point_to_https}, {0}},
-    .never_https = true,
+    .tls = TLS_NEVER,
 };

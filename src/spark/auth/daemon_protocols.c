@@ -1,5 +1,6 @@
 #include "spark/auth/daemon_protocols.h"
 
+#include "net/certificates.h"
 #include "proto/codec.h"
 #include "spark/auth/digest.h"
 #include "spark/auth/spark_gate.h"
@@ -41,15 +42,21 @@ static GBytes *make_spark_refusal(GBytes *frame, const char *reason)
 struct protocols *daemon_protocols_new(const struct settings *settings, const char *name,
                                        uint16_t port, GError **error)
 {
+    g_autoptr(SSL_CTX) tls =
+        settings->rpc_ssl_enabled ? certificates_load(settings, TLS_RPC, error) : NULL;
+    if (settings->rpc_ssl_enabled && !tls)
+        return NULL;
     if (settings->secret && !digest_library_start(error))
         return NULL;
     struct daemon_protocols *protocols = g_new(struct daemon_protocols, 1);
     *protocols = (struct daemon_protocols){
         {.keys = settings->secret ? tls_keys_new(&settings->keyring) : NULL,
+         .spark_tls = g_steal_pointer(&tls),
          .native_refusal = make_native_refusal,
          .spark_refusal = make_spark_refusal,
          .spark_translator = make_translator,
-         .spark_gate = make_gate},
+         .spark_gate = make_gate,
+         .spark_refusing_gate = spark_gate_refusing},
         {name, settings->host, port},
         {&settings->keyring, settings->encrypt, (int)settings->auth_engine_version,
          settings->sasl_fallback},
@@ -63,6 +70,7 @@ void daemon_protocols_free(struct protocols *protocols)
         return;
     if (protocols->keys)
         digest_library_stop();
+    SSL_CTX_free(protocols->spark_tls);
     tls_keys_free(protocols->keys);
     g_free(protocols);
 }

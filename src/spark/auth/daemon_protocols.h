@@ -1,5 +1,5 @@
 /* daemon_protocols.h - what a master or a worker speaks: the native protocol and Spark's RPC, both
- * behind the secret if its settings have one. */
+ * behind the secret if its settings have one, and Spark's inside TLS if they say so. */
 #pragma once
 
 #include "net/protocols.h"

@@ -260,3 +260,10 @@ struct gate *spark_gate_new(const struct spark_security *security, enum gate_sid
         .side = side};
     return &gate->interface;
 }
+
+struct gate *spark_gate_refusing(const char *reason)
+{
+    struct gate *gate = spark_gate_new(NULL, GATE_ACCEPTOR, NO_SECRET);
+    fail_with(&((struct spark_gate *)gate)->refusal, "%s", reason);
+    return gate;
+}

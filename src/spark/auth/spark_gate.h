@@ -15,3 +15,6 @@ struct spark_security {
  * any secret in the keyring. A dialler uses that of @id, or the main one if there is no such. */
 struct gate *spark_gate_new(const struct spark_security *security, enum gate_side side,
                             secret_id id);
+
+/* An acceptor that never opens, and answers every request with @reason. */
+struct gate *spark_gate_refusing(const char *reason);

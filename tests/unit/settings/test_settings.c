@@ -367,9 +367,8 @@ TEST(references_are_substituted_as_in_spark)
 TEST(protections_that_we_lack_are_refused)
 {
     static const struct story stories[] = {
-        {"master", NULL, "spark.ssl.enabled TRUE", ":1: spark.ssl.enabled: Firesteel does not"},
-        {WORKER, NULL, "spark.ssl.rpc.enabled \"true\"", "does not support TLS"},
-        {WORKER "--conf spark.ssl.rpc.enabled=true", NULL, NULL, "does not support TLS"},
+        {"master", NULL, "spark.acls.enable TRUE", ":1: spark.acls.enable: Firesteel does not"},
+        {WORKER, NULL, "spark.acls.enable \"true\"", "does not support access control lists"},
         {"master", NULL, "spark.master.rest.filters a.B", "does not support servlet filters"},
         {"master", "SPARK_MASTER_OPTS=-Dzookeeper.client.secure=true", NULL, "TLS to ZooKeeper"},
         {0},
