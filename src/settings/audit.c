@@ -122,7 +122,10 @@ static bool refuse_cipher(GTree *inputs, GError **error)
     const struct input *cipher = g_tree_lookup(inputs, "spark.network.crypto.cipher");
     if (!cipher || !*cipher->value || g_ascii_strcasecmp(cipher->value, CIPHER) == 0)
         return true;
-    fail_with(error, "Firesteel does not support any cipher but " CIPHER);
+    fail_with(error,
+              "Firesteel does not support any cipher but " CIPHER
+              ". AES-GCM does not work between Spark's own processes in 3.5.5, 4.0.1 or 4.1.2, so "
+              "we could not test it. To detect changes to the traffic, use spark.ssl.rpc.enabled");
     return input_prefix_error(cipher, error);
 }
 

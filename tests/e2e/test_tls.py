@@ -12,7 +12,7 @@ from cluster import check_one_line, conf_flags, firesteel
 from key_stores import PASSWORD, Identity, keytool, under
 from processes import SAMPLES, TIMEOUT_S, clean_environment, wait_for
 from releases import wait_to_receive
-from secured import bearer, command, start_master, start_worker
+from secured import bearer, command, daemon_settings, derive, start_master, start_worker
 from spark import QUICK_JVM
 from web import CREATE, connect, create_request, get, https, post
 
@@ -72,6 +72,40 @@ def test_one_port_serves_spark_in_tls_beside_native_peers_and_http(lone_cluster,
     assert post(master.port, CREATE, create_request(), bearer()).json["success"]
     result = command(lone_cluster, "run", "--", "env")
     assert "FIRESTEEL_APP_ID" in result.stdout and PASSWORD not in result.stdout
+
+
+def test_a_jvm_gets_the_workers_passwords_in_variables_only(lone_cluster, tmp_path, own):
+    java = tmp_path / "bin" / "java"
+    java.parent.mkdir()
+    java.write_text('#!/bin/sh\necho "$@"; env; echo done\n')
+    java.chmod(0o755)
+    (tmp_path / "jars").mkdir()
+    (tmp_path / "job.jar").touch()
+    settings = {**daemon_settings(lone_cluster), **under("rpc.", **own.key_store())}
+    master = start_master(lone_cluster, settings)
+    worker = lone_cluster.start_worker(settings=settings, SPARK_HOME=tmp_path, JAVA_HOME=tmp_path)
+
+    def launch(properties):
+        request = create_request(properties=properties, appResource=f"file:{tmp_path}/job.jar")
+        id = post(master.port, CREATE, request, bearer()).json["submissionId"]
+        log = worker.work_dir / id / "stdout"
+        wait_for(lambda: log.exists() and log.read_text().endswith("done\n"), "the driver's output")
+        return id, *log.read_text().split("\n", 1)
+
+    id, arguments, variables = launch({})
+    assert f"-Dspark.ssl.rpc.keyStore={own.file('p12')} " in arguments
+    assert PASSWORD not in arguments
+    assert f"_SPARK_SSL_RPC_KEY_STORE_PASSWORD={PASSWORD}\n" in variables
+    read_only = {"Authorization": f"Bearer {derive('http read-only')}"}
+    page = get(worker.web_port, f"/log?driverId={id}&logType=stdout", read_only).text
+    assert "_SPARK_SSL_RPC_KEY_STORE_PASSWORD=***" in page
+
+    _, arguments, _ = launch({**under("rpc.", keyStore="/job.p12", keyPassword="unused"),
+                              "spark.ssl.keyStorePassword": PASSWORD,
+                              "spark.ssl.ui.keyStorePassword": "needed"})
+    assert {word for word in arguments.split() if "-Dspark.ssl." in word} == {
+        "-Dspark.ssl.rpc.enabled=true", "-Dspark.ssl.rpc.keyStore=/job.p12",
+        "-Dspark.ssl.ui.keyStorePassword=needed"}
 
 
 def test_a_daemon_without_tls_says_why_it_refuses(lone_cluster, authority):

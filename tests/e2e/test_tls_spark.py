@@ -9,7 +9,7 @@ from key_stores import PASSWORD, Identity, under
 from processes import clean_environment
 from secured import check_unseen, daemon_settings, use_token, write_properties
 from spark import QUICK_JVM, SMALL_JOB, Stage, sparks
-from spark_java import NEWEST, Run, Submission, build_jar, start_stock_worker
+from spark_java import NEWEST, OLDEST, Run, Submission, build_jar, start_stock_worker
 
 SPARK = sparks()[NEWEST]
 SHUFFLE = {"spark.shuffle.service.enabled": "true"}
@@ -40,7 +40,7 @@ def outlive_the_leader(cluster, job, worker):
 
 def check_links_ended_well(cluster):
     for daemon in cluster.masters + cluster.workers:
-        assert "closing the link" not in daemon.log() and "refusing" not in daemon.log()
+        assert "(TLS: " not in daemon.log() and "refusing" not in daemon.log()
 
 
 def test_stores_a_secret_and_encryption_in_cluster_mode(cluster):
@@ -63,7 +63,8 @@ def test_stores_a_secret_and_encryption_in_cluster_mode(cluster):
 
 
 def test_pem_and_no_secret_with_a_stock_worker(cluster):
-    security = under("rpc.", **Identity(cluster.folder, "own").pem())
+    """The certificate has expired, which Spark does not mind since it is itself trusted."""
+    security = under("rpc.", **Identity(cluster.folder, "own", expired=True).pem())
     cluster.start_masters(2, security)
     worker = start_stock_worker(cluster, SPARK, 2, security)
     job = Submission(cluster, SPARK, security, mode="client").run().register()
@@ -71,6 +72,15 @@ def test_pem_and_no_secret_with_a_stock_worker(cluster):
     job.exit(0)
     cluster.wait_for_state(job.id, "FINISHED")
     check_links_ended_well(cluster)
+
+
+def test_a_submitter_without_tls_is_told_why_it_is_kept_out(lone_cluster):
+    security = under("rpc.", **Identity(lone_cluster.folder, "own").pem())
+    master = lone_cluster.start_master(security)
+    submission = Submission(lone_cluster, sparks()[OLDEST])
+    assert submission.exit_status() != 0
+    for log in master.log(), submission.submitter.log():
+        assert "this cluster needs TLS" in log
 
 
 def use_shuffle_service(cluster):

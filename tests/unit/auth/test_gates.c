@@ -1,3 +1,5 @@
+#include <openssl/ssl.h>
+
 #include "auth/secret.h"
 #include "auth/tls_gate.h"
 #include "spark/auth/digest.h"
@@ -175,6 +177,77 @@ TEST(spark_links_open_as_their_settings_say)
     digest_library_stop();
 }
 
+static SSL_CTX *context_with_certificate(void)
+{
+    EVP_PKEY *key = EVP_PKEY_Q_keygen(NULL, NULL, "ED25519");
+    X509 *certificate = X509_new();
+    X509_set_pubkey(certificate, key);
+    X509_gmtime_adj(X509_getm_notBefore(certificate), 0);
+    X509_gmtime_adj(X509_getm_notAfter(certificate), 60);
+    X509_sign(certificate, key, NULL);
+    SSL_CTX *context = SSL_CTX_new(TLS_method());
+    assert_true(SSL_CTX_use_cert_and_key(context, certificate, key, NULL, true));
+    tls_tune_for_links(context);
+    X509_free(certificate);
+    EVP_PKEY_free(key);
+    return context;
+}
+
+TEST(tls_carries_sparks_handshakes_and_does_not_replace_them)
+{
+    assert_true(digest_library_start(NULL));
+    SSL_CTX *context = context_with_certificate();
+    struct outcome bare = meet(tls_gate_around(NULL, context, GATE_DIALLER),
+                               tls_gate_around(NULL, context, GATE_ACCEPTOR));
+    assert_true(bare.open && !bare.in_clear);
+    for (int encrypt = 0; encrypt < 2; encrypt++) {
+        const struct spark_security acceptor = {&several, encrypt, 2, false};
+        const struct spark_security diallers[] = {{&ours, encrypt, 2, false},
+                                                  {&other, encrypt, 2, false}};
+        struct outcome outcomes[2];
+        for (int i = 0; i < 2; i++)
+            outcomes[i] =
+                meet(tls_gate_around(spark_gate_new(&diallers[i], GATE_DIALLER, NO_SECRET), context,
+                                     GATE_DIALLER),
+                     tls_gate_around(spark_gate_new(&acceptor, GATE_ACCEPTOR, NO_SECRET), context,
+                                     GATE_ACCEPTOR));
+        assert_true(outcomes[0].open && !outcomes[0].in_clear);
+        assert_int_equal(outcomes[0].secret_id, ours.ids[0]);
+        assert_false(outcomes[1].open);
+        assert_contains(outcomes[1].refusal, "do not hold the same");
+    }
+    SSL_CTX_free(context);
+    digest_library_stop();
+}
+
+/* Frees @dialler. */
+static enum tls_hello classify_bytewise(struct gate *dialler)
+{
+    g_autoptr(GError) error = NULL;
+    struct evbuffer *hello = evbuffer_new();
+    struct evbuffer *wire = evbuffer_new();
+    assert_true(dialler->receive(dialler, wire, wire, hello, &error));
+    while (evbuffer_get_length(hello) > 0) {
+        assert_int_equal(tls_classify_hello(wire), HELLO_INCOMPLETE);
+        evbuffer_remove_buffer(hello, wire, 1);
+    }
+    enum tls_hello kind = tls_classify_hello(wire);
+    evbuffer_free(hello);
+    evbuffer_free(wire);
+    dialler->free(dialler);
+    return kind;
+}
+
+TEST(a_whole_hello_tells_a_native_peer_from_sparks)
+{
+    struct tls_keys *keys = tls_keys_new(&ours);
+    SSL_CTX *context = context_with_certificate();
+    assert_int_equal(classify_bytewise(tls_gate_new(keys, GATE_DIALLER)), HELLO_NATIVE);
+    assert_int_equal(classify_bytewise(tls_gate_around(NULL, context, GATE_DIALLER)), HELLO_OTHER);
+    SSL_CTX_free(context);
+    tls_keys_free(keys);
+}
+
 static GBytes *step(struct digest *digest, const char *token)
 {
     g_autoptr(GBytes) bytes = g_bytes_new(token, strlen(token));
@@ -242,6 +315,8 @@ int main(void)
         cmocka_unit_test(native_links_open_to_the_same_secret_only),
         cmocka_unit_test(every_kind_of_link_opens_to_each_secret_of_a_keyring),
         cmocka_unit_test(spark_links_open_as_their_settings_say),
+        cmocka_unit_test(tls_carries_sparks_handshakes_and_does_not_replace_them),
+        cmocka_unit_test(a_whole_hello_tells_a_native_peer_from_sparks),
         cmocka_unit_test(a_dialler_does_not_trust_a_server_that_cannot_prove_the_secret),
         cmocka_unit_test(an_unauthenticated_peer_cannot_make_a_gate_hold_much),
         cmocka_unit_test(derived_keys_are_fixed),

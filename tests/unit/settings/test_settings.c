@@ -364,6 +364,73 @@ TEST(references_are_substituted_as_in_spark)
         {"master", "A='\"a #1'", "spark.master.ui.title ${env:A}", "title \"a #1 "}, {0}});
 }
 
+#define SSL_DEFAULTS "spark.ssl.enabled true\nspark.ssl.keyStore /k\n"
+#define SSL_RPC                                                          \
+    SSL_DEFAULTS "spark.ssl.rpc.enabled true\nspark.authenticate true\n" \
+                 "spark.authenticate.secret made-up\n"
+
+TEST(ssl_keys_are_inherited_as_in_spark)
+{
+    static const struct story stories[] = {
+        {"master", NULL, SSL_DEFAULTS, "spark.ssl.standalone.keyStore /k " FILE_NAME ":2"},
+        {"master", NULL, SSL_DEFAULTS, "spark.ssl.rpc.enabled false"},
+        {"master", NULL, SSL_DEFAULTS, "spark.ssl.standalone.port 8480"},
+        {WORKER, NULL, SSL_DEFAULTS, "spark.ssl.standalone.port 8481"},
+        {WORKER "--webui-port 0", NULL, SSL_DEFAULTS, "spark.ssl.standalone.port 0"},
+        {WORKER "--webui-port 65535", NULL, SSL_DEFAULTS, "spark.ssl.standalone.port 1423"},
+        {WORKER, NULL, SSL_RPC "spark.ssl.standalone.keyStore /w", "spark.ssl.rpc.keyStore /k "},
+        {WORKER, NULL, SSL_RPC "spark.ssl.standalone.keyStore /w", "standalone.keyStore /w "},
+        {WORKER, NULL, SSL_RPC "spark.ssl.keyPassword \"a #\nspark.redaction.regex ^$",
+         "spark.ssl.rpc.keyPassword *********(redacted) "},
+        {WORKER, "_SPARK_SSL_RPC_KEY_PASSWORD=a", SSL_RPC "spark.ssl.keyPassword b",
+         "rpc.keyPassword *********(redacted) _SPARK_SSL_RPC_KEY_PASSWORD"},
+        {WORKER, "_SPARK_SSL_RPC_KEY_PASSWORD=a", SSL_RPC "spark.ssl.rpc.keyPassword b",
+         "rpc.keyPassword *********(redacted) " FILE_NAME},
+        {"master --conf spark.ssl.standalone.enabled=false", NULL,
+         "spark.ssl.enabled true\nspark.ssl.historyServer.keyStore /h", "standalone.* (unset)"},
+        {WORKER, "A=a", SSL_RPC "spark.ssl.trustStore /${env:A}", "rpc.trustStore /a "},
+        {"master", NULL, "spark.ssl.enabled\nspark.ssl.rpc.enabled", "standalone.enabled false"},
+        {0},
+    };
+    check_values(stories);
+
+    static const struct story mistakes[] = {
+        {"master", NULL, "spark.ssl.enabled TRUE", "-Dspark.ssl.standalone.enabled=false in"},
+        {WORKER, NULL, "spark.ssl.rpc.enabled \"true\"", ":1: spark.ssl.rpc.enabled: the quotes"},
+        {WORKER, NULL, "spark.ssl.rpc.enabled true\nspark.ssl.keyStore /k",
+         "it needs spark.ssl.rpc.keyStore"},
+        {WORKER, NULL, SSL_DEFAULTS "spark.ssl.needClientAuth 1", ":3: spark.ssl.needClientAuth: "},
+        {0},
+    };
+    check_errors(mistakes);
+}
+
+TEST(no_ssl_key_is_passed_over_in_silence)
+{
+    static const struct story stories[] = {
+        {"master", NULL, "spark.ssl.keyStore /k", "unless spark.ssl.enabled is true"},
+        {"master", NULL, "spark.ssl.rpc.keyStore /k", "unless spark.ssl.rpc.enabled is true"},
+        {"master", NULL, "spark.ssl.standalone.port 1", "unless spark.ssl.standalone.enabled"},
+        {"master", NULL, SSL_DEFAULTS "spark.ssl.rpc.enabled true", "own links are in clear"},
+        {"master", NULL, SSL_RPC "spark.ssl.keyPassword ${env:A}", "keeps its ${...} as text"},
+        {"master", NULL, SSL_RPC "spark.ssl.port 1", "spark.ssl.port has no effect"},
+        {"master", NULL, SSL_RPC "spark.ssl.rpc.port 1", "rpc.port has no effect"},
+        {"master", NULL, SSL_RPC "spark.ssl.keystore /k", "keystore has no effect"},
+        {"master", NULL, SSL_RPC "spark.ssl.rpc.keystore /k", "keystore has no effect"},
+        {"master", NULL, SSL_RPC "spark.ssl.protocol TLSv1.1", "protocol has no effect"},
+        {"master", NULL, SSL_RPC "spark.ssl.keyStoreType BCFKS", "keyStoreType has no effect"},
+        {"master", NULL, SSL_RPC "spark.ssl.needClientAuth true", "rpc.needClientAuth has no"},
+        {"master", NULL, SSL_RPC "spark.ssl.certChain /c", "are used only together"},
+        {"master", NULL, SSL_RPC "spark.ssl.trustStoreReloadingEnabled true", "told to reload"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(stories); i++) {
+        g_autoptr(GString) warnings = g_string_new(NULL);
+        g_autoptr(Settings) settings = load(&stories[i], warnings, NULL);
+        assert_non_null(settings);
+        assert_contains(warnings->str, stories[i].expected);
+    }
+}
+
 TEST(protections_that_we_lack_are_refused)
 {
     static const struct story stories[] = {
@@ -461,6 +528,8 @@ int main(void)
         cmocka_unit_test(a_mistake_is_one_line_that_names_it),
         cmocka_unit_test(one_run_names_every_mistake_and_none_that_follows_from_another),
         cmocka_unit_test(references_are_substituted_as_in_spark),
+        cmocka_unit_test(ssl_keys_are_inherited_as_in_spark),
+        cmocka_unit_test(no_ssl_key_is_passed_over_in_silence),
         cmocka_unit_test(protections_that_we_lack_are_refused),
         cmocka_unit_test(only_the_daemons_own_unused_keys_get_a_warning),
         cmocka_unit_test(no_key_of_sparks_daemons_is_passed_over_in_silence),
