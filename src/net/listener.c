@@ -7,6 +7,7 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "base/subnets.h"
 
 enum {
     BACKLOG = 4096
@@ -130,6 +131,14 @@ bool peer_is_local(int fd)
     return getsockname(fd, &near.any, &(socklen_t){sizeof near}) == 0 &&
            getpeername(fd, &far.any, &(socklen_t){sizeof far}) == 0 &&
            (is_loopback(&far.any) || evutil_sockaddr_cmp(&near.any, &far.any, 0) == 0);
+}
+
+bool peer_address(int fd, struct in6_addr *address)
+{
+    union socket_address far = {0};
+    getpeername(fd, &far.any, &(socklen_t){sizeof far});
+    *address = far.any.sa_family == AF_INET ? ipv4_mapped(far.v4.sin_addr) : far.v6.sin6_addr;
+    return far.any.sa_family == AF_INET || far.any.sa_family == AF_INET6;
 }
 
 int64_t descriptors_for_links(void)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <event2/listener.h>
+#include <netinet/in.h>
 
 #include "loop/loop.h"
 #include "settings/settings.h"
@@ -25,6 +26,9 @@ bool listener_was_busy(const GError *error);
 
 /* Whether the other end of an accepted socket is on this machine. */
 bool peer_is_local(int fd);
+
+/* The IP address at the other end of a socket, IPv4-mapped if need be. False if it has none. */
+bool peer_address(int fd, struct in6_addr *address);
 
 /* How many descriptors links may use. The rest are left for HTTP, the store and child processes. */
 int64_t descriptors_for_links(void);

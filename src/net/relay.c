@@ -1,5 +1,6 @@
 #include "net/relay.h"
 
+#include <errno.h>
 #include <event2/bufferevent.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -29,6 +30,41 @@ struct pair {
     struct bufferevent *client;
     struct bufferevent *server;
 };
+
+/* The abstract name of the relay's end of a Unix socket, which tells the server who the client is.
+ * It is a struct sockaddr_un whose path is binary. */
+struct client_name {
+    sa_family_t family;
+    uint16_t zero;
+    uint32_t random[2]; /* makes the name unique */
+    struct in6_addr address;
+};
+
+/* Returns a new Unix socket that is named after the peer of @client_fd, or -1. */
+static int socket_named_after(int client_fd)
+{
+    struct client_name name = {.family = AF_UNIX, .random = {g_random_int(), g_random_int()}};
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && peer_address(client_fd, &name.address) &&
+        bind(fd, (struct sockaddr *)&name, sizeof name) != 0)
+        g_warning("cannot name a local socket: %s", g_strerror(errno));
+    return fd;
+}
+
+/* Any process on this machine can connect to the server under any name, so only the names of our
+ * own sockets are believed. */
+bool relay_client_address(int fd, struct in6_addr *address)
+{
+    if (peer_address(fd, address))
+        return true;
+    struct ucred peer = {0};
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    struct client_name name = {0};
+    socklen_t size = sizeof name;
+    getpeername(fd, (struct sockaddr *)&name, &size);
+    *address = name.address;
+    return peer.pid == getpid() && size == sizeof name;
+}
 
 static void pair_free(void *data)
 {
@@ -83,8 +119,9 @@ void relay_take(struct relay *relay, int fd, struct evbuffer *head)
     }
     struct bufferevent *client = bufferevent_socket_new(relay->base, fd, BEV_OPT_CLOSE_ON_FREE);
     struct pair *pair = g_new(struct pair, 1);
-    *pair = (struct pair){relay, client,
-                          bufferevent_socket_new(relay->base, -1, BEV_OPT_CLOSE_ON_FREE)};
+    *pair = (struct pair){
+        relay, client,
+        bufferevent_socket_new(relay->base, socket_named_after(fd), BEV_OPT_CLOSE_ON_FREE)};
     g_hash_table_add(relay->pairs, pair);
     if (bufferevent_socket_connect(pair->server, (struct sockaddr *)&relay->address,
                                    (int)relay->address_size) != 0) {

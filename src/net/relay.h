@@ -7,6 +7,7 @@
 
 #include <event2/buffer.h>
 #include <event2/listener.h>
+#include <netinet/in.h>
 
 #include "loop/loop.h"
 
@@ -21,3 +22,7 @@ void relay_free(struct relay *relay);
 
 /* Takes over the socket @fd, and @head's bytes, which are what has been read from it. */
 void relay_take(struct relay *relay, int fd, struct evbuffer *head);
+
+/* Like peer_address(), for a socket that a server has accepted. If that came from a relay, it gives
+ * the address of the relay's client. */
+bool relay_client_address(int fd, struct in6_addr *address);

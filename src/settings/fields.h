@@ -104,6 +104,7 @@ struct settings {
     bool rest_enabled;
     char *rest_host;
     int64_t rest_port;
+    char *rest_trusted_clients; /* see subnets.h */
     bool kill_enabled;
     enum decommission_mode decommission_mode;
     char *ui_title;

@@ -5,6 +5,7 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "base/subnets.h"
 #include "base/units.h"
 
 char *normalize_host(const char *text, GError **error)
@@ -69,6 +70,11 @@ char *normalize_regex(const char *text, GError **error)
 {
     g_autoptr(GRegex) regex = g_regex_new(text, 0, 0, error);
     return regex ? g_strdup(text) : NULL;
+}
+
+char *normalize_subnets(const char *text, GError **error)
+{
+    return subnets_check(text, error) ? g_strdup(text) : NULL;
 }
 
 /* The check that ZooKeeper's server makes. It works on UTF-16 and forbids surrogates, so it refuses

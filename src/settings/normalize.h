@@ -25,3 +25,4 @@ char *normalize_znode_path(const char *text, GError **error);
 
 /* This only checks. */
 char *normalize_regex(const char *text, GError **error);
+char *normalize_subnets(const char *text, GError **error);

@@ -2,6 +2,8 @@
 
 #include "auth/secret.h"
 #include "base/collections.h"
+#include "base/subnets.h"
+#include "net/relay.h"
 #include "settings/ssl_options.h"
 
 enum {
@@ -24,6 +26,13 @@ enum access access_granted(const struct settings *settings, const char *authoriz
             return ACCESS_READ_ONLY;
     }
     return ACCESS_NONE;
+}
+
+bool access_trusts_client(const struct settings *settings, int fd)
+{
+    struct in6_addr client;
+    return settings->rest_trusted_clients && relay_client_address(fd, &client) &&
+           subnets_contain(settings->rest_trusted_clients, &client);
 }
 
 static GPtrArray *credentials_of(const struct settings *settings)

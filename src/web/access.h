@@ -1,7 +1,7 @@
 /* access.h - what a request's token allows, and what a read-only token must not see.
  *
- * Every check of a token is made here. Tokens are derived from the settings at each call, so
- * nothing else holds a copy of one. */
+ * Every check of a token, or of a client's address, is made here. Tokens are derived from the
+ * settings at each call, so nothing else holds a copy of one. */
 #pragma once
 
 #include "settings/settings.h"
@@ -16,6 +16,9 @@ enum access {
 
 /* What an Authorization header, which may be NULL, allows. With no secret, that is everything. */
 enum access access_granted(const struct settings *settings, const char *authorization);
+
+/* Whether spark.firesteel.rest.trustedClients lists the client of the accepted socket @fd. */
+bool access_trusts_client(const struct settings *settings, int fd);
 
 /* Overwrites with asterisks whatever in @bytes would give full access: each secret, its full token
  * and its ZooKeeper password, and also the passwords of spark.ssl.rpc, which programs are given.

@@ -37,6 +37,12 @@ const char *http_header(struct evhttp_request *request, const char *name)
     return evhttp_find_header(evhttp_request_get_input_headers(request), name);
 }
 
+bool http_may_read(struct evhttp_request *request, const struct settings *settings)
+{
+    return !may_be_dns_rebinding(http_header(request, "Host"), settings) &&
+           access_granted(settings, http_header(request, "Authorization")) != ACCESS_NONE;
+}
+
 bool http_is_read_only(struct evhttp_request *request, const struct settings *settings)
 {
     return access_granted(settings, http_header(request, "Authorization")) == ACCESS_READ_ONLY;
@@ -47,10 +53,15 @@ bool http_is_abandoned(struct evhttp_request *request)
     return !evhttp_request_get_connection(request);
 }
 
-bool http_is_local(struct evhttp_request *request)
+static int socket_of(struct evhttp_request *request)
 {
     struct evhttp_connection *connection = evhttp_request_get_connection(request);
-    return peer_is_local(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)));
+    return bufferevent_getfd(evhttp_connection_get_bufferevent(connection));
+}
+
+bool http_is_local(struct evhttp_request *request)
+{
+    return peer_is_local(socket_of(request));
 }
 
 const char *http_body(struct evhttp_request *request, size_t *size)
@@ -175,12 +186,19 @@ static const struct bound_route *find_route(const struct http_server *server, co
     return NULL;
 }
 
-static void refuse_change(const struct http_server *server, struct evhttp_request *request)
+static void forbid(const struct http_server *server, struct evhttp_request *request,
+                   const char *why)
 {
-    (server->service->reply_error ? server->service->reply_error : http_reply_text)(
-        request, HTTP_FORBIDDEN,
-        "This token is read-only. To submit, kill or drain, use the one that `firesteel token` "
-        "prints without --read-only.");
+    (server->service->refuse ? server->service->refuse : http_reply_text)(request, HTTP_FORBIDDEN,
+                                                                          why);
+}
+
+/* A browser is never trusted for its address. A page of any site could reach us through it by DNS
+ * rebinding, and would then count as of our own origin. It sends Origin with every POST. */
+static bool is_from_trusted_client(const struct http_server *server, struct evhttp_request *request)
+{
+    return !http_header(request, "Origin") &&
+           access_trusts_client(server->settings, socket_of(request));
 }
 
 /* Whether the request may go on to a route with these @flags. If not, it has been refused. */
@@ -197,15 +215,20 @@ static bool authorize(const struct http_server *server, struct evhttp_request *r
     if (flags & HTTP_OPEN || (flags & HTTP_METRICS && server->settings->public_metrics))
         return true;
     if (may_be_dns_rebinding(host, server->settings)) {
-        http_reply_text(request, HTTP_FORBIDDEN,
-                        "This daemon has no secret, so it answers only to an address, localhost or "
-                        "its own name. For another name, set SPARK_PUBLIC_DNS, spark.authenticate "
-                        "or spark.firesteel.allowUnauthenticated.");
+        forbid(server, request,
+               "This daemon has no secret, so it answers only to an address, localhost or "
+               "its own name. For another name, set SPARK_PUBLIC_DNS, spark.authenticate "
+               "or spark.firesteel.allowUnauthenticated.");
         return false;
     }
+    if (flags & HTTP_REST && is_from_trusted_client(server, request))
+        return true;
     enum access access = access_granted(server->settings, http_header(request, "Authorization"));
     if (access == ACCESS_READ_ONLY && http_method(request) != EVHTTP_REQ_GET) {
-        refuse_change(server, request);
+        forbid(
+            server, request,
+            "This token is read-only. To submit, kill or drain, use the one that `firesteel token` "
+            "prints without --read-only.");
         return false;
     }
     if (access != ACCESS_NONE)

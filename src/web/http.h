@@ -2,8 +2,8 @@
  *
  * A handler must reply exactly once, now or later, even if its client has hung up meanwhile. A
  * cross-origin POST never reaches a handler. If the cluster has a secret, neither does a request
- * without a token, unless its route is HTTP_OPEN. The read-only token allows GET and HEAD on every
- * route and nothing else, so a handler must change nothing for those methods. */
+ * without a token, unless its route's flags say so. The read-only token allows GET and HEAD on
+ * every route and nothing else, so a handler must change nothing for those methods. */
 #pragma once
 
 #include <event2/http.h>
@@ -27,6 +27,7 @@ enum {
     HTTP_ANY_METHOD = 0xFFFF,
     HTTP_OPEN = 1 << 16,    /* it needs no token */
     HTTP_METRICS = 1 << 17, /* it needs no token if spark.firesteel.metrics.public is set */
+    HTTP_REST = 1 << 18,    /* it needs none from spark.firesteel.rest.trustedClients */
 };
 
 #define HTTP_TOKEN_ADVICE                                                             \
@@ -34,7 +35,7 @@ enum {
     "`firesteel token` prints."
 
 struct http_route {
-    unsigned flags; /* its methods (GET includes HEAD), HTTP_OPEN and HTTP_METRICS */
+    unsigned flags; /* its methods (GET includes HEAD), and who needs no token */
     /* "/a" matches itself and all below it; "/a/" only itself, with or without its slash. */
     const char *path;
     /* @rest is what follows the path, decoded and without slashes at its ends. */
@@ -45,8 +46,8 @@ struct http_service {
     const struct http_route *routes; /* ends with an empty one */
     /* Replies with HTTP_UNAUTHORIZED, in a form that its clients understand. */
     void (*ask_for_token)(void *context, struct evhttp_request *request);
-    /* Replies with an error in such a form. If it is NULL, errors are plain text. */
-    void (*reply_error)(struct evhttp_request *request, int status, const char *message);
+    /* Refuses a request with @status, in such a form. If it is NULL, refusals are plain text. */
+    void (*refuse)(struct evhttp_request *request, int status, const char *message);
     enum tls_use tls; /* which settings make it speak HTTPS */
 };
 
@@ -72,6 +73,9 @@ enum evhttp_cmd_type http_method(const struct evhttp_request *request);
 
 /* Borrowed from the request, or NULL. */
 const char *http_header(struct evhttp_request *request, const char *name);
+
+/* Whether the request may see the cluster's state. Only an HTTP_OPEN route has to ask. */
+bool http_may_read(struct evhttp_request *request, const struct settings *settings);
 
 /* Whether the request carries the read-only token. */
 bool http_is_read_only(struct evhttp_request *request, const struct settings *settings);

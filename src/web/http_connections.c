@@ -250,6 +250,8 @@ static void attach(struct connection *connection)
     }
     g_hash_table_insert(connections->attached, connection->stream, connection);
     evhttp_connection_set_closecb(connection->evcon, on_closed, connection);
+    connection->untrusted =
+        !access_trusts_client(connections->settings, bufferevent_getfd(connection->stream));
     evhttp_connection_set_max_body_size(connection->evcon, body_limit(connection));
     setsockopt(bufferevent_getfd(connection->stream), IPPROTO_TCP, TCP_NODELAY, &(int){1},
                sizeof(int));

@@ -16,6 +16,15 @@ OLDEST, NEWEST = 0, -1
 CLIENT_FAILED = 255
 USUAL_LOGGING = "-Dlog4j2.configurationFile=classpath:org/apache/spark/log4j2-defaults.properties"
 WAITING = {"spark.standalone.submit.waitAppCompletion": "true"}
+# spark-submit logs the reply to --status below its default level.
+SHOW_REPLIES = """
+rootLogger.level = warn
+rootLogger.appenderRef.out.ref = out
+appender.out.type = Console
+appender.out.name = out
+logger.rest.name = org.apache.spark.deploy.rest
+logger.rest.level = info
+"""
 
 
 def one_spark_unless_full(index):
@@ -71,6 +80,18 @@ def start_client(cluster, spark, *arguments):
     return start_spark_class(cluster, spark, "client",
                              ["org.apache.spark.deploy.Client", "--verbose", *arguments],
                              JAVA_TOOL_OPTIONS=f"{QUICK_JVM} {USUAL_LOGGING}")
+
+
+def spark_submit(cluster, spark, *arguments):
+    """Runs it to its end, with the masters' RPC addresses. Returns its output."""
+    logging = cluster.folder / "log4j2.properties"
+    logging.write_text(SHOW_REPLIES)
+    process = cluster.start_process(
+        "spark-submit", [spark.spark_submit, "--master", cluster.url, *arguments],
+        spark.environment(
+            cluster, SPARK_SUBMIT_OPTS=f"{QUICK_JVM} -Dlog4j.configurationFile=file:{logging}"))
+    assert process.wait(JVM_TIMEOUT_S) == 0
+    return process.log()
 
 
 def kill_with_client(cluster, spark, id):

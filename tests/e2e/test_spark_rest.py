@@ -7,31 +7,9 @@ from pathlib import Path
 import pytest
 
 from processes import FULL, wait_for
-from spark import JVM_TIMEOUT_S, QUICK_JVM, SMALL_JOB, STEERED_JOB, Stage, Steered
-from spark_java import NEWEST, OLDEST, Submission, one_spark_unless_full
+from spark import JVM_TIMEOUT_S, SMALL_JOB, STEERED_JOB, Stage, Steered
+from spark_java import NEWEST, OLDEST, Submission, one_spark_unless_full, spark_submit
 from web import create, status
-
-# spark-submit logs the reply to --status below its default level.
-SHOW_REPLIES = """
-rootLogger.level = warn
-rootLogger.appenderRef.out.ref = out
-appender.out.type = Console
-appender.out.name = out
-logger.rest.name = org.apache.spark.deploy.rest
-logger.rest.level = info
-"""
-
-
-def spark_submit(cluster, spark, *arguments):
-    """Runs it to its end, with the masters' RPC addresses. Returns its output."""
-    logging = cluster.folder / "log4j2.properties"
-    logging.write_text(SHOW_REPLIES)
-    process = cluster.start_process(
-        "spark-submit", [spark.spark_submit, "--master", cluster.url, *arguments],
-        spark.environment(
-            cluster, SPARK_SUBMIT_OPTS=f"{QUICK_JVM} -Dlog4j.configurationFile=file:{logging}"))
-    assert process.wait(JVM_TIMEOUT_S) == 0
-    return process.log()
 
 
 @pytest.mark.parametrize("spark", one_spark_unless_full(NEWEST), ids=str)

@@ -36,6 +36,25 @@ static void reply_error(struct evhttp_request *request, int status, const char *
     reply(request, status, "ErrorResponse", json_pack("{ss}", "message", message));
 }
 
+/* The id in a path such as /v1/submissions/status/ID, still percent-encoded, or NULL. */
+static char *id_in_path(struct evhttp_request *request)
+{
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    if (!g_pattern_match_simple("/" PREFIX "/*/?*", path))
+        return NULL;
+    const char *id = strchr(path + strlen("/" PREFIX "/"), '/') + 1;
+    return g_utf8_make_valid(id, (gssize)strcspn(id, "/"));
+}
+
+/* An error that asking again will not mend. Airflow polls for ever unless a reply has a
+ * submissionId, and fails the task if that comes without a driverState. */
+static void refuse(struct evhttp_request *request, int status, const char *message)
+{
+    g_autofree char *id = id_in_path(request);
+    reply(request, status, "ErrorResponse",
+          json_pack("{ss ss* sb}", "message", message, "submissionId", id, "success", false));
+}
+
 /* Whether @answer is of the @expected kind. If not, @request has been answered with 503. */
 static bool is_answered(struct evhttp_request *request, const Fs__Message *answer,
                         Fs__Message__BodyCase expected)
@@ -272,22 +291,24 @@ static void serve_probe(void *site, struct evhttp_request *request, const char *
 
 static void ask_for_token(void *site G_GNUC_UNUSED, struct evhttp_request *request)
 {
-    reply_error(request, HTTP_UNAUTHORIZED,
-                HTTP_TOKEN_ADVICE " spark-submit cannot send it: submit with "
-                                  "spark.master.rest.enabled=false, and use `firesteel show` and "
-                                  "`firesteel kill` for --status and --kill.");
+    refuse(request, HTTP_UNAUTHORIZED,
+           HTTP_TOKEN_ADVICE
+           " spark-submit cannot send it, and nor can Airflow. To let them in, "
+           "add their host's address to spark.firesteel.rest.trustedClients on every master. Or "
+           "submit with spark.master.rest.enabled=false, and use `firesteel show` and "
+           "`firesteel kill` for --status and --kill.");
 }
 
 const struct http_service rest_service = {
     .routes =
         (const struct http_route[]){
             {EVHTTP_REQ_GET | HTTP_OPEN, "/" PREFIX "/readyz/", serve_probe},
-            {HTTP_ANY_METHOD, "/" PREFIX, serve_action},
+            {HTTP_ANY_METHOD | HTTP_REST, "/" PREFIX, serve_action},
             {HTTP_ANY_METHOD, "", serve_unknown_version},
             {0},
         },
     .ask_for_token = ask_for_token,
-    .reply_error = reply_error,
+    .refuse = refuse,
     .tls = TLS_REST,
 };
 
@@ -299,7 +320,7 @@ static void point_to_https(void *context, struct evhttp_request *request,
     g_autofree char *message = g_strdup_printf(
         "HTTPS is on, so this port takes no HTTP. REST is %s%s.",
         site->rest_port ? "at " : "off, because its port was busy", site->rest_port ? url : "");
-    reply_error(request, HTTP_FORBIDDEN, message);
+    refuse(request, HTTP_FORBIDDEN, message);
 }
 
 const struct http_service rest_https_notice = {
