@@ -1,5 +1,7 @@
 #include "web/assets.h"
 
+#include "web/markup.h"
+
 /* The Content-Security-Policy. The page may fetch /readyz from any host, because after a failover
  * the leader may be a master that joined after the page was loaded. */
 #define POLICY                                                                               \
@@ -23,7 +25,7 @@ static const char *content_type(const char *name)
         return "text/javascript;charset=utf-8";
     if (g_str_has_suffix(name, ".css"))
         return "text/css;charset=utf-8";
-    return g_str_has_suffix(name, ".svg") ? "image/svg+xml" : "text/html;charset=utf-8";
+    return g_str_has_suffix(name, ".svg") ? "image/svg+xml" : HTML_TYPE;
 }
 
 static const char *find_asset(const char *name)
@@ -35,11 +37,26 @@ static const char *find_asset(const char *name)
     return NULL;
 }
 
-static void reply(struct evhttp_request *request, int status, const char *policy, const char *name,
-                  const char *text)
+const char *assets_index(void)
+{
+    return find_asset("index.html");
+}
+
+static void add_policy(struct evhttp_request *request, const char *policy)
 {
     http_add_header(request, "Content-Security-Policy", policy);
     http_add_header(request, "Referrer-Policy", "same-origin");
+}
+
+void assets_add_policy(struct evhttp_request *request)
+{
+    add_policy(request, PAGE_POLICY);
+}
+
+static void reply(struct evhttp_request *request, int status, const char *policy, const char *name,
+                  const char *text)
+{
+    add_policy(request, policy);
     http_reply(request, status, content_type(name), text, strlen(text));
 }
 

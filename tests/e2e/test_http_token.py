@@ -74,6 +74,10 @@ def test_every_route_needs_a_token_and_every_change_the_full_one(lone_cluster):
             check_closed(port, "GET", path)
         assert get(port, paths[0], {"authorization": f"bearer  {TOKEN} "}).status == 200
     assert get(worker.web_port, "/ui/../json/").status == 404
+    for headers in BAD_CREDENTIALS:
+        page = get(master.web_port, "/", headers).text
+        assert "Status:</strong> ALIVE" in page and "127.0.0.1" not in page
+    assert worker_id in get(master.web_port, "/", READ_ONLY).text
 
     orders = [(master.web_port, "/api/drain", f"id={worker_id}&drained=1", 200),
               (master.web_port, "/app/kill/", "id=none&terminate=true", 404),

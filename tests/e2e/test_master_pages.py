@@ -34,6 +34,28 @@ def test_json_gives_single_fields_and_utilization(lone_cluster):
         "memory": 4096, "memoryused": 1024, "memoryutilization": 25}
 
 
+def test_the_page_holds_what_scripts_search_sparks_for(cluster):
+    leader = cluster.start_masters(2)
+    worker = cluster.start_worker(cores=3, memory="2304m")
+    app = start_app(cluster, "--name", "</noscript><b>&")
+
+    page = get(leader.web_port, "/").text
+    assert [line for line in page.splitlines() if "ALIVE" in line] == [
+        "<li><strong>Status:</strong> ALIVE</li>", "<td>ALIVE</td>"]
+    for text in (f"Spark Master at spark://{leader.address}",
+                 f"<li><strong>URL:</strong> spark://{leader.address}</li>",
+                 "<li><strong>Alive Workers:</strong> 1</li>", "Workers (1)",
+                 "<strong>Memory in use:</strong>\n2.3 GiB Total,\n1024.0 MiB Used",
+                 f"<td>{worker.json()['id']}</td>\n<td>{worker.address}</td>",
+                 f"<td>{app.id}</td>\n<td>&lt;/noscript&gt;&lt;b&gt;&amp;</td>"):
+        assert text in page
+    assert worker.address not in get(leader.web_port, "/", {"Host": "other.invalid"}).text
+    standby = get(cluster.masters[1].web_port, "/").text
+    assert "<strong>Status:</strong> STANDBY" in standby and "ALIVE" not in standby
+    assert (f"<li><strong>Master URL:</strong> spark://{leader.address}</li>"
+            in get(worker.web_port, "/").text)
+
+
 def test_paths(lone_cluster):
     port = lone_cluster.start_masters(1).web_port
     for path in ("/nothing", "/jsonp", "/healthz/more", "/metrics/master/xml", "/app/other"):

@@ -320,7 +320,8 @@ def test_nothing_that_is_sent_or_drawn_grows_with_the_cluster(cluster, browser):
         assert browser.texts(NAMES) == [f"127.1.0.{n}:{peers.closed_port}" for n in range(51, 101)]
 
         assert browser.run("return document.querySelectorAll('*').length") < 2000
-        sizes = browser.run("return performance.getEntriesByType('resource')"
+        sizes = browser.run("return ['navigation', 'resource']"
+                            ".flatMap((type) => performance.getEntriesByType(type))"
                             ".map((request) => request.encodedBodySize)")
         assert 10_000 < max(sizes) < 50_000
         master.kill()

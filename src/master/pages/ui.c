@@ -1,5 +1,6 @@
 #include "master/pages/ui.h"
 
+#include "master/pages/home.h"
 #include "master/pages/listing.h"
 #include "master/pages/usage.h"
 #include "web/assets.h"
@@ -49,7 +50,7 @@ static void reply(struct evhttp_request *request, json_t *json)
 
 static void serve_page(void *ui, struct evhttp_request *request, const char *rest G_GNUC_UNUSED)
 {
-    assets_serve(ui, request, "index.html");
+    home_serve(((const struct ui *)ui)->site, request);
 }
 
 static void serve_summary(void *context, struct evhttp_request *request,

@@ -1,5 +1,6 @@
 #include "worker/pages/home.h"
 
+#include "base/address.h"
 #include "runner/names.h"
 #include "worker/pages/html.h"
 
@@ -9,6 +10,24 @@ static void add_meter(GString *page, const char *name, int used, int all, const 
              "<div><dt>%s<dd>%d <span class=faint>of %d%s</span>"
              "<progress value=%d max=%d aria-label='%s'></progress></div>",
              name, used, all, unit, used, all, name);
+}
+
+/* For scripts that search the page: the same facts in the words and tags of Spark's own. */
+static void add_stock_summary(GString *page, const struct worker_view *view,
+                              const Fs__Allocation *used)
+{
+    const Fs__WorkerDescription *self = view->self;
+    g_autofree char *address = address_format(self->endpoint->host, self->endpoint->port);
+    g_autofree char *memory = spark_memory_text(self->capacity->memory_mb);
+    g_autofree char *memory_used = spark_memory_text(used->memory_mb);
+    html_add(page,
+             "<div hidden>\n<h3>Spark Worker at %s</h3>\n<ul>\n"
+             "<li><strong>ID:</strong> %s</li>\n"
+             "<li><strong>Master URL:</strong> %s</li>\n"
+             "<li><strong>Cores:</strong> %d (%d Used)</li>\n"
+             "<li><strong>Memory:</strong> %s (%s Used)</li>\n</ul>\n</div>\n",
+             address, self->id, view->agent.leader ? view->agent.leader->url : "",
+             self->capacity->cores, used->cores, memory, memory_used);
 }
 
 static void add_summary(GString *page, const struct worker_view *view)
@@ -31,6 +50,7 @@ static void add_summary(GString *page, const struct worker_view *view)
         add_meter(page, capacity->resources[i]->name, (int)used->resources[i]->n_addresses,
                   (int)capacity->resources[i]->n_addresses, "");
     html_add(page, "</dl>\n");
+    add_stock_summary(page, view, used);
 }
 
 static void add_row(GString *page, const struct roster_entry *entry)

@@ -38,18 +38,9 @@ GString *html_begin(const char *title)
     return page;
 }
 
-void html_add(GString *page, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
-    va_end(arguments);
-    g_string_append(page, markup);
-}
-
 void html_reply(struct evhttp_request *request, int status, const GString *page)
 {
     http_add_header(request, "Content-Security-Policy",
                     "default-src 'none'; style-src 'unsafe-inline'");
-    http_reply(request, status, "text/html;charset=utf-8", page->str, page->len);
+    http_reply(request, status, HTML_TYPE, page->str, page->len);
 }

@@ -1,0 +1,193 @@
+#include "master/pages/home.h"
+
+#include <inttypes.h>
+
+#include "base/address.h"
+#include "master/pages/page_renderer.h"
+#include "web/assets.h"
+#include "web/markup.h"
+
+#define STATE_MARK "<!-- state -->" /* in index.html */
+
+/* ---- The summary. Scripts depend on its line breaks, too. ---- */
+
+static size_t count_workers(const Fs__MasterStateResponse *state, Fs__WorkerState wanted)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < state->n_workers; i++)
+        count += state->workers[i]->state == wanted;
+    return count;
+}
+
+static size_t count_ended_drivers(const Fs__MasterStateResponse *state, Fs__DriverState wanted)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < state->n_completed_drivers; i++)
+        count += state->completed_drivers[i]->state == wanted;
+    return count;
+}
+
+/* The first line is Spark 3's, and the second Spark 4's. */
+static void add_worker_counts(GString *html, const Fs__MasterStateResponse *state)
+{
+    html_add(html, "<li><strong>Alive Workers:</strong> %u</li>\n", state->totals->alive_workers);
+    html_add(html,
+             "<li><strong>Workers:</strong> %u Alive,\n%zu Dead,\n%zu Decommissioned,\n"
+             "%zu Unknown\n</li>\n",
+             state->totals->alive_workers, count_workers(state, FS__WORKER_STATE__WORKER_DEAD),
+             count_workers(state, FS__WORKER_STATE__WORKER_DECOMMISSIONED),
+             count_workers(state, FS__WORKER_STATE__WORKER_UNKNOWN));
+}
+
+static void add_usage(GString *html, const Fs__Totals *totals)
+{
+    g_autofree char *memory = spark_memory_text(totals->memory_mb);
+    g_autofree char *used = spark_memory_text(totals->memory_used_mb);
+    html_add(html, "<li><strong>Cores in use:</strong> %" PRId64 " Total,\n%" PRId64 " Used</li>\n",
+             totals->cores, totals->cores_used);
+    html_add(html, "<li><strong>Memory in use:</strong>\n%s Total,\n%s Used</li>\n", memory, used);
+}
+
+static void add_job_counts(GString *html, const Fs__MasterStateResponse *state)
+{
+    html_add(html,
+             "<li><strong>Applications:</strong>\n%zu <a href=\"#apps\">Running</a>,\n"
+             "%zu <a href=\"#apps\">Completed</a> </li>\n",
+             state->n_active_apps, state->n_completed_apps);
+    html_add(html,
+             "<li><strong>Drivers:</strong>\n%zu Running\n(%u Waiting),\n%zu Completed\n"
+             "(%zu Killed,\n%zu Failed,\n%zu Error,\n%zu Relaunching)\n</li>\n",
+             state->n_active_drivers, state->totals->queued_drivers, state->n_completed_drivers,
+             count_ended_drivers(state, FS__DRIVER_STATE__DRIVER_KILLED),
+             count_ended_drivers(state, FS__DRIVER_STATE__DRIVER_FAILED),
+             count_ended_drivers(state, FS__DRIVER_STATE__DRIVER_ERROR),
+             count_ended_drivers(state, FS__DRIVER_STATE__DRIVER_RELAUNCHING));
+}
+
+static void add_status(GString *html, const Fs__MasterStateResponse *state)
+{
+    html_add(html, "<li><strong>Status:</strong> %s</li>\n",
+             PB_STATE_NAME(master_state, state->state));
+}
+
+static void add_summary(GString *html, const struct master_site *site,
+                        const Fs__MasterStateResponse *state)
+{
+    html_add(html, "<h3>Spark Master at %s</h3>\n<ul>\n<li><strong>URL:</strong> %s</li>\n",
+             state->url, state->url);
+    g_autofree char *rest = address_format(site->settings->host, site->rest_port);
+    if (site->rest_port)
+        html_add(html, "<li>\n<strong>REST URL:</strong> spark://%s\n(cluster mode)\n</li>\n",
+                 rest);
+    add_worker_counts(html, state);
+    add_usage(html, state->totals);
+    add_job_counts(html, state);
+    add_status(html, state);
+    html_add(html, "</ul>\n");
+}
+
+/* ---- The tables ---- */
+
+static void add_worker(GString *html, const Fs__WorkerSummary *worker)
+{
+    const Fs__WorkerDescription *description = worker->description;
+    const Fs__Allocation *capacity = description->capacity;
+    g_autofree char *address =
+        address_format(description->endpoint->host, description->endpoint->port);
+    g_autofree char *memory = spark_memory_text(capacity->memory_mb);
+    g_autofree char *used =
+        spark_memory_text((int64_t)capacity->memory_mb - worker->free->memory_mb);
+    html_add(html,
+             "<tr>\n<td>%s</td>\n<td>%s</td>\n<td>%s</td>\n<td>%d (%" PRId64 " Used)</td>\n"
+             "<td>%s (%s Used)</td>\n</tr>\n",
+             description->id, address, PB_STATE_NAME(worker_state, worker->state), capacity->cores,
+             (int64_t)capacity->cores - worker->free->cores, memory, used);
+}
+
+static void add_app(GString *html, const Fs__AppSummary *app)
+{
+    html_add(
+        html,
+        "<tr>\n<td>%s</td>\n<td>%s</td>\n<td>%" PRId64 "</td>\n<td>%s</td>\n<td>%s</td>\n</tr>\n",
+        app->id, app->name, (int64_t)app->cores, app->user, PB_STATE_NAME(app_state, app->state));
+}
+
+static void begin_table(GString *html, const char *title, size_t rows, const char *const *columns)
+{
+    html_add(html, "<h4>%s (%zu)</h4>\n<table>\n<tr>", title, rows);
+    for (; *columns; columns++)
+        html_add(html, "<th>%s</th>", *columns);
+    html_add(html, "</tr>\n");
+}
+
+/* ---- The page ---- */
+
+static void add_head(GString *html)
+{
+    const char *index = assets_index();
+    g_string_append_len(html, index, strstr(index, STATE_MARK) - index);
+}
+
+static void add_tail(GString *html)
+{
+    g_string_append(html, strstr(assets_index(), STATE_MARK) + strlen(STATE_MARK));
+}
+
+enum section {
+    SECTION_SUMMARY,
+    SECTION_WORKERS,
+    SECTION_APPS,
+};
+
+/* Renders one row, or what lies between two tables. */
+static bool render_home(struct page *page)
+{
+    const Fs__MasterStateResponse *state = page->state;
+    GString *html = page->text;
+    if (page->section == SECTION_SUMMARY) {
+        add_head(html);
+        add_summary(html, page->site, state);
+        begin_table(html, "Workers", state->n_workers,
+                    (const char *[]){"Worker Id", "Address", "State", "Cores", "Memory", NULL});
+        page->section = SECTION_WORKERS;
+    } else if (page->section == SECTION_WORKERS && page->item < state->n_workers) {
+        add_worker(html, state->workers[page->item++]);
+    } else if (page->section == SECTION_WORKERS) {
+        html_add(html, "</table>\n");
+        begin_table(html, "Running Applications", state->n_active_apps,
+                    (const char *[]){"Application ID", "Name", "Cores", "User", "State", NULL});
+        page->section = SECTION_APPS;
+        page->item = 0;
+    } else if (page->item < state->n_active_apps) {
+        add_app(html, state->active_apps[page->item++]);
+    } else {
+        html_add(html, "</table>\n");
+        add_tail(html);
+        return false;
+    }
+    return true;
+}
+
+/* Every browser sends this header when it opens a page, even over plain HTTP. */
+static bool is_from_browser(struct evhttp_request *request)
+{
+    return http_header(request, "Upgrade-Insecure-Requests") != NULL;
+}
+
+void home_serve(const struct master_site *site, struct evhttp_request *request)
+{
+    static const struct page_type home = {HTML_TYPE, FS__LISTS__LISTS_ALL, render_home};
+    assets_add_policy(request);
+    if (!is_from_browser(request) && http_may_read(request, site->settings)) {
+        page_renderer_serve(site->page_renderer, request, &home, NULL);
+        return;
+    }
+    g_autoptr(Fs__MasterStateResponse) state = site_brief(site);
+    g_autoptr(GString) html = g_string_new(NULL);
+    add_head(html);
+    html_add(html, "<ul>\n");
+    add_status(html, state);
+    html_add(html, "</ul>\n");
+    add_tail(html);
+    http_reply(request, HTTP_OK, HTML_TYPE, html->str, html->len);
+}
