@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/job.h"
 #include "client/inputs.h"
+#include "settings/inputs.h"
 #include "settings/properties.h"
 #include "submission/submission.h"
 
@@ -41,15 +42,30 @@ static bool add_assignments(GHashTable *table, const struct arguments *arguments
     return true;
 }
 
-/* Adds the keys that no flag has set. It goes backwards, since the last of repeated keys wins. */
-static bool add_file(GHashTable *properties, const char *path, GError **error)
+/* spark-submit takes only Spark's keys from spark-defaults.conf. Its --master overrides the one
+ * there, and in cluster mode it drops the driver's host, which is that of this machine. */
+static bool is_usable_default(const char *key)
 {
+    return g_str_has_prefix(key, "spark.") && !g_str_equal(key, "spark.master") &&
+           !g_str_equal(key, "spark.driver.host");
+}
+
+/* Adds the keys that no flag has set, from --properties-file or else from spark-defaults.conf. It
+ * goes backwards, since the last of repeated keys wins. */
+static bool add_file(GHashTable *properties, const struct arguments *arguments, GError **error)
+{
+    const char *named = flag_value(arguments, "properties-file");
+    g_auto(GStrv) environment = g_get_environ();
+    g_autofree char *path = named ? g_strdup(named) : conf_file(environment, "spark-defaults.conf");
+    if (!path)
+        return true;
     g_autoptr(GPtrArray) entries = properties_read(path, error);
     if (!entries)
         return false;
     for (unsigned i = entries->len; i-- > 0;) {
         const struct property *entry = entries->pdata[i];
-        if (g_hash_table_contains(properties, entry->key))
+        if (g_hash_table_contains(properties, entry->key) ||
+            (!named && !is_usable_default(entry->key)))
             continue;
         if (!entry->problem)
             g_hash_table_insert(properties, g_strdup(entry->key), g_strdup(entry->value));
@@ -103,7 +119,6 @@ Fs__DriverDescription *spark_job_describe(const struct arguments *arguments, con
 {
     const char *const *operands = (const char *const *)arguments->operands;
     const char *main_class = flag_value(arguments, "class");
-    const char *file = flag_value(arguments, "properties-file");
     g_autoptr(GHashTable) properties = table_new();
     g_autoptr(GHashTable) environment = table_new();
     g_autofree char *resource = locate(*operands, error);
@@ -111,13 +126,14 @@ Fs__DriverDescription *spark_job_describe(const struct arguments *arguments, con
         !check_texts("an argument", operands + 1, error) ||
         !check_text("--class", main_class, error) ||
         !add_assignments(properties, arguments, "conf", "", "", error) ||
-        !add_job_flags(properties, arguments, error) ||
-        (file && !add_file(properties, file, error)) ||
+        !add_job_flags(properties, arguments, error) || !add_file(properties, arguments, error) ||
         !add_assignments(environment, arguments, "env", "", "", error))
         return NULL;
 
+    if (resource_is_python(resource))
+        main_class = NULL; /* spark-submit ignores it too */
     /* Spark will not start without an app name, and spark-submit defaults it to the main class. */
-    if (main_class && !resource_is_python(resource) && !g_hash_table_contains(properties, NAME_KEY))
+    if (main_class && !g_hash_table_contains(properties, NAME_KEY))
         g_hash_table_insert(properties, g_strdup(NAME_KEY), g_strdup(main_class));
     const struct submission submission = {
         .master_url = master_url,

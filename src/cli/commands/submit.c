@@ -91,7 +91,8 @@ const struct command command_submit = {
     .usage = {"-- COMMAND [ARGUMENT...]", "APP.jar|APP.py [OPTION...] [-- ARGUMENT...]"},
     .details = "It prints the driver's id once that is stored. Nothing is uploaded: a jar or a\n"
                ".py file must be a URL, or have the same path on the workers. It gets every\n"
-               "property of --properties-file.",
+               "property of --properties-file, or else those of spark-defaults.conf in\n"
+               "SPARK_CONF_DIR or SPARK_HOME/conf.",
     .example = "firesteel submit --memory 4g --supervise -- /opt/jobs/nightly-report\n"
                "  firesteel submit --wait /nfs/etl.py --conf spark.cores.max=8 -- --day monday",
     .operands = OPERAND_PROGRAM | OPERAND_SPARK_FILE,
