@@ -6,12 +6,14 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "runner/driver_command.h"
 #include "runner/jar.h"
 #include "runner/names.h"
 #include "runner/runner.h"
 #include "settings/redaction.h"
 #include "settings/secrets.h"
 #include "settings/ssl_options.h"
+#include "spark/module_flags.h"
 
 #define HEADER_RULE "========================================"
 
@@ -127,6 +129,9 @@ static void set_command_variables(struct process_builder *builder, const Fs__Com
     const char *own_path = NULL;
     for (size_t i = 0; i < command->n_environment; i++) {
         const Fs__Variable *variable = command->environment[i];
+        if (command_is_spark_driver(command) &&
+            variable_names_absent_paths(variable->name, variable->value))
+            continue;
         set_text(builder, variable->name, variable->value);
         if (g_str_equal(variable->name, "LD_LIBRARY_PATH"))
             own_path = variable->value;
@@ -338,6 +343,8 @@ struct process_builder *process_builder_new(const struct launch_request *request
     g_autoptr(GHashTable) placeholders = placeholders_of(builder, request, jvm);
     builder->arguments = fill_arguments(command, placeholders);
     builder->java_options = fill_java_options(command, placeholders);
+    if (command_is_spark_driver(command) && settings->master_url)
+        driver_use_workers_masters(builder->java_options, builder->arguments, settings->master_url);
     if (jvm && process->allocation->n_resources > 0)
         add_resources_file(builder);
 

@@ -3,6 +3,7 @@
 #include "spark/java_stream.h"
 #include "spark/module_flags.h"
 #include "spark/scala_collections.h"
+#include "submission/submitter.h"
 
 static int32_t checked_amount(int64_t amount)
 {
@@ -148,6 +149,16 @@ static char *user_main_class(const Fs__Command *command)
                                                                         : "";
 }
 
+static void drop_submitters_variables(Fs__Command *command)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < command->n_environment; i++) {
+        if (!variable_stays_with_submitter(command->environment[i]->name, command))
+            command->environment[kept++] = command->environment[i];
+    }
+    command->n_environment = kept;
+}
+
 Fs__DriverDescription *decode_driver(struct decoder *decoder, struct named_value description)
 {
     decode_class(decoder, description, CLASS_DRIVER_DESCRIPTION);
@@ -162,6 +173,7 @@ Fs__DriverDescription *decode_driver(struct decoder *decoder, struct named_value
                                 .name = text_field(decoder, requests.items[i], "resourceName"),
                                 .amount = amount_field(decoder, requests.items[i], "amount"));
     Fs__Command *command = decode_command(decoder, decode_field(decoder, description, "command"));
+    drop_submitters_variables(command);
     return ARENA_PB(
         decoder->arena, DriverDescription, .name = user_main_class(command),
         .cores = amount_field(decoder, description, "cores"),

@@ -1,3 +1,3 @@
 firesteel_module(fs_submission
-  SOURCES submission.c
+  SOURCES submission.c submit_arguments.c submitter.c
   USES fs_proto fs_settings)

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "submission/submit_arguments.h"
+#include "submission/submitter.h"
 
 #define DRIVER_WRAPPER "org.apache.spark.deploy.worker.DriverWrapper"
 #define SPARK_SUBMIT "org.apache.spark.deploy.SparkSubmit"
@@ -47,16 +49,34 @@ bool resource_is_python(const char *resource)
     return name && g_str_has_suffix(name, ".py");
 }
 
-/* Whether it is a .py file, or a jar whose manifest names the main class. Only spark-submit can
- * start those. */
+/* Whether spark-submit must be told to run the resource: a .py file, or a jar whose manifest names
+ * the main class.
+ *
+ * Spark runs the main class whatever the resource is, and so do we, except where Spark could only
+ * fail: if a .py file comes with a placeholder for a class, or with SparkSubmit and no application
+ * among the arguments. */
 static bool resource_holds_main(const struct submission *submission)
 {
-    return !is_given(submission->main_class) || resource_is_python(submission->resource);
+    const char *main_class = submission->main_class;
+    if (!is_given(main_class))
+        return true;
+    if (!resource_is_python(submission->resource))
+        return false;
+    if (g_str_equal(main_class, SPARK_SUBMIT))
+        return !arguments_name_application(submission->arguments);
+    return !strchr(main_class, '.');
 }
 
 static bool runs_spark_submit(const struct submission *submission)
 {
     return resource_holds_main(submission) || g_str_equal(submission->main_class, SPARK_SUBMIT);
+}
+
+/* Whether the resource is a jar that executors need, and that no spark-submit will tell them of. */
+static bool must_list_resource(const struct submission *submission)
+{
+    return is_given(submission->resource) && !resource_is_python(submission->resource) &&
+           !runs_spark_submit(submission);
 }
 
 /* ---- Properties ---- */
@@ -87,7 +107,7 @@ static GHashTable *complete_properties(const struct submission *submission)
     const char *master = g_hash_table_lookup(properties, "spark.master");
     if (!master || !g_str_has_prefix(master, "local"))
         set_property(properties, "spark.master", submission->master_url);
-    if (is_given(submission->resource) && !runs_spark_submit(submission))
+    if (must_list_resource(submission))
         list_jar(properties, submission->resource);
     return properties;
 }
@@ -168,11 +188,11 @@ static bool read_properties(struct needs *needs, GHashTable *properties, GError 
 /* ---- The command ---- */
 
 /* Passes the properties as flags too. spark-submit ignores -Dspark.master, and prefers the worker's
- * spark-defaults.conf to other -D options, but its own flags override both. */
+ * spark-defaults.conf to other -D options, but its own flags override both. The user's flags come
+ * later, and override these. */
 static void add_spark_submit_flags(GPtrArray *arguments, GHashTable *properties)
 {
-    ADD_STRINGS(arguments, "--master", g_hash_table_lookup(properties, "spark.master"),
-                "--deploy-mode", "client");
+    ADD_STRINGS(arguments, "--deploy-mode", "client");
     g_autoptr(GList) keys = sorted_keys(properties);
     for (GList *at = keys; at; at = at->next) {
         const char *key = at->data;
@@ -205,18 +225,28 @@ static GPtrArray *paths(GHashTable *properties, const char *key)
     return list;
 }
 
-/* Leaves out the two variables that give the submitter's address, which is wrong on a worker. */
-static GPtrArray *variables(GHashTable *environment)
+/* Whoever lists variables by hand means them for the worker, so those keep all but an address. */
+static GPtrArray *variables(const struct submission *submission, GPtrArray *java_options)
 {
+    const Fs__Command *command = PB(Command, PB_ARRAY(java_options, java_options));
     GPtrArray *list = g_ptr_array_new_with_free_func(pb_free);
-    g_autoptr(GList) names = sorted_keys(environment);
+    g_autoptr(GList) names = sorted_keys(submission->environment);
     for (GList *at = names; at; at = at->next) {
         char *name = at->data;
-        char *value = g_hash_table_lookup(environment, name);
-        if (!g_str_equal(name, "SPARK_LOCAL_IP") && !g_str_equal(name, "SPARK_LOCAL_HOSTNAME"))
+        char *value = g_hash_table_lookup(submission->environment, name);
+        bool stays = submission->from_spark_submit ? variable_stays_with_submitter(name, command)
+                                                   : variable_is_submitters_address(name);
+        if (!stays)
             g_ptr_array_add(list, pb_copy(PB(Variable, .name = name, .value = value)));
     }
     return list;
+}
+
+static char *driver_name(const struct submission *submission)
+{
+    if (is_given(submission->main_class) && !resource_is_python(submission->resource))
+        return g_strdup(submission->main_class);
+    return file_name(submission->resource);
 }
 
 Fs__DriverDescription *submission_describe(const struct submission *submission, GError **error)
@@ -225,8 +255,7 @@ Fs__DriverDescription *submission_describe(const struct submission *submission, 
         fail_with(error, "there is nothing to run: give a jar, a .py file or a main class");
         return NULL;
     }
-    if (is_given(submission->resource) && !runs_spark_submit(submission) &&
-        strchr(submission->resource, ',')) {
+    if (must_list_resource(submission) && strchr(submission->resource, ',')) {
         fail_with(error, "Spark would take the comma in the jar's name for the end of that name");
         return NULL;
     }
@@ -237,10 +266,9 @@ Fs__DriverDescription *submission_describe(const struct submission *submission, 
     if (!read_properties(&needs, properties, error))
         return NULL;
 
-    g_autofree char *name = resource_holds_main(submission) ? file_name(submission->resource)
-                                                            : g_strdup(submission->main_class);
+    g_autofree char *name = driver_name(submission);
     g_autoptr(GPtrArray) arguments = wrapper_arguments(submission, properties);
-    g_autoptr(GPtrArray) environment = variables(submission->environment);
+    g_autoptr(GPtrArray) environment = variables(submission, java_options);
     g_autoptr(GPtrArray) class_path = paths(properties, "spark.driver.extraClassPath");
     g_autoptr(GPtrArray) library_path = paths(properties, "spark.driver.extraLibraryPath");
     Fs__Command *command =

@@ -59,7 +59,7 @@ def wait_for_output(process, pattern):
     return match
 
 
-def start_stock_worker(cluster, spark, cores, settings=None):
+def start_stock_worker(cluster, spark, cores, settings=None, url=None):
     """Returns it once it has registered. Like our own, it has an `address` and a `work_dir`."""
     port = cluster.ports.take()
     work_dir = cluster.folder / f"stock-{port}"
@@ -68,7 +68,7 @@ def start_stock_worker(cluster, spark, cores, settings=None):
         cluster, spark, "stock-worker",
         ["org.apache.spark.deploy.worker.Worker", "--host", "127.0.0.1", "--port", port,
          "--webui-port", 0, "--cores", cores, "--memory", "4g", "--work-dir", work_dir,
-         cluster.url],
+         url or cluster.url],
         SPARK_DAEMON_JAVA_OPTS=QUICK_JVM, SPARK_WORKER_OPTS=options, LC_ALL="C.UTF-8")
     worker.port, worker.address, worker.work_dir = port, f"127.0.0.1:{port}", work_dir
     wait_for_output(worker, "Successfully registered with master")

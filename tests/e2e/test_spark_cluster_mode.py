@@ -51,7 +51,8 @@ def test_a_driver_gets_all_it_was_given_and_its_submitter_hears_of_trouble(lone_
     variables = {f"V{number}": text for number, text in enumerate(texts)}
     options = [f"-Do{number}={number}" for number in range(50)]
     settings = {**WAITING, "spark.driver.extraJavaOptions": " ".join([QUICK_JVM, *options])}
-    failing = Submission(cluster, spark, settings, arguments=texts, **variables)
+    desk = {"SPARK_PUBLIC_DNS": "desk", "SPARK_CONF_DIR": "/desk/conf", "HOSTNAME": "desk"}
+    failing = Submission(cluster, spark, settings, arguments=texts, **variables, **desk)
     lost = Submission(cluster, spark, jar="file:/no/such.jar")
     refused = start_client(cluster, spark, "--cores", 0, "launch", cluster.url, "file:/a.jar", "A")
     unknown = kill_with_client(cluster, spark, "driver-0")
@@ -60,6 +61,7 @@ def test_a_driver_gets_all_it_was_given_and_its_submitter_hears_of_trouble(lone_
     job.exit(3)
     assert job.launch["arguments"] == texts
     assert variables.items() <= job.launch["environment"].items()
+    assert not desk.items() & job.launch["environment"].items()
     assert job.launch["options"][-50:] == options
     assert "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED" in job.launch["options"]
 

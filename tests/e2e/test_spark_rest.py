@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from processes import FULL, wait_for
-from spark import JVM_TIMEOUT_S, SMALL_JOB, STEERED_JOB, Stage, Steered
+from relay import Relay
+from spark import JVM_TIMEOUT_S, SMALL_JOB, STEERED_JOB, Stage, Steered, sparks
 from spark_java import NEWEST, OLDEST, Submission, one_spark_unless_full, spark_submit
 from web import create, status
 
@@ -50,11 +51,11 @@ class Submitted:
         return self.state() in ("SUBMITTED", "RUNNING")
 
 
-def submit_python(cluster, as_resource):
+def submit_python(cluster, as_resource, port=None):
     """Returns the steered job in cluster mode, once it has registered."""
     folder = Path(tempfile.mkdtemp(prefix="python", dir=cluster.folder))
     script = {"appResource": STEERED_JOB.as_uri(), "mainClass": None} if as_resource else {}
-    port = cluster.leader().rest_port
+    port = port or cluster.leader().rest_port
     reply = create(
         port, "create-pyspark", {**SMALL_JOB, "spark.master": f"spark://127.0.0.1:{port}"},
         appArgs=[*([] if as_resource else [str(STEERED_JOB)]), str(folder)],
@@ -83,3 +84,19 @@ def test_pyspark_runs_on_the_cluster_through_a_failover(cluster, spark, as_resou
     driver.send("stop")
     wait_for(lambda: not driver.process.running(), "the driver to end", JVM_TIMEOUT_S)
     assert driver.process.state() == "FINISHED"
+
+
+if FULL:
+    def test_a_job_runs_where_the_master_is_reached_only_through_a_forwarded_port(lone_cluster):
+        cluster = lone_cluster
+        master = cluster.add_master({"spark.firesteel.bindAddress": "127.0.0.1"})
+        master.argv += ["--host", "127.0.0.2"]  # where nothing listens
+        cluster.start_candidate(master)
+        relay = Relay(cluster.ports, master.port)
+        sparks()[NEWEST].start_worker(cluster, url=f"spark://{relay.address}")
+        driver = submit_python(cluster, False, relay.port)
+        assert Stage(driver, 1).finish() == {0}
+        driver.send("stop")
+        cluster.wait_for_state(driver.process.name, "FINISHED")
+        cluster.wait_for_state(driver.id, "FINISHED")
+        relay.cut()

@@ -176,12 +176,17 @@ static char *master_url(const char *submitted, const struct rest_masters *master
     return g_string_free(url, FALSE);
 }
 
+static bool is_from_spark_submit(const json_t *request)
+{
+    return field(field(request, "sparkProperties"), "spark.app.submitTime") != NULL;
+}
+
 /* Spark 4 always uses Scala 2.13, whereas Spark 3 may use either version. We believe
- * clientSparkVersion only from spark-submit, which we recognise by spark.app.submitTime, because
- * people who write requests by hand copy the version from examples. */
+ * clientSparkVersion only from spark-submit, because people who write requests by hand copy the
+ * version from examples. */
 static bool needs_scala_2_13(const json_t *request)
 {
-    return field(field(request, "sparkProperties"), "spark.app.submitTime") &&
+    return is_from_spark_submit(request) &&
            g_str_has_prefix(json_string_value(field(request, "clientSparkVersion")), "4.");
 }
 
@@ -208,6 +213,7 @@ Fs__DriverDescription *rest_describe_driver(json_t *request, const struct rest_m
         .properties = properties,
         .environment = environment,
         .scala_version = needs_scala_2_13(request) ? "2.13" : NULL,
+        .from_spark_submit = is_from_spark_submit(request),
     };
     return submission_describe(&submission, error);
 }

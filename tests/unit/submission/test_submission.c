@@ -5,8 +5,7 @@
 #define MASTERS "spark://a:7077,b:7077"
 #define SPARK_SUBMIT "org.apache.spark.deploy.SparkSubmit"
 #define WRAPPED "{{WORKER_URL}}|{{USER_JAR}}|"
-#define NESTED \
-    WRAPPED SPARK_SUBMIT "|--master|" MASTERS "|--deploy-mode|client|--conf|spark.master=" MASTERS
+#define NESTED WRAPPED SPARK_SUBMIT "|--deploy-mode|client|--conf|spark.master=" MASTERS
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -66,6 +65,36 @@ TEST(test_each_kind_of_application_gets_its_command)
         assert_string_equal(driver->name, cases[i].name);
         assert_string_equal(driver->jar_url, cases[i].resource);
         assert_true(driver->cores == 1 && driver->memory_mb == 1024 && !driver->supervise);
+    }
+}
+
+TEST(test_a_script_that_the_arguments_name_is_not_named_twice)
+{
+    const struct {
+        const char *main_class;
+        const char *const *given;
+        const char *arguments;
+    } cases[] = {
+        {SPARK_SUBMIT, LIST("/a.py", "7"), NESTED "|/a.py|7"},
+        {SPARK_SUBMIT, LIST("{{USER_JAR}}", "7"), NESTED "|{{USER_JAR}}|7"},
+        {SPARK_SUBMIT, LIST("-v", "--name=n", "-c", "a=b", "b.py"),
+         NESTED "|-v|--name=n|-c|a=b|b.py"},
+        {SPARK_SUBMIT, LIST("--class", "A", "app"), NESTED "|--class|A|app"},
+        {SPARK_SUBMIT, LIST("--input", "b.py"), NESTED "|{{USER_JAR}}|--input|b.py"},
+        {SPARK_SUBMIT, LIST("--files", "b.py"), NESTED "|{{USER_JAR}}|--files|b.py"},
+        {SPARK_SUBMIT, LIST("--name"), NESTED "|{{USER_JAR}}|--name"},
+        {SPARK_SUBMIT, NULL, NESTED "|{{USER_JAR}}"},
+        {"my.Runner", LIST("/a.py", "7"), WRAPPED "my.Runner|/a.py|7"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Fs__DriverDescription) driver =
+            submission_describe(&(struct submission){.master_url = MASTERS,
+                                                     .resource = "file:/a.py",
+                                                     .main_class = cases[i].main_class,
+                                                     .arguments = cases[i].given},
+                                NULL);
+        assert_list(driver->command, arguments, cases[i].arguments);
+        assert_list(driver->command, java_options, "-Dspark.master=" MASTERS);
     }
 }
 
@@ -151,15 +180,38 @@ TEST(test_the_environment_is_passed_as_it_is_but_for_the_submitters_address)
         pb_equal(driver->command->environment[0], PB(Variable, .name = "A", .value = "{{PATH}}")));
 }
 
+TEST(test_what_describes_the_machine_of_spark_submit_stays_there)
+{
+    g_autoptr(GHashTable) environment =
+        table(LIST("SPARK_LOCAL_IP", "127.0.0.9", "SPARK_LOCAL_DIRS", "/desk", "SSH_AUTH_SOCK",
+                   "/desk", "JAVA_HOME", "/17", "SPARK_USER", "ann"));
+    g_autoptr(GHashTable) properties = table(LIST("spark.app.name", "a"));
+    const struct submission submission = {.master_url = MASTERS,
+                                          .main_class = "A",
+                                          .properties = properties,
+                                          .environment = environment,
+                                          .from_spark_submit = true};
+    g_autoptr(Fs__DriverDescription) plain = submission_describe(&submission, NULL);
+    assert_int_equal(plain->command->n_environment, 1);
+    assert_string_equal(plain->command->environment[0]->name, "SPARK_USER");
+
+    g_hash_table_insert(properties, "spark.executorEnv.JAVA_HOME", "/17");
+    g_autoptr(Fs__DriverDescription) with_java = submission_describe(&submission, NULL);
+    assert_int_equal(with_java->command->n_environment, 2);
+    assert_string_equal(with_java->command->environment[0]->name, "JAVA_HOME");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_kind_of_application_gets_its_command),
+        cmocka_unit_test(test_a_script_that_the_arguments_name_is_not_named_twice),
         cmocka_unit_test(test_arguments_alone_are_nothing_to_run),
         cmocka_unit_test(test_properties_say_what_the_driver_needs),
         cmocka_unit_test(test_properties_become_options_that_the_users_own_override),
         cmocka_unit_test(test_a_bad_property_is_named),
         cmocka_unit_test(test_the_environment_is_passed_as_it_is_but_for_the_submitters_address),
+        cmocka_unit_test(test_what_describes_the_machine_of_spark_submit_stays_there),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
