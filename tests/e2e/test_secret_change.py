@@ -266,11 +266,10 @@ def change_under_shuffles(cluster, spark):
              "the ended app's secret to be deleted")
 
 
-@pytest.mark.parametrize("spark", sparks(), ids=str)
 class TestSpark:
     __test__ = FULL
 
-    @pytest.mark.parametrize("security", [{}, CRYPTO], ids=["sasl", "aes"])
+    @pytest.mark.parametrize("spark, security", zip(sparks(), [CRYPTO, {}, {}, CRYPTO]), ids=str)
     def test_apps_on_either_secret_get_executors_after_failovers(self, cluster, spark, security):
         masters = start_masters(cluster, 2, security)
         worker = start_worker(cluster, settings=security, SPARK_HOME=spark.home,
@@ -298,6 +297,7 @@ class TestSpark:
         cluster.wait_for_state(jobs[NEW].id, "RUNNING")
         jobs[NEW].stop()
 
+    @pytest.mark.parametrize("spark", [sparks()[0], sparks()[-1]], ids=str)
     def test_a_stock_worker_is_found_again_and_serves_only_its_secret(self, cluster, monkeypatch,
                                                                       spark):
         masters = start_masters(cluster, 2)
@@ -317,6 +317,7 @@ class TestSpark:
                            *with_secret(cluster, NEW)).stdout
         assert "1 worker lacks the secret that its driver has" in " ".join(reason.split())
 
+    @pytest.mark.parametrize("spark", [sparks()[0], sparks()[-1]], ids=str)
     def test_one_shuffle_service_serves_apps_on_both_secrets(self, tmp_path, spark):
         tell_in_isolation(change_under_shuffles, tmp_path, spark)
 

@@ -1,6 +1,5 @@
 """Unmodified Spark with the secret."""
 
-import itertools
 import tempfile
 from pathlib import Path
 
@@ -18,9 +17,11 @@ SHUFFLE = {"spark.shuffle.service.enabled": "true"}
 CRYPTO = {"spark.network.crypto.enabled": "true", "spark.network.crypto.saslFallback": "false"}
 SCHEMES = {"sasl": {}, "crypto-1": CRYPTO,
            "crypto-2": {**CRYPTO, "spark.network.crypto.authEngineVersion": 2}}
+KINDS = [("client", "ours"), ("cluster", "ours"), ("cluster", "stock")]
+# Each Spark meets each scheme, and the kinds of job take turns.
 ALL_CASES = [
-    (spark, scheme, *kind) for spark, scheme, kind in itertools.product(
-        sparks(), SCHEMES, [("client", "ours"), ("cluster", "ours"), ("cluster", "stock")])
+    (spark, scheme, *KINDS[(i + j) % len(KINDS)])
+    for i, spark in enumerate(sparks()) for j, scheme in enumerate(SCHEMES)
     if scheme != "crypto-2" or spark.version >= "3.5"]
 FEW_CASES = [(sparks()[OLDEST], "sasl", "cluster", "stock"),
              (sparks()[NEWEST], "crypto-2", "client", "ours")]

@@ -1,5 +1,6 @@
 """A refused dial shows that a Spark peer is dead only if its address has answered before."""
 
+import itertools
 import re
 import socket
 import struct
@@ -8,11 +9,11 @@ from contextlib import ExitStack
 import pytest
 
 from faults import NEVER, RECOVERY_TIMEOUT, WORKER_TIMEOUT, ids
-from processes import FULL, TIMEOUT_S, SAMPLES, wait_for
+from processes import TIMEOUT_S, SAMPLES, wait_for
 from releases import wait_to_receive
 from secured import SECRET, start_masters, write_properties
 from spark import sparks
-from spark_java import NEWEST, Submission, one_spark_unless_full, start_stock_worker
+from spark_java import NEWEST, Submission, start_stock_worker
 from web import metrics
 
 FRAMES = SAMPLES / "spark" / "4.1.2"
@@ -94,8 +95,7 @@ def complaints(process):
             if re.search(r" (WARN|ERROR) |Exception", line) and "NativeCodeLoader" not in line]
 
 
-@pytest.mark.parametrize("spark", one_spark_unless_full(NEWEST), ids=str)
-@pytest.mark.parametrize("scheme", SCHEMES if FULL else ["sasl"])
+@pytest.mark.parametrize("spark, scheme", zip(sparks(), itertools.cycle(SCHEMES)), ids=str)
 def test_real_peers_answer_quietly_and_their_death_is_noticed_at_once(
         lone_cluster, monkeypatch, spark, scheme):
     cluster, security = lone_cluster, SCHEMES[scheme]

@@ -18,8 +18,12 @@ function(firesteel_sim_test name)
   set_tests_properties(sim.${name} PROPERTIES ENVIRONMENT G_SLICE=always-malloc)
 endfunction()
 
-firesteel_sim_test(seeds_1 sim --seed 1 --seeds 750)
-firesteel_sim_test(seeds_2 sim --seed 751 --seeds 750)
+set(seeds 300)
+if(FIRESTEEL_FULL)
+  set(seeds 750)
+endif()
+firesteel_sim_test(seeds_1 sim --seed 1 --seeds ${seeds})
+firesteel_sim_test(seeds_2 sim --seed 751 --seeds ${seeds})
 # Recording where each block was allocated takes a fifth of the time, and a replay shows that.
 set_property(TEST sim.seeds_1 sim.seeds_2 APPEND PROPERTY ENVIRONMENT
              ASAN_OPTIONS=malloc_context_size=0)
@@ -33,6 +37,11 @@ file(STRINGS mutants.c wraps REGEX "^WRAP")
 string(REGEX MATCHALL "[a-z_]+" wrapped "${wraps}")
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(sim_mutants PRIVATE ${wrapped})
+
+# These test the simulation, not the product, so they are left to the full run.
+if(NOT FIRESTEEL_FULL)
+  return()
+endif()
 
 # Plays seeds with one bug switched on, until one fails with a report that matches. A third
 # argument picks the scenarios in which the bug shows most often, which saves time.
