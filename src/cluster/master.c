@@ -9,6 +9,7 @@
 #include "cluster/requests/connections.h"
 #include "cluster/requests/dispatch.h"
 #include "cluster/requests/snapshot.h"
+#include "cluster/state/app.h"
 #include "cluster/term.h"
 
 enum {
@@ -109,9 +110,11 @@ static void send_at_once(struct master *master, link_id link, const void *body)
 
 static void send_master_changed(struct master *master, link_id link)
 {
+    const struct master_identity *us = master->identity;
+    const char *front_url = settings_front_url(master->settings, us->web_ui_url);
     send_at_once(master, link,
-                 PB(MasterChanged, .url = (char *)master->identity->url,
-                    .web_ui_url = (char *)master->identity->web_ui_url));
+                 PB(MasterChanged, .url = (char *)us->url, .web_ui_url = (char *)us->web_ui_url,
+                    .proxy_url = master->settings->reverse_proxy ? (char *)front_url : NULL));
 }
 
 static void on_hello(struct master *master, struct connection *connection, const Fs__Hello *hello)
@@ -378,6 +381,24 @@ bool master_needs_link(const struct master *master, link_id link)
 uint64_t master_scheduling_passes(const struct master *master)
 {
     return master->past_passes + (master->cluster ? master->cluster->scheduling_passes : 0);
+}
+
+Fs__DetailsResponse *master_find_peer(const struct master *master, const char *id)
+{
+    if (!master->cluster)
+        return NULL;
+    const struct worker *worker = worker_find(master->cluster, id);
+    if (worker && worker_state(worker) != FS__WORKER_STATE__WORKER_DEAD) {
+        g_autoptr(Fs__WorkerSummary) summary = snapshot_worker(worker, false);
+        return pb_copy(PB(DetailsResponse, .found_case = FS__DETAILS_RESPONSE__FOUND_WORKER,
+                          .worker = summary));
+    }
+    const struct app *app = app_find(master->cluster, id);
+    if (!app)
+        return NULL;
+    Fs__AppSummary summary = app_summarize(app);
+    return pb_copy(
+        PB(DetailsResponse, .found_case = FS__DETAILS_RESPONSE__FOUND_APP, .app = &summary));
 }
 
 Fs__MasterStateResponse *master_snapshot(const struct master *master,

@@ -159,7 +159,9 @@ static void set_log_url(struct process_builder *builder, const char *name, const
 static void set_spark_variables(struct process_builder *builder,
                                 const struct launch_request *request)
 {
-    const char *web_ui_url = request->worker->web_ui_url;
+    g_autofree char *web_ui_url = request->settings->reverse_proxy
+                                      ? settings_proxy_link(request->settings, request->worker->id)
+                                      : g_strdup(request->worker->web_ui_url);
     if (builder->process->id->driver) {
         set_log_url(builder, "SPARK_DRIVER_LOG_URL_STDOUT", web_ui_url, "stdout");
         set_log_url(builder, "SPARK_DRIVER_LOG_URL_STDERR", web_ui_url, "stderr");

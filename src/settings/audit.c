@@ -33,7 +33,6 @@ static const struct section {
     {BOTH_DAEMONS, "spark.firesteel."},
     {BOTH_DAEMONS, "spark.network.crypto."},
     {BOTH_DAEMONS, "spark.network.sasl."},
-    {BOTH_DAEMONS, "spark.ui.reverseProxy"},
     {BOTH_DAEMONS, "spark.ui.allowFramingFrom"},
     {BOTH_DAEMONS, "spark.ui.proxy"},
     {BOTH_DAEMONS, "spark.ui.strictTransportSecurity"},

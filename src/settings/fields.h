@@ -59,6 +59,8 @@ struct settings {
     int64_t worker_timeout_ms;
     bool decommission_enabled;
     char *redaction_regex;
+    bool reverse_proxy;
+    char *reverse_proxy_url; /* without a final slash, so it may be empty */
 
     bool authenticate;
     char *secret; /* from whichever source; NULL unless we authenticate */

@@ -19,6 +19,26 @@ char *normalize_host(const char *text, GError **error)
     return g_steal_pointer(&host);
 }
 
+char *normalize_proxy_url(const char *text, GError **error)
+{
+    if (!g_regex_match_simple("^[^[:^graph:]\"'<>\\\\?#]*\\z", text, G_REGEX_RAW, 0)) {
+        fail_with(error, "\"%s\" is not a plain URL or path, such as https://example.com/spark",
+                  text);
+        return NULL;
+    }
+    if (g_regex_match_simple("(^|/)(proxy|history)(/|$)", text, G_REGEX_RAW, 0)) {
+        fail_with(error,
+                  "no part of \"%s\" may be \"proxy\" or \"history\", because the scripts of "
+                  "Spark's UI look for those words",
+                  text);
+        return NULL;
+    }
+    size_t length = strlen(text);
+    while (length > 0 && text[length - 1] == '/')
+        length--;
+    return g_strndup(text, length);
+}
+
 char *normalize_master_url(const char *text, GError **error)
 {
     bool lacks_scheme = strchr(text, ':') && !strchr(text, '/');

@@ -23,6 +23,9 @@ char *normalize_signal(const char *text, GError **error);
 /* Removes a final slash, so the root is "". */
 char *normalize_znode_path(const char *text, GError **error);
 
+/* Removes final slashes. */
+char *normalize_proxy_url(const char *text, GError **error);
+
 /* This only checks. */
 char *normalize_regex(const char *text, GError **error);
 char *normalize_subnets(const char *text, GError **error);

@@ -327,6 +327,18 @@ struct settings *settings_new(enum daemon daemon)
     return settings;
 }
 
+const char *settings_front_url(const struct settings *settings, const char *web_ui_url)
+{
+    const char *url = settings->reverse_proxy_url;
+    return settings->reverse_proxy && url && *url ? url : web_ui_url;
+}
+
+char *settings_proxy_link(const struct settings *settings, const char *id)
+{
+    g_autofree char *escaped = g_uri_escape_string(id, ":", FALSE);
+    return g_strconcat(settings_front_url(settings, ""), "/proxy/", escaped, NULL);
+}
+
 bool settings_is_default(const struct settings *settings, const char *key)
 {
     return !inputs_choose(settings->origins->inputs, setting_find(key));

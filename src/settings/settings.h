@@ -28,6 +28,13 @@ void settings_add_security_options(const struct settings *settings, GPtrArray *o
  * table. */
 bool settings_is_default(const struct settings *settings, const char *key);
 
+/* The URL at which users reach a master whose own is @web_ui_url: that of the front proxy, if the
+ * reverse proxy is on and has one. It may be a bare path. */
+const char *settings_front_url(const struct settings *settings, const char *web_ui_url);
+
+/* The link to a worker's or an app's pages through the master, without a final slash. */
+char *settings_proxy_link(const struct settings *settings, const char *id);
+
 void settings_free(struct settings *settings);
 typedef struct settings Settings;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)

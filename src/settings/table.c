@@ -219,6 +219,10 @@ const struct setting settings_table[] = {
     {DAEMON_MASTER, TEXT(history_server_url, NULL), RELOADS,
      .key = "spark.master.ui.historyServerUrl",
      .help = "Spark's history server, which ended applications link to"},
+    {BOTH_DAEMONS, BOOLEAN(reverse_proxy), .key = "spark.ui.reverseProxy", .preset = "false",
+     .help = "Reach the pages of workers and applications through the master"},
+    {BOTH_DAEMONS, TEXT(reverse_proxy_url, normalize_proxy_url), .key = "spark.ui.reverseProxyUrl",
+     .help = "The URL or path at which a front proxy serves the master's web port"},
 
     /* Ids */
     {DAEMON_MASTER, TEXT(app_id_pattern, normalize_id_pattern), RELOADS,

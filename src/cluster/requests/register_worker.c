@@ -205,7 +205,8 @@ static Fs__RegisteredWorker ask_for_heartbeats(struct worker *worker, bool dupli
     return *PB(RegisteredWorker, .duplicate = duplicate,
                .heartbeat_ms = cluster->settings->worker_timeout_ms / 4,
                .interval_ms = worker->interval_ms,
-               .web_ui_url = (char *)cluster->identity->web_ui_url);
+               .web_ui_url =
+                   (char *)settings_front_url(cluster->settings, cluster->identity->web_ui_url));
 }
 
 void hasten_heartbeats(struct worker *worker)

@@ -57,11 +57,11 @@ static void send_master_changed(void *owner)
 {
     struct peer *peer = owner;
     const struct master_identity *us = peer->cluster->identity;
+    const char *front_url = settings_front_url(peer->cluster->settings, us->web_ui_url);
     link_id link = peer->link != NO_LINK ? peer->link : peer->dial;
     peer->lists_requested += link != NO_LINK;
-    send_after_commit(
-        peer->cluster, link,
-        PB(MasterChanged, .url = (char *)us->url, .web_ui_url = (char *)us->web_ui_url));
+    send_after_commit(peer->cluster, link,
+                      PB(MasterChanged, .url = (char *)us->url, .web_ui_url = (char *)front_url));
 }
 
 void peer_send_master_changed(struct peer *peer)

@@ -35,7 +35,8 @@ static void add_summary(GString *page, const struct worker_view *view)
     const Fs__MasterChanged *leader = view->agent.leader;
     html_add(page, "<h1>%s</h1><nav><b>%s</b>", view->self->id, worker_status(view));
     if (leader)
-        html_add(page, "<a href='%s'>Leader: %s</a>", leader->web_ui_url, leader->url);
+        html_add(page, "<a href='%s'>Leader: %s</a>",
+                 *leader->proxy_url ? leader->proxy_url : leader->web_ui_url, leader->url);
     else
         html_add(page, "<span>No leader yet at %s</span>", view->settings->master_url);
     html_add(page,
