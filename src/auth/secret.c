@@ -2,6 +2,10 @@
 
 #include <openssl/crypto.h>
 
+enum {
+    PASS_DIGITS = 32 /* 128 bits, for a shorter URL */
+};
+
 static GHmac *derive(const char *secret, const char *label)
 {
     GHmac *hmac = g_hmac_new(G_CHECKSUM_SHA256, (const guchar *)secret, strlen(secret));
@@ -31,6 +35,13 @@ char *secret_zookeeper_password(const char *secret)
 {
     g_autoptr(GHmac) hmac = derive(secret, "firesteel zookeeper");
     return g_strdup(g_hmac_get_string(hmac));
+}
+
+char *secret_pass(const char *secret, const char *scope)
+{
+    g_autoptr(GHmac) hmac = derive(secret, "firesteel pass ");
+    g_hmac_update(hmac, (const guchar *)scope, -1);
+    return g_strndup(g_hmac_get_string(hmac), PASS_DIGITS);
 }
 
 bool secret_equal(const char *presented, const char *expected)

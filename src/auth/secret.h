@@ -20,6 +20,7 @@ void secret_link_key(const char *secret, uint8_t key[SECRET_KEY_SIZE]);
 char *secret_http_token(const char *secret);
 char *secret_read_only_token(const char *secret);
 char *secret_zookeeper_password(const char *secret);
+char *secret_pass(const char *secret, const char *scope);
 
 /* Compares in constant time, so that timing does not reveal how much of a guess was right. */
 bool secret_equal(const char *presented, const char *expected);

@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "runner/names.h"
 
-#define HEADER_PATTERN "^==== Bytes (\\d{1,18})-(\\d{1,18}) of (\\d{1,18}) of .*? ====\n"
+#define HEADER_START "==== Bytes "
+#define HEADER_PATTERN "^" HEADER_START "(\\d{1,18})-(\\d{1,18}) of (\\d{1,18}) of .*? ====\n"
 #define REFUSAL "Error: "
 
 char *log_page_path(const Fs__ProcessId *id, const char *stream, int64_t offset)
@@ -22,6 +23,11 @@ static int64_t number_at(const GMatchInfo *match, int group)
 {
     g_autofree char *digits = g_match_info_fetch(match, group);
     return g_ascii_strtoll(digits, NULL, 10);
+}
+
+bool log_page_is_from_worker(const char *body, size_t size)
+{
+    return size >= strlen(HEADER_START) && memcmp(body, HEADER_START, strlen(HEADER_START)) == 0;
 }
 
 bool log_page_read(struct log_page *page, const char *body, size_t size, GError **error)

@@ -21,3 +21,6 @@ char *log_page_path(const Fs__ProcessId *id, const char *stream, int64_t offset)
 
 /* Parses the route's response. If the worker has no such log, the error is the worker's message. */
 bool log_page_read(struct log_page *page, const char *body, size_t size, GError **error);
+
+/* Whether @body is a worker's answer, even a refusal, and not a proxy's. */
+bool log_page_is_from_worker(const char *body, size_t size);

@@ -21,8 +21,16 @@ static const struct stream {
     int fd;
 } streams[] = {{"stderr", STDERR_FILENO}, {"stdout", STDOUT_FILENO}};
 
+/* The ways to a worker's web port, in the order in which they are tried. */
+enum route {
+    ROUTE_DIRECT,
+    ROUTE_LEADER,
+    ROUTE_FRONT_PROXY,
+    ROUTE_COUNT,
+};
+
 struct log_tailer {
-    struct loop *loop;
+    const struct firesteel *client;
     struct web_client *web;
     struct output_queue *output;
     struct log_style style;
@@ -30,6 +38,7 @@ struct log_tailer {
     /* Why we gave up on a worker, by its web URL. Its other finished processes are not tried,
      * since each would wait as long again. */
     GHashTable *unreachable;
+    GHashTable *routes; /* the last that reached a worker, by its web URL */
     unsigned open_logs;
     bool failed;
     /* For each stream, the log that is in the middle of a long line there, or NULL. */
@@ -42,12 +51,14 @@ struct log {
     struct log_formatter *formatter;
     struct event *timer; /* pending while the log is open and no page is on its way */
     bool open;
-    bool final;       /* the latest page was requested after the process was finished */
-    int64_t offset;   /* of the next page */
-    int64_t page_end; /* while reading backwards for `logs -n`, where that page must end; else 0 */
-    int64_t end;      /* the log's final size; NEVER until it is known */
-    unsigned idle;    /* polls in a row that brought nothing */
-    int64_t since_ms; /* when the current run of failed requests began; else NEVER */
+    bool final;        /* the latest page was requested after the process was finished */
+    int64_t offset;    /* of the next page */
+    int64_t page_end;  /* while reading backwards for `logs -n`, where that page must end; else 0 */
+    int64_t end;       /* the log's final size; NEVER until it is known */
+    unsigned idle;     /* polls in a row that brought nothing */
+    int64_t since_ms;  /* when the current run of failed requests began; else NEVER */
+    enum route route;  /* of the latest request */
+    GString *problems; /* with the routes that have been tried for this page */
 };
 
 /* A process on one worker. A supervised driver that moves has one of these for each worker. */
@@ -55,6 +66,7 @@ struct tailed_process {
     struct log_tailer *tailer;
     Fs__ProcessId *id;
     char *name;
+    char *worker_id;
     char *web_url;
     struct log logs[G_N_ELEMENTS(streams)];
     bool finished;
@@ -166,6 +178,41 @@ static void on_log_page(struct log *log, struct log_page *page)
         poll_later(log);
 }
 
+/* The URL under which this route has the pages of the process's worker, or NULL if it is closed. */
+static char *url_of_route(const struct tailed_process *process, enum route route)
+{
+    if (route == ROUTE_DIRECT)
+        return g_strdup(process->web_url);
+    const Fs__Message *message = client_leader(process->tailer->client);
+    const Fs__MasterChanged *leader = message ? message->master_changed : NULL;
+    if (!leader || !*leader->proxy_url)
+        return NULL;
+    if (route == ROUTE_FRONT_PROXY && (!g_str_has_prefix(leader->proxy_url, "http") ||
+                                       g_str_equal(leader->proxy_url, leader->web_ui_url)))
+        return NULL;
+    g_autofree char *id = g_uri_escape_string(process->worker_id, NULL, FALSE);
+    return g_strconcat(route == ROUTE_LEADER ? leader->web_ui_url : leader->proxy_url, "/proxy/",
+                       id, NULL);
+}
+
+/* Tries the next route at once. After the last, it is a failure, and the next try is direct. */
+static void on_route_failed(struct log *log, const char *problem)
+{
+    static const char *const names[] = {"", "through the leader, ",
+                                        "through spark.ui.reverseProxyUrl, "};
+    g_string_append_printf(log->problems, "%s%s%s", log->problems->len ? "; " : "",
+                           names[log->route], problem);
+    g_hash_table_remove(log->process->tailer->routes, log->process->web_url);
+    g_autofree char *next =
+        ++log->route < ROUTE_COUNT ? url_of_route(log->process, log->route) : NULL;
+    if (next) {
+        alarm_in(log->timer, 0);
+        return;
+    }
+    on_failure(log, log->problems->str, false);
+    g_string_truncate(log->problems, 0);
+}
+
 static void on_page(void *data, const char *body, size_t size, const char *problem)
 {
     struct log *log = data;
@@ -174,11 +221,18 @@ static void on_page(void *data, const char *body, size_t size, const char *probl
         poll_later(log);
         return;
     }
+    if (!problem && log->route != ROUTE_DIRECT && !log_page_is_from_worker(body, size))
+        problem = "that worker is not registered";
+    if (problem) {
+        on_route_failed(log, problem);
+        return;
+    }
+    g_string_truncate(log->problems, 0);
+    g_hash_table_insert(log->process->tailer->routes, g_strdup(log->process->web_url),
+                        GUINT_TO_POINTER(log->route));
     g_autoptr(GError) error = NULL;
     struct log_page page;
-    if (problem)
-        on_failure(log, problem, false);
-    else if (log_page_read(&page, body, size, &error))
+    if (log_page_read(&page, body, size, &error))
         on_log_page(log, &page);
     else
         on_failure(log, error->message, true);
@@ -201,7 +255,14 @@ static void fetch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, vo
         return;
     }
     g_autofree char *path = log_page_path(process->id, log->stream->name, log->offset);
-    web_client_get(process->tailer->web, process->web_url, path, on_page, log);
+    if (log->problems->len == 0)
+        log->route =
+            GPOINTER_TO_UINT(g_hash_table_lookup(process->tailer->routes, process->web_url));
+    g_autofree char *url = url_of_route(process, log->route);
+    if (url)
+        web_client_get(process->tailer->web, url, path, on_page, log);
+    else
+        on_route_failed(log, "no master leads");
 }
 
 /* Schedules an immediate read, after the process has changed from followed to finished or back. */
@@ -224,29 +285,33 @@ static void tailed_process_free(void *data)
     for (size_t i = 0; i < G_N_ELEMENTS(streams); i++) {
         event_free(process->logs[i].timer);
         log_formatter_free(process->logs[i].formatter);
+        g_string_free(process->logs[i].problems, TRUE);
     }
     pb_free(process->id);
     g_free(process->name);
+    g_free(process->worker_id);
     g_free(process->web_url);
     g_free(process->end_note);
     g_free(process);
 }
 
 static struct tailed_process *tailed_process_new(struct log_tailer *tailer, const Fs__ProcessId *id,
-                                                 const char *web_url)
+                                                 const char *worker_id, const char *web_url)
 {
     struct tailed_process *process = g_new(struct tailed_process, 1);
-    *process = (struct tailed_process){tailer, pb_copy(id), process_name(id),
-                                       .web_url = g_strdup(web_url)};
+    *process =
+        (struct tailed_process){tailer, pb_copy(id), process_name(id),
+                                .worker_id = g_strdup(worker_id), .web_url = g_strdup(web_url)};
     for (size_t i = 0; i < G_N_ELEMENTS(streams); i++) {
         struct log *log = &process->logs[i];
         *log = (struct log){
             .process = process,
             .stream = &streams[i],
             .formatter = log_formatter_new(&tailer->style, process->id, streams[i].name),
-            .timer = evtimer_new(loop_base(tailer->loop), fetch, log),
+            .timer = evtimer_new(loop_base(tailer->client->loop), fetch, log),
             .offset = tailer->style.last_lines == ALL_LINES ? 0 : LOG_TAIL,
             .since_ms = NEVER,
+            .problems = g_string_new(NULL),
         };
         reopen_log(log);
     }
@@ -254,13 +319,13 @@ static struct tailed_process *tailed_process_new(struct log_tailer *tailer, cons
 }
 
 static struct tailed_process *tailed_process_of(struct log_tailer *tailer, const Fs__ProcessId *id,
-                                                const char *web_url)
+                                                const char *worker_id, const char *web_url)
 {
     g_autofree char *name = process_name(id);
     g_autofree char *key = g_strconcat(name, " ", web_url, NULL);
     struct tailed_process *process = g_hash_table_lookup(tailer->processes, key);
     if (!process) {
-        process = tailed_process_new(tailer, id, web_url);
+        process = tailed_process_new(tailer, id, worker_id, web_url);
         g_hash_table_insert(tailer->processes, g_steal_pointer(&key), process);
     }
     return process;
@@ -275,18 +340,19 @@ static void set_finished(struct tailed_process *process, bool finished)
         reopen_log(&process->logs[i]);
 }
 
-void log_tailer_follow(struct log_tailer *tailer, const Fs__ProcessId *id, const char *web_url)
+void log_tailer_follow(struct log_tailer *tailer, const Fs__ProcessId *id, const char *worker_id,
+                       const char *web_url)
 {
-    struct tailed_process *process = tailed_process_of(tailer, id, web_url);
+    struct tailed_process *process = tailed_process_of(tailer, id, worker_id, web_url);
     process->followed_lately = true;
     g_hash_table_remove(tailer->unreachable, web_url);
     set_finished(process, false);
 }
 
-void log_tailer_finish(struct log_tailer *tailer, const Fs__ProcessId *id, const char *web_url,
-                       const char *end_note)
+void log_tailer_finish(struct log_tailer *tailer, const Fs__ProcessId *id, const char *worker_id,
+                       const char *web_url, const char *end_note)
 {
-    struct tailed_process *process = tailed_process_of(tailer, id, web_url);
+    struct tailed_process *process = tailed_process_of(tailer, id, worker_id, web_url);
     set_finished(process, true);
     if (end_note) {
         g_free(process->end_note);
@@ -325,12 +391,13 @@ struct log_tailer *log_tailer_new(const struct firesteel *client, struct output_
 {
     struct log_tailer *tailer = g_new(struct log_tailer, 1);
     *tailer = (struct log_tailer){
-        .loop = client->loop,
+        .client = client,
         .web = web_client_new(client),
         .output = output,
         .style = style,
         .processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tailed_process_free),
         .unreachable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .routes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return tailer;
 }
@@ -338,6 +405,7 @@ struct log_tailer *log_tailer_new(const struct firesteel *client, struct output_
 void log_tailer_free(struct log_tailer *tailer)
 {
     web_client_free(tailer->web);
+    g_hash_table_unref(tailer->routes);
     g_hash_table_unref(tailer->unreachable);
     g_hash_table_unref(tailer->processes);
     g_free(tailer);

@@ -16,13 +16,15 @@ void log_tailer_free(struct log_tailer *tailer);
 typedef struct log_tailer LogTailer;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogTailer, log_tailer_free)
 
-/* Starts or resumes following a process's logs. @web_url is that of its worker. */
-void log_tailer_follow(struct log_tailer *tailer, const Fs__ProcessId *id, const char *web_url);
+/* Starts or resumes following a process's logs. If its worker cannot be reached at @web_url, they
+ * are read through the leader's reverse proxy, if that is on. */
+void log_tailer_follow(struct log_tailer *tailer, const Fs__ProcessId *id, const char *worker_id,
+                       const char *web_url);
 
 /* Reads a process's logs to their current end, and stops following them. Then writes @end_note, if
  * there is one. Calling it again reads nothing more, unless they were followed in between. */
-void log_tailer_finish(struct log_tailer *tailer, const Fs__ProcessId *id, const char *web_url,
-                       const char *end_note);
+void log_tailer_finish(struct log_tailer *tailer, const Fs__ProcessId *id, const char *worker_id,
+                       const char *web_url, const char *end_note);
 
 /* Finishes every process that has not been passed to log_tailer_follow() since this function was
  * last called. An example is a driver's run on a worker that the driver has left. */

@@ -10,6 +10,7 @@
 #include "master/heap_trim.h"
 #include "master/pages/page_renderer.h"
 #include "master/pages/pages.h"
+#include "master/pages/proxy.h"
 #include "master/pages/rest.h"
 #include "master/pages/ui.h"
 #include "master/stopwatch.h"
@@ -43,6 +44,7 @@ struct master_daemon {
     struct http_server *pages;
     uint16_t pages_port;
     struct http_server *redirect; /* on the web port, if the pages have another */
+    struct proxy *proxy;
     struct http_server *rest;
     struct http_server *https_notice; /* on the master's own port, if REST is behind HTTPS */
     struct relay *relay;
@@ -99,6 +101,7 @@ static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_
     switchboard_reload(daemon->switchboard, daemon->settings);
     http_server_reload(daemon->pages);
     http_server_reload(daemon->rest);
+    proxy_reload(daemon->proxy);
     master_glue_on_reload(&daemon->glue);
 }
 
@@ -112,6 +115,11 @@ static Fs__MasterStateResponse *take_snapshot(void *context, const Fs__RequestMa
     struct master_daemon *daemon = context;
     daemon->stopwatch.meters.links = switchboard_count(daemon->switchboard);
     return master_snapshot(daemon->glue.master, scope);
+}
+
+static Fs__DetailsResponse *find_peer(void *daemon, const char *id)
+{
+    return master_find_peer(((const struct master_daemon *)daemon)->glue.master, id);
 }
 
 static bool share_own_port(struct master_daemon *daemon, const struct settings *settings,
@@ -181,6 +189,11 @@ static bool open_ports(struct master_daemon *daemon, const struct settings *sett
     daemon->pages = http_server_new(daemon->loop, settings, &master_pages, &daemon->site, error);
     if (!daemon->pages)
         return false;
+    if (settings->reverse_proxy) {
+        daemon->proxy = proxy_new(daemon->loop, daemon->pages, &daemon->site, error);
+        if (!daemon->proxy)
+            return false;
+    }
     daemon->pages_port = pages_port(settings);
     listener = listener_open(daemon->loop, settings, &daemon->pages_port, error);
     if (!listener)
@@ -237,9 +250,11 @@ bool master_run(struct settings *settings, GError **error)
     daemon.site = (struct master_site){.settings = settings,
                                        .meters = &daemon.stopwatch.meters,
                                        .snapshot = take_snapshot,
+                                       .find_peer = find_peer,
                                        .context = &daemon};
     bool started =
         daemon.loop && open_ports(&daemon, settings, error) && serve(&daemon, settings, error);
+    proxy_free(daemon.proxy);
     http_server_free(daemon.pages);
     http_server_free(daemon.redirect);
     http_server_free(daemon.rest);

@@ -95,6 +95,7 @@ type Summary = {
     title: string | null;
     history_server_url: string | null;
     kill_enabled: boolean;
+    reverse_proxy: boolean;
     read_only: boolean;
     configured_leader_timeout_ms: number;
 };

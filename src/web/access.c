@@ -7,7 +7,8 @@
 #include "settings/ssl_options.h"
 
 enum {
-    MIN_MASKED_PART = 4 /* fewer bytes often match by chance */
+    PASS_PERIOD_MS = 12 * 60 * 60 * 1000,
+    MIN_MASKED_PART = 4, /* fewer bytes often match by chance */
 };
 
 enum access access_granted(const struct settings *settings, const char *authorization)
@@ -33,6 +34,46 @@ bool access_trusts_client(const struct settings *settings, int fd)
     struct in6_addr client;
     return settings->rest_trusted_clients && relay_client_address(fd, &client) &&
            subnets_contain(settings->rest_trusted_clients, &client);
+}
+
+char *access_authorization(const struct settings *settings, enum access access)
+{
+    if (!settings->secret)
+        return NULL;
+    g_autofree char *token =
+        (access == ACCESS_FULL ? secret_http_token : secret_read_only_token)(settings->secret);
+    return g_strconcat(BEARER, token, NULL);
+}
+
+static char *derive_pass(const char *secret, enum access access, const char *id, int64_t period)
+{
+    g_autofree char *scope = g_strdup_printf(
+        "%s %" G_GINT64_FORMAT " %s", access == ACCESS_FULL ? "full" : "read-only", period, id);
+    return secret_pass(secret, scope);
+}
+
+char *access_pass(const struct settings *settings, enum access access, const char *id,
+                  int64_t now_wall_ms)
+{
+    return derive_pass(settings->secret, access, id, now_wall_ms / PASS_PERIOD_MS);
+}
+
+enum access access_granted_by_pass(const struct settings *settings, const char *pass,
+                                   const char *id, int64_t now_wall_ms)
+{
+    int64_t now = now_wall_ms / PASS_PERIOD_MS;
+    for (size_t i = 0; settings->secret && i < settings->keyring.count; i++) {
+        /* The next period counts too, because the clock of the master that made it may be ahead. */
+        for (int64_t period = now - 1; period <= now + 1; period++) {
+            for (enum access access = ACCESS_READ_ONLY; access <= ACCESS_FULL; access++) {
+                g_autofree char *expected =
+                    derive_pass(settings->keyring.secrets[i], access, id, period);
+                if (secret_equal(pass, expected))
+                    return access;
+            }
+        }
+    }
+    return ACCESS_NONE;
 }
 
 static GPtrArray *credentials_of(const struct settings *settings)

@@ -20,6 +20,16 @@ enum access access_granted(const struct settings *settings, const char *authoriz
 /* Whether spark.firesteel.rest.trustedClients lists the client of the accepted socket @fd. */
 bool access_trusts_client(const struct settings *settings, int fd);
 
+/* The Authorization header that gets @access from another daemon, or NULL if there is no secret. */
+char *access_authorization(const struct settings *settings, enum access access);
+
+/* A pass stands in for a token in the reverse proxy's URLs. It gives @access to the pages of the
+ * one worker or app @id and to nothing else, on any master, for 12 to 24 hours. */
+char *access_pass(const struct settings *settings, enum access access, const char *id,
+                  int64_t now_wall_ms);
+enum access access_granted_by_pass(const struct settings *settings, const char *pass,
+                                   const char *id, int64_t now_wall_ms);
+
 /* Overwrites with asterisks whatever in @bytes would give full access: each secret, its full token
  * and its ZooKeeper password, and also the passwords of spark.ssl.rpc, which programs are given.
  * The settings must have a secret. */

@@ -69,30 +69,16 @@ void assets_serve(void *unused G_GNUC_UNUSED, struct evhttp_request *request, co
         http_reply_not_found(request);
 }
 
-/* The path from the requested page up to "/", such as "../../". It is relative, because a proxy may
- * serve us under a prefix. */
-static GString *relative_root(struct evhttp_request *request)
-{
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    GString *root = g_string_new(NULL);
-    for (const char *at = path; *at; at++) {
-        if (*at == '/' && at > path)
-            g_string_append(root, "../");
-    }
-    return root;
-}
-
 void assets_ask_for_token(struct evhttp_request *request, const char *token_source)
 {
-    const char *accepted = http_header(request, "Accept");
-    if (http_method(request) != EVHTTP_REQ_GET || !accepted || !strstr(accepted, "text/html")) {
+    if (!http_wants_page(request)) {
         http_reply_text(request, HTTP_UNAUTHORIZED, HTTP_TOKEN_ADVICE);
         return;
     }
-    g_autoptr(GString) root = relative_root(request);
+    g_autofree char *root = http_relative_root(request);
     g_autofree char *escaped = g_markup_escape_text(token_source, -1);
     g_autoptr(GString) page = g_string_new(find_asset("sign-in.html"));
-    g_string_replace(page, "{root}", root->str, 0);
+    g_string_replace(page, "{root}", root, 0);
     g_string_replace(page, "{token_source}", escaped, 0);
     reply(request, HTTP_UNAUTHORIZED, SIGN_IN_POLICY, "sign-in.html", page->str);
 }

@@ -9,6 +9,12 @@
 #include "web/json_layout.h"
 #include "web/request_checks.h"
 
+/* Those that evhttp takes unless it is told otherwise. It answers the others with 501. */
+enum {
+    DEFAULT_METHODS =
+        EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST | EVHTTP_REQ_PUT | EVHTTP_REQ_DELETE
+};
+
 struct bound_route {
     const struct http_route *route;
     void *context;
@@ -41,6 +47,23 @@ bool http_may_read(struct evhttp_request *request, const struct settings *settin
 {
     return !may_be_dns_rebinding(http_header(request, "Host"), settings) &&
            access_granted(settings, http_header(request, "Authorization")) != ACCESS_NONE;
+}
+
+bool http_wants_page(struct evhttp_request *request)
+{
+    const char *accepted = http_header(request, "Accept");
+    return http_method(request) == EVHTTP_REQ_GET && accepted && strstr(accepted, "text/html");
+}
+
+char *http_relative_root(struct evhttp_request *request)
+{
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    GString *root = g_string_new(NULL);
+    for (const char *at = path; *at; at++) {
+        if (*at == '/' && at > path)
+            g_string_append(root, "../");
+    }
+    return g_string_free(root, FALSE);
 }
 
 bool http_is_read_only(struct evhttp_request *request, const struct settings *settings)
@@ -147,6 +170,29 @@ void http_redirect(struct evhttp_request *request, const char *location)
     http_reply_text(request, HTTP_MOVETEMP, location);
 }
 
+void http_start_reply(struct evhttp_request *request, int status)
+{
+    /* To an HTTP/1.0 client that asks for keep-alive, evhttp would announce an empty body. */
+    const char *connection = http_header(request, "Connection");
+    if (connection && g_ascii_strcasecmp(connection, "close") != 0)
+        evhttp_remove_header(evhttp_request_get_input_headers(request), "Connection");
+    evhttp_send_reply_start(request, status, NULL);
+}
+
+void http_break_off(struct evhttp_request *request)
+{
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
+    if (connection) {
+        struct bufferevent *stream = evhttp_connection_get_bufferevent(connection);
+        /* This resets the connection. evhttp would shut it down, and to an HTTP/1.0 client that is
+         * the proper end of a body. */
+        struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+        (void)connect(bufferevent_getfd(stream), &nowhere, sizeof nowhere);
+        bufferevent_trigger_event(stream, BEV_EVENT_READING | BEV_EVENT_TIMEOUT, 0);
+    }
+    evhttp_send_reply_end(request); /* which now only frees it */
+}
+
 void http_reply_json(struct evhttp_request *request, int status, const char *content_type,
                      const json_t *json)
 {
@@ -206,7 +252,7 @@ static bool authorize(const struct http_server *server, struct evhttp_request *r
                       unsigned flags)
 {
     const char *host = http_header(request, "Host");
-    if (http_method(request) != EVHTTP_REQ_GET &&
+    if (http_method(request) != EVHTTP_REQ_GET && !(flags & HTTP_ANY_ORIGIN) &&
         is_cross_origin(http_header(request, "Sec-Fetch-Site"), http_header(request, "Origin"),
                         host)) {
         http_reply_text(request, HTTP_FORBIDDEN, "A page of another origin may change nothing.");
@@ -273,8 +319,11 @@ static void dispatch(struct evhttp_request *request, void *data)
 
 void http_server_add(struct http_server *server, const struct http_route *routes, void *context)
 {
-    for (; routes->path; routes++)
+    for (; routes->path; routes++) {
         g_array_append_vals(server->routes, &(struct bound_route){routes, context}, 1);
+        if (routes->flags & HTTP_ANY_ORIGIN) /* browsers ask first, with OPTIONS */
+            evhttp_set_allowed_methods(server->http, DEFAULT_METHODS | EVHTTP_REQ_OPTIONS);
+    }
 }
 
 void http_server_listen(struct http_server *server, struct evconnlistener *listener)

@@ -1,9 +1,9 @@
 /* http.h - an HTTP server with limits and tables of routes, used by masters and workers.
  *
  * A handler must reply exactly once, now or later, even if its client has hung up meanwhile. A
- * cross-origin POST never reaches a handler. If the cluster has a secret, neither does a request
- * without a token, unless its route's flags say so. The read-only token allows GET and HEAD on
- * every route and nothing else, so a handler must change nothing for those methods. */
+ * cross-origin POST reaches no handler, and with a secret neither does a request without a token,
+ * unless its route's flags say so. The read-only token allows GET and HEAD on every route and
+ * nothing else, so a handler must change nothing for those methods. */
 #pragma once
 
 #include <event2/http.h>
@@ -25,9 +25,10 @@ enum {
 /* A route's flags, beside those of enum evhttp_cmd_type. */
 enum {
     HTTP_ANY_METHOD = 0xFFFF,
-    HTTP_OPEN = 1 << 16,    /* it needs no token */
-    HTTP_METRICS = 1 << 17, /* it needs no token if spark.firesteel.metrics.public is set */
-    HTTP_REST = 1 << 18,    /* it needs none from spark.firesteel.rest.trustedClients */
+    HTTP_OPEN = 1 << 16,       /* it needs no token */
+    HTTP_METRICS = 1 << 17,    /* it needs no token if spark.firesteel.metrics.public is set */
+    HTTP_REST = 1 << 18,       /* it needs none from spark.firesteel.rest.trustedClients */
+    HTTP_ANY_ORIGIN = 1 << 19, /* it takes a cross-origin POST, so its path must hold a secret */
 };
 
 #define HTTP_TOKEN_ADVICE                                                             \
@@ -35,7 +36,7 @@ enum {
     "`firesteel token` prints."
 
 struct http_route {
-    unsigned flags; /* its methods (GET includes HEAD), and who needs no token */
+    unsigned flags; /* its methods (GET includes HEAD), and the flags above */
     /* "/a" matches itself and all below it; "/a/" only itself, with or without its slash. */
     const char *path;
     /* @rest is what follows the path, decoded and without slashes at its ends. */
@@ -77,6 +78,13 @@ const char *http_header(struct evhttp_request *request, const char *name);
 /* Whether the request may see the cluster's state. Only an HTTP_OPEN route has to ask. */
 bool http_may_read(struct evhttp_request *request, const struct settings *settings);
 
+/* Whether it is a GET that asks for HTML, as a browser's is when it follows a link. */
+bool http_wants_page(struct evhttp_request *request);
+
+/* The path from the requested page up to "/", such as "../../". It is relative, because a proxy may
+ * serve us under a prefix. */
+char *http_relative_root(struct evhttp_request *request);
+
 /* Whether the request carries the read-only token. */
 bool http_is_read_only(struct evhttp_request *request, const struct settings *settings);
 
@@ -104,6 +112,12 @@ void http_reply(struct evhttp_request *request, int status, const char *content_
 void http_reply_text(struct evhttp_request *request, int status, const char *text);
 void http_reply_not_found(struct evhttp_request *request);
 void http_redirect(struct evhttp_request *request, const char *location);
+
+/* Sends the head of a reply, whose body then goes through evhttp_send_reply_chunk(). It must end
+ * with evhttp_send_reply_end(), or else with http_break_off(), which closes the connection so that
+ * the client does not take a part for the whole. */
+void http_start_reply(struct evhttp_request *request, int status);
+void http_break_off(struct evhttp_request *request);
 
 /* Formats @json line by line as Spark does, because users' scripts grep those lines. */
 void http_reply_json(struct evhttp_request *request, int status, const char *content_type,

@@ -21,8 +21,12 @@ bool may_be_dns_rebinding(const char *host, const struct settings *settings)
     g_autoptr(Address) address = address_parse(host, 80, NULL);
     if (!address)
         return true;
+    g_autofree char *front_host = NULL;
+    g_uri_split_network(settings_front_url(settings, ""), G_URI_FLAGS_NONE, NULL, &front_host, NULL,
+                        NULL);
     const char *ours[] = {"localhost",         g_get_host_name(),     settings->host,
-                          settings->bind_host, settings->public_host, settings->rest_host};
+                          settings->bind_host, settings->public_host, settings->rest_host,
+                          front_host};
     for (size_t i = 0; i < G_N_ELEMENTS(ours); i++) {
         if (ours[i] && g_ascii_strcasecmp(address->host, ours[i]) == 0)
             return false;

@@ -277,7 +277,8 @@ static void check_json(json_t *json)
 static void render(const struct harness *harness, Fs__MasterStateResponse *state,
                    const struct page_type *type)
 {
-    const struct master_site site = {.meters = &(struct master_meters){0}};
+    const struct master_site site = {.settings = harness->settings,
+                                     .meters = &(struct master_meters){0}};
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(json_t) scratch = json_object();
     struct page page = {&site, "", state, harness->now.wall_ms, text, .scratch = scratch};

@@ -24,14 +24,14 @@ static void await_tailer(const struct reader *reader)
     client_run_until(reader->invocation->client, log_tailer_is_done, reader->tailer, -1);
 }
 
-static void read_process(struct reader *reader, const Fs__ProcessId *id, const char *web_url,
-                         bool ended)
+static void read_process(struct reader *reader, const Fs__ProcessId *id, const char *worker_id,
+                         const char *web_url, bool ended)
 {
     reader->has_found = true;
     if (reader->follows && !ended)
-        log_tailer_follow(reader->tailer, id, web_url);
+        log_tailer_follow(reader->tailer, id, worker_id, web_url);
     else
-        log_tailer_finish(reader->tailer, id, web_url, NULL);
+        log_tailer_finish(reader->tailer, id, worker_id, web_url, NULL);
     if (!reader->follows)
         await_tailer(reader);
 }
@@ -55,7 +55,8 @@ static bool read_executors(struct reader *reader, const Fs__AppSummary *app)
         bool is_the_one = process->id->number == reader->executor;
         bool ended = process_has_ended(process->status);
         if (is_the_one || reader->executor == EVERY_EXECUTOR)
-            read_process(reader, process->id, executor->worker_web_ui_url, ended);
+            read_process(reader, process->id, executor->worker_id, executor->worker_web_ui_url,
+                         ended);
         if (is_the_one)
             return ended;
     }
@@ -71,7 +72,7 @@ static bool read_details(const Fs__DetailsResponse *details, void *context)
     if (!driver)
         ended |= read_executors(reader, details->app);
     else if (*driver->worker_id)
-        read_process(reader, PB(ProcessId, .driver = true, .owner = driver->id),
+        read_process(reader, PB(ProcessId, .driver = true, .owner = driver->id), driver->worker_id,
                      driver->worker_web_ui_url, ended);
     log_tailer_finish_unfollowed(reader->tailer);
     return ended || output_queue_status(reader->output, NULL) != STATUS_OK;
@@ -142,7 +143,7 @@ const struct command command_logs = {
     .summary = "Print the output of a driver, or of an app's executors",
     .usage = {"ID", "APP/EXECUTOR"},
     .details = "Their stdout goes to stdout, and their stderr to stderr. It is read from the\n"
-               "workers' web ports.",
+               "workers' web ports, or else through the leader if it has spark.ui.reverseProxy.",
     .example = "firesteel logs -f driver-20260106055708-0003",
     .operands = OPERAND_APP | OPERAND_DRIVER | OPERAND_ENDED,
     .flags = {flags},

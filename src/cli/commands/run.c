@@ -21,7 +21,7 @@ struct run {
 
     struct output_queue *output;
     struct log_tailer *tailer; /* NULL if no output is wanted */
-    GHashTable *web_urls;      /* the web URL of each live executor's worker, by its number */
+    GHashTable *placements;    /* the worker of each live executor, by its number */
     bool registered;
     int signal_number;
     uint32_t completed;
@@ -39,20 +39,20 @@ static char *app_id(const struct run *run)
 
 #define EXECUTOR_ID(run, executor) PB(ProcessId, .owner = app_id(run), .number = executor)
 
-static const char *web_url_of(const struct run *run, uint32_t executor)
+static const Fs__Placement *placement_of(const struct run *run, uint32_t executor)
 {
-    return run->tailer ? g_hash_table_lookup(run->web_urls, GUINT_TO_POINTER(executor)) : NULL;
+    return run->tailer ? g_hash_table_lookup(run->placements, GUINT_TO_POINTER(executor)) : NULL;
 }
 
-static void set_web_url(struct run *run, uint32_t executor, const char *web_url)
+static void set_placement(struct run *run, uint32_t executor, const Fs__Placement *placement)
 {
-    g_hash_table_insert(run->web_urls, GUINT_TO_POINTER(executor), g_strdup(web_url));
+    g_hash_table_insert(run->placements, GUINT_TO_POINTER(executor), pb_copy(placement));
 }
 
-/* Asks the leader for the web URL of an executor that started and ended while we had no leader, so
+/* Asks the leader for the worker of an executor that started and ended while we had no leader, so
  * that we never got its ExecutorAdded. It must not use firesteel_await(), which would free the
  * event that the caller holds. */
-static void look_up_web_url(struct run *run, uint32_t executor)
+static void look_up_placement(struct run *run, uint32_t executor)
 {
     struct firesteel *client = run->invocation->client;
     firesteel_request request = firesteel_status(client, app_id(run));
@@ -62,11 +62,19 @@ static void look_up_web_url(struct run *run, uint32_t executor)
     const Fs__AppSummary *app = is_details ? details_app(reply->details_response) : NULL;
     for (size_t i = 0; app && i < app->n_executors; i++) {
         if (app->executors[i]->process->id->number == executor)
-            set_web_url(run, executor, app->executors[i]->worker_web_ui_url);
+            set_placement(run, executor, app->executors[i]);
     }
 }
 
 /* ---- Events ---- */
+
+static void follow_logs(struct run *run, uint32_t executor)
+{
+    const Fs__Placement *place = placement_of(run, executor);
+    if (place)
+        log_tailer_follow(run->tailer, EXECUTOR_ID(run, executor), place->worker_id,
+                          place->worker_web_ui_url);
+}
 
 /* Prints a note that an executor has ended, after the last of its output. */
 static void report_end(struct run *run, const struct firesteel_event *event)
@@ -75,15 +83,17 @@ static void report_end(struct run *run, const struct firesteel_event *event)
     g_autofree char *note =
         g_strdup_printf("executor %u is %s: %s", executor, event->state, event->message);
     bool has_output = run->tailer && !g_str_equal(event->state, "FAILED");
-    if (has_output && !web_url_of(run, executor))
-        look_up_web_url(run, executor);
+    if (has_output && !placement_of(run, executor))
+        look_up_placement(run, executor);
+    const Fs__Placement *place = placement_of(run, executor);
     if (!has_output)
         output_queue_note(run->output, "%s", note);
-    else if (web_url_of(run, executor))
-        log_tailer_finish(run->tailer, EXECUTOR_ID(run, executor), web_url_of(run, executor), note);
+    else if (place)
+        log_tailer_finish(run->tailer, EXECUTOR_ID(run, executor), place->worker_id,
+                          place->worker_web_ui_url, note);
     else
         output_queue_note(run->output, "%s; its output is only on its worker", note);
-    g_hash_table_remove(run->web_urls, GUINT_TO_POINTER(executor));
+    g_hash_table_remove(run->placements, GUINT_TO_POINTER(executor));
 }
 
 static int on_executor_ended(struct run *run, const struct firesteel_event *event, GError **error)
@@ -133,13 +143,13 @@ static int on_event(struct run *run, const struct firesteel_event *event, GError
         output_queue_note(run->output, "registered as %s", event->id);
         break;
     case FIRESTEEL_EXECUTOR_ADDED:
-        set_web_url(run, event->executor, message->executor_added->worker_web_ui_url);
+        set_placement(run, event->executor,
+                      PB(Placement, .worker_id = message->executor_added->worker_id,
+                         .worker_web_ui_url = message->executor_added->worker_web_ui_url));
         output_queue_note(run->output, "executor %u is on %s", event->executor, event->worker);
         break;
     case FIRESTEEL_EXECUTOR_UPDATED:
-        if (web_url_of(run, event->executor))
-            log_tailer_follow(run->tailer, EXECUTOR_ID(run, event->executor),
-                              web_url_of(run, event->executor));
+        follow_logs(run, event->executor);
         break;
     case FIRESTEEL_EXECUTOR_ENDED:
         return on_executor_ended(run, event, error);
@@ -162,7 +172,7 @@ static bool has_work(struct firesteel *client, void *context)
  * is then the leader's back-off, and the notes about the failures explain it. */
 static void ask_why_it_waits(struct run *run)
 {
-    bool lacks_executors = g_hash_table_size(run->web_urls) + run->completed < run->executors;
+    bool lacks_executors = g_hash_table_size(run->placements) + run->completed < run->executors;
     if (lacks_executors && run->failures == 0 && run->reason_request == 0)
         run->reason_request = firesteel_status(run->invocation->client, app_id(run));
 }
@@ -254,7 +264,7 @@ static int run_job(struct invocation *invocation, GError **error)
         return STATUS_USAGE;
     }
 
-    g_autoptr(GHashTable) web_urls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) placements = g_hash_table_new_full(NULL, NULL, NULL, pb_free);
     g_autoptr(OutputQueue) output = output_queue_new(invocation->client->loop);
     g_autoptr(LogTailer) tailer =
         flag_is_set(arguments, "no-output")
@@ -266,7 +276,7 @@ static int run_job(struct invocation *invocation, GError **error)
         .retries = retries,
         .output = output,
         .tailer = tailer,
-        .web_urls = web_urls,
+        .placements = placements,
         .failure_status = STATUS_FAILED,
     };
     signal(SIGPIPE, SIG_IGN);

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "master/pages/site.h"
 #include "web/json_layout.h"
 
 /* In the format of java.util.Date.toString(). */
@@ -110,12 +111,26 @@ json_t *master_json_utilization(const Fs__Totals *totals)
 
 /* clang-format on */
 
+/* Adds the link to a live worker's or app's pages, if the reverse proxy is on. Spark has no such
+ * key, and its "webuiaddress" stays the worker's own. */
+static json_t *with_proxy_link(const struct page *page, json_t *entry)
+{
+    if (page->site->settings->reverse_proxy) {
+        g_autofree char *link = settings_proxy_link(
+            page->site->settings, json_string_value(json_object_get(entry, "id")));
+        json_object_set_new(entry, "proxyurl", json_sprintf("%s/", link));
+    }
+    return entry;
+}
+
 /* Entry @i of the list @key. Returns NULL past the end, and JSON's null for an entry to skip. */
 static json_t *json_entry(const struct page *page, const char *key, size_t i)
 {
     const Fs__MasterStateResponse *state = page->state;
     if (g_str_equal(key, "activeapps"))
-        return i < state->n_active_apps ? json_app(state->active_apps[i], page->now_wall_ms) : NULL;
+        return i < state->n_active_apps
+                   ? with_proxy_link(page, json_app(state->active_apps[i], page->now_wall_ms))
+                   : NULL;
     if (g_str_equal(key, "completedapps"))
         return i < state->n_completed_apps ? json_app(state->completed_apps[i], page->now_wall_ms)
                                            : NULL;
@@ -128,7 +143,9 @@ static json_t *json_entry(const struct page *page, const char *key, size_t i)
         return NULL;
     const Fs__WorkerSummary *worker = state->workers[i];
     if (g_str_equal(key, "workers"))
-        return json_worker(worker);
+        return worker->state == FS__WORKER_STATE__WORKER_DEAD
+                   ? json_worker(worker)
+                   : with_proxy_link(page, json_worker(worker));
     if (worker->state != FS__WORKER_STATE__WORKER_ALIVE)
         return json_null();
     return json_resources(worker->description->capacity,

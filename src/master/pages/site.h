@@ -22,6 +22,7 @@ struct master_site {
     struct page_renderer *page_renderer;
     uint16_t rest_port; /* 0 if there is none */
     Fs__MasterStateResponse *(*snapshot)(void *context, const Fs__RequestMasterState *scope);
+    Fs__DetailsResponse *(*find_peer)(void *context, const char *id); /* see master_find_peer() */
     void *context;
 };
 

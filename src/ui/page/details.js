@@ -12,7 +12,7 @@ import {
 import { href } from "./route.js";
 import { PAGE_SIZE, pager, table } from "./table.js";
 import {
-    badge, card, detailsLink, facts, logLinks, messageView, muted, useTile,
+    badge, card, detailsLink, facts, logLinks, messageView, muted, proxyLink, useTile,
 } from "./widgets.js";
 
 /**
@@ -30,7 +30,7 @@ function processTable(first, empty) {
             { title: "Size", style: "phrase wide",
                 cell: ({ process }) => allocationText(process.allocation) },
             { title: "", style: "actions",
-                cell: (placement) => logLinks(placement.worker_web_ui_url, placement.process.id) },
+                cell: (placement, summary) => logLinks(placement, placement.process.id, summary) },
             { title: "", style: "note quiet",
                 cell: ({ process }) => capitalized(process.status.message) },
         ],
@@ -144,6 +144,7 @@ function workerDetails(worker, { rows, total }, route, summary) {
                 (worker.drain_kept ? "Until that is undone" : "Until it restarts"),
             "Drain deadline": worker.drain_deadline_ms > 0 && moment(worker.drain_deadline_ms),
             Version: version,
+            Page: summary.reverse_proxy && worker.state !== "DEAD" && proxyLink(id, "", "Open"),
             "Runs Spark": lacks_spark ? "No" : "Yes",
             Resources: capacity.resources
                 .map(({ name, addresses }) => `${name}: ${addresses.join(", ")}`).join("; "),

@@ -7,7 +7,7 @@ import { orderButton } from "./orders.js";
 import { addReasons } from "./reasons.js";
 import { href } from "./route.js";
 import { PAGE_SIZE, pager, table, toolbar } from "./table.js";
-import { badge, detailsLink, gauge, logLinks, muted, outsideLink } from "./widgets.js";
+import { badge, detailsLink, gauge, logLinks, muted, outsideLink, proxyLink } from "./widgets.js";
 
 const JOB_PHASES = { running: "Running", waiting: "Waiting", ended: "Ended" };
 
@@ -48,7 +48,9 @@ export function appActions(app, summary) {
         return outsideLink(`${server}/history/${encodeURIComponent(app.id)}`, "History");
     }
     return [
-        outsideLink(app.ui_url, "Spark UI"),
+        summary.reverse_proxy && app.ui_url
+            ? proxyLink(app.id, "", "Spark UI")
+            : outsideLink(app.ui_url, "Spark UI"),
         orderButton("kill-app", app.id, app.name, summary),
     ];
 }
@@ -57,9 +59,10 @@ export function appActions(app, summary) {
  * @param {DriverSummary} driver
  * @param {Summary} summary
  */
-export function driverActions({ id, name, ended_ms, worker_web_ui_url }, summary) {
+export function driverActions(driver, summary) {
+    const { id, name, ended_ms } = driver;
     return [
-        logLinks(worker_web_ui_url, { driver: true, owner: id, number: 0 }),
+        logLinks(driver, { driver: true, owner: id, number: 0 }, summary),
         !ended_ms && orderButton("kill-driver", id, name, summary),
     ];
 }

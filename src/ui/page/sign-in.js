@@ -19,12 +19,20 @@ async function getTokenFromLeader() {
 
 /** @param {Response} response */
 async function show(response) {
+    // The reverse proxy redirects to a URL that needs no token. What it sandboxes must never become
+    // part of this page, whose origin has the token.
+    if (response.redirected) {
+        location.replace(response.url + location.hash);
+        return;
+    }
     const text = await response.text();
-    const isPage = (response.headers.get("Content-Type") || "").startsWith("text/html");
+    const isPage = (response.headers.get("Content-Type") || "").startsWith("text/html") &&
+        !(response.headers.get("Content-Security-Policy") || "").includes("sandbox");
     document.documentElement.replaceWith(isPage
         ? new DOMParser().parseFromString(text, "text/html").documentElement
         : h("html", {}, h("body", {}, h("pre", {}, text))));
 }
 
-withToken((headers) => fetch(location.href, { headers }), getTokenFromLeader)
+withToken((token) => fetch(location.href, { headers: { ...token, Accept: "text/html" } }),
+    getTokenFromLeader)
     .then(show, () => document.body.append("The daemon did not answer."));

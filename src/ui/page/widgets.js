@@ -95,14 +95,31 @@ export function outsideLink(url, label, attributes = {}) {
 }
 
 /**
- * @param {string} workerUrl
- * @param {ProcessId} id
+ * A link to a page of a worker or an app, through the master. It must not be marked TO_DAEMON,
+ * because that page could read the token in its URL.
+ * @param {string} id
+ * @param {string} path
+ * @param {string} label
  */
-export function logLinks(workerUrl, { driver, owner, number }) {
+export function proxyLink(id, path, label) {
+    const url = `proxy/${encodeURIComponent(id)}/${path}`;
+    return h("a", { class: "button", href: url, target: "_blank", rel: "noopener" }, label);
+}
+
+/**
+ * @param {{ worker_id: string, worker_web_ui_url: string }} place
+ * @param {ProcessId} id
+ * @param {Summary} summary
+ */
+export function logLinks({ worker_id, worker_web_ui_url }, { driver, owner, number }, summary) {
     const whose = new URLSearchParams(
         driver ? { driverId: owner } : { appId: owner, executorId: `${number}` });
-    return ["stdout", "stderr"].map((log) =>
-        outsideLink(`${workerUrl}/logPage/?${whose}&logType=${log}`, log, TO_DAEMON));
+    return ["stdout", "stderr"].map((log) => {
+        const path = `logPage/?${whose}&logType=${log}`;
+        return summary.reverse_proxy && worker_id
+            ? proxyLink(worker_id, path, log)
+            : outsideLink(`${worker_web_ui_url}/${path}`, log, TO_DAEMON);
+    });
 }
 
 /**

@@ -1,3 +1,3 @@
-foreach(name listing metrics page_renderer rest_create)
+foreach(name listing metrics page_renderer proxy rest_create)
   firesteel_unit_test(${name} fs_master_pages)
 endforeach()
