@@ -69,7 +69,14 @@ void decode_class(struct decoder *decoder, struct named_value object, enum spark
         return;
     }
     int64_t id = object.value->class->id;
-    decoder->families &= spark_class_families(class, id);
+    unsigned families = spark_class_families(class, id);
+
+    /* We send a worker far more than it sends us, so one that differs here cannot read our orders.
+     */
+    if (!families && decoder->families == FAMILY_BIT(SPARK_FAMILIES - 1) &&
+        class != CLASS_REGISTER_WORKER)
+        return;
+    decoder->families &= families;
     if (!decoder->families)
         decoder_fail(decoder, object,
                      "unsupported Spark version (class id %" G_GINT64_FORMAT "): " SUPPORTED_SPARK,

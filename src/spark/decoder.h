@@ -38,7 +38,8 @@ void decoder_fail_type(struct decoder *decoder, struct named_value named, const 
 bool decoder_spend(struct decoder *decoder, struct named_value named, size_t work);
 
 /* Fails unless @object is of @class. Removes from the decoder's families those in which the class
- * has another id, and fails if none is left. */
+ * has another id, and fails if none is left. An id that no family has is let through from a peer
+ * of the newest family: it may be a later Spark, whose fields we can still read by name. */
 void decode_class(struct decoder *decoder, struct named_value object, enum spark_class class);
 
 /* Fails if @object has no field @name. Scala expands some private names to "some$Class$$name", and

@@ -66,19 +66,52 @@ static GBytes *refuse_unserved(const struct rpc_frame *frame)
     return NULL;
 }
 
-/* Replies with the reason why @decoder could not read a request. If we just closed the link, the
- * user would see no reason. */
-static GBytes *refuse_unreadable(const struct rpc_frame *frame, struct decoder *decoder)
+static bool holds(const struct rpc_frame *frame, enum spark_class class)
+{
+    return java_is(frame->body, spark_class_name(class));
+}
+
+static bool awaits_reply(const struct rpc_frame *frame)
+{
+    return frame->type == RPC_REQUEST || holds(frame, CLASS_REGISTER_APPLICATION) ||
+           holds(frame, CLASS_REGISTER_WORKER);
+}
+
+/* We could not read the peer's reference, but Spark delivers a message by the receiver's name
+ * alone, and each of these two makes it log the reason and give up. */
+static GBytes *refuse_registration(const struct spark_translator *self,
+                                   const struct encoder *encoder, bool is_app, const char *reason)
+{
+    struct rpc_endpoint receiver = *self->identity;
+    receiver.name = is_app ? "AppClient" : "Worker";
+    return rpc_one_way(
+        self->identity, &receiver,
+        encode_object(encoder, is_app ? CLASS_APPLICATION_REMOVED : CLASS_REGISTER_WORKER_FAILED,
+                      FIELDS({"message", java_string(encoder->arena, reason)})));
+}
+
+/* Replies with the reason why @decoder could not read a frame that awaits a reply. If we just
+ * closed the link, the user would see no reason. */
+static GBytes *refuse_unreadable(const struct spark_translator *self, const struct rpc_frame *frame,
+                                 struct decoder *decoder)
 {
     g_autoptr(GError) error = NULL;
     decoder_finish(decoder, &error);
     g_prefix_error(&error, "cannot read a request from Spark: ");
     g_warning("%s", error->message);
-    if (!java_is(frame->body, spark_class_name(CLASS_REQUEST_SUBMIT_DRIVER)))
+    struct encoder encoder = {
+        decoder->arena,
+        spark_newest_family(decoder->families ? decoder->families : self->families)};
+    if (frame->type != RPC_REQUEST) {
+        const char *help = decoder->families ? "; " SUPPORTED_SPARK : "";
+        g_autofree char *reason = g_strconcat("Firesteel ", error->message, help, NULL);
+        return refuse_registration(self, &encoder, holds(frame, CLASS_REGISTER_APPLICATION),
+                                   reason);
+    }
+    if (!holds(frame, CLASS_REQUEST_SUBMIT_DRIVER))
         return rpc_failure(frame->request_id, error->message);
     /* spark-submit takes an RPC failure to mean that another master will answer, and waits for
      * ever. So a submission is refused with a SubmitDriverResponse. */
-    struct encoder encoder = {decoder->arena, spark_newest_family(decoder->families)};
     const Fs__SubmitDriverResponse *refusal =
         PB(SubmitDriverResponse, .driver_id = "", .message = error->message);
     return rpc_response(frame->request_id, outbound_submit_response(&encoder, refusal));
@@ -87,21 +120,20 @@ static GBytes *refuse_unreadable(const struct rpc_frame *frame, struct decoder *
 static bool checks_existence(const struct rpc_frame *frame)
 {
     return frame->type == RPC_REQUEST && g_str_equal(frame->receiver, RPC_VERIFIER) &&
-           java_is(frame->body, spark_class_name(CLASS_CHECK_EXISTENCE));
+           holds(frame, CLASS_CHECK_EXISTENCE);
 }
 
-static bool answer_existence(struct spark_translator *self, struct arena *arena,
-                             const struct rpc_frame *frame, GBytes **reply, GError **error)
+static GBytes *answer_existence(struct spark_translator *self, struct arena *arena,
+                                const struct rpc_frame *frame)
 {
     struct decoder decoder = {.arena = arena, .families = self->families};
     struct named_value check = {"CheckExistence", frame->body};
     decode_class(&decoder, check, CLASS_CHECK_EXISTENCE);
     bool exists = g_str_equal(text_field(&decoder, check, "name"), self->identity->name);
-    if (!decoder_finish(&decoder, error))
-        return false;
+    if (decoder.error)
+        return refuse_unreadable(self, frame, &decoder);
     self->families = decoder.families;
-    *reply = rpc_response(frame->request_id, encode_boxed_boolean(arena, exists));
-    return true;
+    return rpc_response(frame->request_id, encode_boxed_boolean(arena, exists));
 }
 
 /* Spark has no Hello. Its counterpart is to ask whether the peer's endpoint exists. */
@@ -143,8 +175,10 @@ static bool read_frame(struct translator *interface, GBytes *bytes, GBytes **mes
     struct rpc_frame frame;
     if (!rpc_read(&arena, bytes, &frame, error))
         return false;
-    if (checks_existence(&frame))
-        return answer_existence(self, &arena, &frame, reply, error);
+    if (checks_existence(&frame)) {
+        *reply = answer_existence(self, &arena, &frame);
+        return true;
+    }
     if (self->awaits_existence && !frame.body)
         return read_existence(self, &arena, &frame, message, error);
 
@@ -157,8 +191,8 @@ static bool read_frame(struct translator *interface, GBytes *bytes, GBytes **mes
     bool is_for_us = frame.body && g_str_equal(frame.receiver, self->identity->name);
     const void *body = is_for_us ? inbound_decode(&inbound, frame.body) : NULL;
     g_autoptr(Reference) sender = inbound.sender;
-    if (inbound.decoder.error && inbound.decoder.families && frame.type == RPC_REQUEST) {
-        *reply = refuse_unreadable(&frame, &inbound.decoder);
+    if (inbound.decoder.error && awaits_reply(&frame)) {
+        *reply = refuse_unreadable(self, &frame, &inbound.decoder);
         return true;
     }
     if (!decoder_finish(&inbound.decoder, error))

@@ -46,12 +46,6 @@ def test_a_busy_port_is_one_line_that_names_it(lone_cluster, flag):
     check_one_line(firesteel(*second.argv[1:]), 1, busy)
 
 
-def with_class_id(greeting, id):
-    """As a version of Spark would send it whose class differs from those that are known."""
-    before, name, after = greeting.partition(b"CheckExistence")
-    return before + name + struct.pack(">q", id) + after[8:]
-
-
 BAD_FRAMES = {
     "no known protocol": (b"\xfe" * 64, "malformed"),
     "native, not protobuf": (frame(b"\xff" * 16), "malformed"),
@@ -61,7 +55,6 @@ BAD_FRAMES = {
     "Spark, oversized": (struct.pack(">q", FRAME_LIMIT + 1), "oversized"),
     "Spark, shorter than its header": (struct.pack(">q", 3), "malformed"),
     "Spark, not Java": (SPARK_GREETING.replace(b"\xac\xed", b"no"), "bad frame"),
-    "Spark of another version": (with_class_id(SPARK_GREETING, 42), "unsupported Spark version"),
 }
 
 

@@ -171,16 +171,53 @@ TEST(test_a_peer_that_we_cannot_talk_to_is_refused_with_the_cause)
     assert_refused(auth_engine, "spark.authenticate=true");
 
     g_autoptr(GBytes) check = sample_frame("4.1.2", "CheckExistence");
-    size_t size;
-    const char *data = g_bytes_get_data(check, &size);
-    const char *name = memmem(data, size, "CheckExistence", strlen("CheckExistence"));
-    g_autoptr(GBytes) other = overwritten(check, name - data + strlen("CheckExistence"), 42, 8);
-    assert_refused(other, "unsupported Spark version (class id 42): Spark 3.3 to 4.1 is supported");
-
+    size_t size = g_bytes_get_size(check);
     g_autoptr(GBytes) stream_request = overwritten(check, TYPE_OFFSET, 6, 1);
     assert_refused(stream_request, "unknown type 6");
     g_autoptr(GBytes) too_long = overwritten(check, 0, size + 1, 8);
     assert_refused(too_long, "not of the size that it claims");
+}
+
+/* A sample of Spark 4.1 as a later Spark would send it, in which @class has changed. */
+static GBytes *with_later_class(const char *sample, enum spark_class class)
+{
+    g_autoptr(GBytes) frame = sample_frame("4.1.2", sample);
+    size_t size;
+    const char *data = g_bytes_get_data(frame, &size);
+    const char *name = spark_class_name(class);
+    const char *found = memmem(data, size, name, strlen(name));
+    return overwritten(frame, found - data + strlen(name), 42, 8);
+}
+
+static bool holds_text(GBytes *frame, const char *text)
+{
+    return memmem(g_bytes_get_data(frame, NULL), g_bytes_get_size(frame), text, strlen(text));
+}
+
+TEST(test_a_later_spark_is_served_or_told_why_not)
+{
+    const struct {
+        const char *sample;
+        enum spark_class changed;
+        bool served;
+    } cases[] = {
+        {"RegisterApplication", CLASS_REGISTER_APPLICATION, true},
+        {"RegisterApplication", CLASS_APPLICATION_DESCRIPTION, true},
+        {"worker-1", CLASS_REGISTER_WORKER, false},
+        {"CheckExistence", CLASS_CHECK_EXISTENCE, false},
+    };
+    g_autoptr(GBytes) check = sample_frame("4.1.2", "CheckExistence");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Translator) link = accepted_link();
+        g_auto(Outcome) greeted =
+            cases[i].changed == CLASS_CHECK_EXISTENCE ? (Outcome){0} : receive(link, check);
+        g_autoptr(GBytes) frame = with_later_class(cases[i].sample, cases[i].changed);
+        g_auto(Outcome) outcome = receive(link, frame);
+        assert_null(outcome.error);
+        assert_int_equal(outcome.message != NULL, cases[i].served);
+        assert_true(cases[i].served ||
+                    holds_text(outcome.reply, "(class id 42): " SUPPORTED_SPARK));
+    }
 }
 
 /* ---- Damage ---- */
@@ -285,6 +322,7 @@ int main(void)
         cmocka_unit_test(test_each_request_is_answered_once_under_its_own_id),
         cmocka_unit_test(test_a_request_that_we_do_not_serve_fails_alone),
         cmocka_unit_test(test_other_frames_that_we_do_not_serve_are_logged),
+        cmocka_unit_test(test_a_later_spark_is_served_or_told_why_not),
         cmocka_unit_test(test_a_peer_that_we_cannot_talk_to_is_refused_with_the_cause),
         cmocka_unit_test(test_every_truncation_is_an_error),
         cmocka_unit_test(test_mutations_give_an_error_or_a_message),

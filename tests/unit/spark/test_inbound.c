@@ -274,7 +274,7 @@ TEST(test_a_bad_registration_is_refused_with_its_cause)
     } cases[] = {
         {"appDescription",
          java_object(&arena, spark_class_name(CLASS_APPLICATION_DESCRIPTION), 42, NULL, NO_FIELDS),
-         "unsupported Spark version (class id 42): Spark 3.3 to 4.1 is supported"},
+         "ApplicationDescription has no field"},
         {"appDescription.name", &(struct java_value){JAVA_STRING, .size = 3, .text = "a\xC0\x80"},
          "name: text holds a NUL character"},
         {"appDescription.user", &java_null, "user: expected a string, found null"},
@@ -291,7 +291,12 @@ TEST(test_a_bad_registration_is_refused_with_its_cause)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(Outcome) outcome =
             hear_changed("4.1.2", "RegisterApplication", cases[i].path, cases[i].value);
-        assert_contains(outcome.error ? outcome.error->message : NULL, cases[i].cause);
+        assert_null(outcome.message);
+        struct rpc_frame reply = parse_frame(&arena, outcome.reply);
+        assert_string_equal(reply.receiver, "AppClient");
+        assert_true(java_is(reply.body, spark_class_name(CLASS_APPLICATION_REMOVED)));
+        assert_contains(value_at(reply.body, "message")->text, cases[i].cause);
+        assert_contains(value_at(reply.body, "message")->text, SUPPORTED_SPARK);
     }
 }
 
