@@ -181,6 +181,25 @@ const Fs__ResourceAddresses *allocation_find(const Fs__Allocation *allocation, c
     return NULL;
 }
 
+void worker_copy_health(Fs__WorkerDescription *to, const Fs__WorkerDescription *from)
+{
+    to->lacks_spark = from->lacks_spark;
+    to->n_spark_releases = from->n_spark_releases;
+    to->spark_releases = from->spark_releases;
+    to->problem = from->problem;
+    to->launches_nothing = from->launches_nothing;
+}
+
+/* The fields are swapped with a copy's, so that pointers to @worker and its id stay valid. */
+bool worker_set_health(Fs__WorkerDescription *worker, const Fs__WorkerDescription *found)
+{
+    const Fs__WorkerDescription before = *worker;
+    g_autoptr(Fs__WorkerDescription) copy = pb_copy(found);
+    worker_copy_health(worker, copy);
+    worker_copy_health(copy, &before);
+    return !pb_equal(worker, &before);
+}
+
 guint process_id_hash(gconstpointer id)
 {
     const Fs__ProcessId *process = id;

@@ -69,6 +69,13 @@ enum {
 /* NULL if @allocation has none of that resource. */
 const Fs__ResourceAddresses *allocation_find(const Fs__Allocation *allocation, const char *name);
 
+/* Copies what a worker's health check finds: lacks_spark, spark_releases, problem and
+ * launches_nothing. @to borrows them. */
+void worker_copy_health(Fs__WorkerDescription *to, const Fs__WorkerDescription *from);
+
+/* The same for an owned message. Returns whether that changed @worker. */
+bool worker_set_health(Fs__WorkerDescription *worker, const Fs__WorkerDescription *found);
+
 /* For hash tables whose keys are Fs__ProcessId. */
 guint process_id_hash(gconstpointer id);
 gboolean process_id_equal(gconstpointer a, gconstpointer b);

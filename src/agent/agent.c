@@ -491,6 +491,19 @@ int64_t agent_deadline_ms(const struct agent *agent)
     return MIN(follower_deadline_ms(agent->follower), agenda_deadline_ms(&agent->agenda));
 }
 
+/* Registering again would not do: the leader would take a launch that is still on its way to us
+ * for one that never arrived. */
+void agent_on_health(struct agent *agent)
+{
+    Fs__WorkerDescription *health = PB(WorkerDescription);
+    worker_copy_health(health, agent->self);
+    follower_send(agent->follower,
+                  PB(Heartbeat, .worker_id = agent->self->id,
+                     .interval_ms = (uint32_t)agent->heartbeat_ms, SECRET_IDS(agent->keyring),
+                     .news_case = FS__HEARTBEAT__NEWS_DESCRIPTION, .description = health),
+                  0);
+}
+
 void agent_decommission(struct agent *agent)
 {
     decommission_self(agent);

@@ -59,6 +59,9 @@ int64_t agent_deadline_ms(const struct agent *agent);
 /* The settings have changed. This has no effects to carry out. */
 void agent_on_reload(struct agent *agent, const struct settings *settings);
 
+/* worker_set_health() has changed the description that agent_new() was given. */
+void agent_on_health(struct agent *agent);
+
 /* Tells this leader and all later ones to send no new work. Running processes are left alone. */
 void agent_decommission(struct agent *agent);
 

@@ -27,6 +27,19 @@ bool host_is_valid(const char *host)
            strspn(host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-_") == length;
 }
 
+bool host_suits_spark(const char *host, GError **error)
+{
+    static const char *const name = "^(?i)(?:[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\\.|$))+$";
+    static const char *const ends_like_a_number = "\\.[0-9][^.]*\\.?$";
+    if (g_hostname_is_ip_address(host) || (g_regex_match_simple(name, host, 0, 0) &&
+                                           !g_regex_match_simple(ends_like_a_number, host, 0, 0)))
+        return true;
+    return fail_with(error,
+                     "Spark refuses %s host name, as in \"%s\": give --host another name, or an "
+                     "IP address",
+                     strchr(host, '_') ? "an underscore in a" : "this form of", host);
+}
+
 struct address *address_parse(const char *text, uint16_t default_port, GError **error)
 {
     g_autofree char *authority = g_strconcat("//", text, NULL);

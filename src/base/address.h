@@ -17,6 +17,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Address, address_free)
 /* Whether @host is spelt like a name or a numeric address, without brackets. */
 bool host_is_valid(const char *host);
 
+/* Spark reads its addresses with java.net.URI, which refuses some names that resolve, such as those
+ * with an underscore. @host must be valid. */
+bool host_suits_spark(const char *host, GError **error);
+
 /* Reads "host:port" or "[v6]:port". The port may be left out unless @default_port is 0. */
 struct address *address_parse(const char *text, uint16_t default_port, GError **error);
 

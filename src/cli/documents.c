@@ -84,6 +84,14 @@ static int64_t gpus_of(const Fs__Allocation *allocation)
     return gpus ? (int64_t)gpus->n_addresses : 0;
 }
 
+static json_t *spark_versions_of(const Fs__WorkerDescription *worker)
+{
+    json_t *versions = json_array();
+    for (size_t i = 0; i < worker->n_spark_releases; i++)
+        json_array_append_new(versions, json_string(worker->spark_releases[i]->version));
+    return versions;
+}
+
 json_t *worker_document(const Fs__WorkerSummary *worker)
 {
     const Fs__WorkerDescription *description = worker->description;
@@ -105,7 +113,9 @@ json_t *worker_document(const Fs__WorkerSummary *worker)
         {"resources_free", resources_of(worker->free)},
         {"version", text_or_null(description->version)},
         {"drain_deadline_ms", number_or_null(worker->drain_deadline_ms)},
-        {"drain_kept", json_boolean(worker->drain_kept)});
+        {"drain_kept", json_boolean(worker->drain_kept)},
+        {"spark_versions", spark_versions_of(description)},
+        {"problem", text_or_null(description->problem)});
 }
 
 json_t *app_document(const Fs__AppSummary *app)

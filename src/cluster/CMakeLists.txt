@@ -1,12 +1,14 @@
 # Each layer links only those before it.
 firesteel_module(fs_cluster_state
   SOURCES state/abridge.c state/app.c state/booking.c state/cluster.c state/commit.c state/drain.c
-          state/driver.c state/events.c state/executor.c state/history.c state/ids.c state/peer.c
-          state/removal.c state/timeout_clock.c state/treap.c state/wait_queue.c state/worker.c
+          state/driver.c state/events.c state/exclusion.c state/executor.c state/history.c
+          state/ids.c state/peer.c state/removal.c state/timeout_clock.c state/treap.c
+          state/wait_queue.c state/worker.c
   USES fs_proto fs_settings)
 
 firesteel_module(fs_cluster_scheduler
-  SOURCES scheduler/explain.c scheduler/fit.c scheduler/launch.c scheduler/schedule.c
+  SOURCES scheduler/explain.c scheduler/fit.c scheduler/launch.c scheduler/retry.c
+          scheduler/schedule.c
   USES fs_cluster_state)
 
 firesteel_module(fs_cluster_persistence

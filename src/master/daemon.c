@@ -209,6 +209,10 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
 {
     g_info("master " FIRESTEEL_VERSION " is at %s, with its web port at %s", daemon->url,
            daemon->web_ui_url);
+    g_autoptr(GError) unsuited = NULL;
+    if (!host_suits_spark(settings->host, &unsuited))
+        g_warning("Spark's drivers and workers cannot use this master's URL: %s",
+                  unsuited->message);
     daemon->identity = (struct master_identity){random_id(), daemon->url, daemon->web_ui_url,
                                                 switchboard_count(daemon->switchboard).limit};
     struct master_glue *glue = &daemon->glue;

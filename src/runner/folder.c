@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 
 #include "base/error.h"
 #include "runner/child.h"
@@ -12,6 +13,24 @@ bool folder_make(const char *path, int mode, GError **error)
 {
     return g_mkdir_with_parents(path, mode) == 0 ||
            fail_with_errno(error, "cannot create the folder %s", path);
+}
+
+/* Creating folders and empty files is no test, because that can succeed on a full disk. */
+static bool has_free_space(const char *path)
+{
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0 ||
+        ((disk.f_blocks == 0 || disk.f_bavail > 0) && (disk.f_files == 0 || disk.f_favail > 0)))
+        return true;
+    errno = ENOSPC;
+    return false;
+}
+
+bool folder_make_writable(const char *path, int mode, GError **error)
+{
+    return folder_make(path, mode, error) &&
+           ((access(path, W_OK | X_OK) == 0 && has_free_space(path)) ||
+            fail_with_errno(error, "cannot write in %s", path));
 }
 
 static bool folder_is_at(int lock, const char *path)

@@ -9,6 +9,9 @@
 
 bool folder_make(const char *path, int mode, GError **error);
 
+/* The same, but it also fails if the folder is read-only or its disk is full. */
+bool folder_make_writable(const char *path, int mode, GError **error);
+
 /* Makes the folder if it is missing. Returns a descriptor that holds the lock, or -1. */
 int folder_lock(const char *path, int mode, GError **error);
 

@@ -12,15 +12,8 @@ static const char *variable_or_empty(char **environment, const char *name)
     return value ? value : "";
 }
 
-/* In cluster mode a job brings the environment of the host that submitted it, so its JAVA_HOME may
- * not exist here. Its PATH is never searched, as in Spark. */
-static char *java_program(char **environment, GError **error)
+char *own_java_program(GError **error)
 {
-    const char *jobs_home = variable_or_empty(environment, "JAVA_HOME");
-    g_autofree char *jobs = g_build_filename(jobs_home, "bin", "java", NULL);
-    if (g_path_is_absolute(jobs) && g_file_test(jobs, G_FILE_TEST_IS_EXECUTABLE))
-        return g_steal_pointer(&jobs);
-
     const char *home = g_getenv("JAVA_HOME");
     g_autofree char *ours = home && *home ? g_build_filename(home, "bin", "java", NULL)
                                           : g_find_program_in_path("java");
@@ -29,6 +22,17 @@ static char *java_program(char **environment, GError **error)
         return NULL;
     }
     return g_canonicalize_filename(ours, NULL);
+}
+
+/* In cluster mode a job brings the environment of the host that submitted it, so its JAVA_HOME may
+ * not exist here. Its PATH is never searched, as in Spark. */
+static char *java_program(char **environment, GError **error)
+{
+    const char *jobs_home = variable_or_empty(environment, "JAVA_HOME");
+    g_autofree char *jobs = g_build_filename(jobs_home, "bin", "java", NULL);
+    if (g_path_is_absolute(jobs) && g_file_test(jobs, G_FILE_TEST_IS_EXECUTABLE))
+        return g_steal_pointer(&jobs);
+    return own_java_program(error);
 }
 
 static char *conf_folder(const char *spark_home, char **environment)

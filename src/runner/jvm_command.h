@@ -10,3 +10,6 @@
  * It reads files, so it must not be called in an event loop. */
 GStrv jvm_command_line(const Fs__Command *command, int memory_mb, const char *spark_home,
                        char **environment, GError **error);
+
+/* The `java` of the calling process's JAVA_HOME or PATH. The first may not exist. */
+char *own_java_program(GError **error);

@@ -59,6 +59,7 @@ void launch_request_free(struct launch_request *request)
     pb_free(request->worker);
     settings_free(request->settings);
     g_strfreev(request->scratch_dirs);
+    g_free(request->spark_version);
     g_free(request);
 }
 

@@ -1,9 +1,7 @@
 #include "runner/prepared_process.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -70,24 +68,13 @@ static bool make_builder(struct prepared_process *prepared, const struct launch_
     return prepared->builder != NULL;
 }
 
-/* Asks the file system for its free space. Creating folders and empty files is no test, because
- * that can succeed on a full disk. */
-static bool check_free_space(const char *folder, GError **error)
-{
-    struct statvfs disk;
-    if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0 || disk.f_bavail > 0)
-        return true;
-    errno = ENOSPC;
-    return fail_with_errno(error, "cannot write in %s", folder);
-}
-
 static bool create_working_directory(struct prepared_process *prepared,
                                      const struct settings *settings, GError **error)
 {
     const struct process_builder *builder = prepared->builder;
     g_autofree char *app_dir =
         g_build_filename(settings->work_dir, builder->process->id->owner, NULL);
-    return check_free_space(settings->work_dir, error) &&
+    return folder_make_writable(settings->work_dir, 0777, error) &&
            (prepared->work_lock = folder_lock(app_dir, 0777, error)) >= 0 &&
            folder_make(builder->folder, 0777, error) &&
            (prepared->stdout_log =

@@ -6,6 +6,7 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "proto/releases.h"
 #include "runner/driver_command.h"
 #include "runner/jar.h"
 #include "runner/names.h"
@@ -349,6 +350,10 @@ struct process_builder *process_builder_new(const struct launch_request *request
         driver_use_workers_masters(builder->java_options, builder->arguments, settings->master_url);
     if (jvm && process->allocation->n_resources > 0)
         add_resources_file(builder);
+
+    /* The leader cannot tell every release from the driver's messages, but we know which it is. */
+    if (command_is_spark_driver(command) && request->spark_version)
+        append(&builder->java_options, g_strconcat(RELEASE_OPTION, request->spark_version, NULL));
 
     if (jvm && settings->spark_home)
         set_script_variables(builder, settings->spark_home, scala_version);

@@ -58,5 +58,5 @@ void runner_kill(struct runner *runner, const Fs__ProcessId *id);
 void runner_cleanup_app(struct runner *runner, const char *app_id);
 
 /* The main function of `firesteel shepherd`, which is the parent of one executor or driver (see
- * shepherd.c). The children of cleanup.h, disk_reader.h and keeper.h start here too. */
+ * shepherd.c). The children of cleanup.h, disk_reader.h, health.h and keeper.h start here too. */
 int shepherd_main(char **argv);

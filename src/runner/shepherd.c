@@ -22,10 +22,12 @@
 #include "runner/channel.h"
 #include "runner/cleanup.h"
 #include "runner/disk_reader_child.h"
+#include "runner/health.h"
 #include "runner/keeper.h"
 #include "runner/prepared_process.h"
 #include "runner/process_tree.h"
 #include "runner/runner.h"
+#include "runner/spark_homes.h"
 
 enum {
     REQUEST_FD = STDIN_FILENO,
@@ -71,11 +73,13 @@ static void block_sigpipe_and_sigxfsz(void)
     sigprocmask(SIG_BLOCK, &signals, NULL);
 }
 
-static bool launch(struct shepherd *shepherd, const struct launch_request *request, GError **error)
+static bool launch(struct shepherd *shepherd, struct launch_request *request, GError **error)
 {
     shepherd->kill_wait_ms = order_process(request->order)->id->driver
                                  ? request->settings->driver_terminate_timeout_ms
                                  : EXECUTOR_KILL_WAIT_MS;
+    if (!spark_homes_choose(request, error))
+        return false;
     shepherd->prepared = prepared_process_new(request, error);
     if (!shepherd->prepared || !catch_signals(shepherd, error))
         return false;
@@ -156,7 +160,7 @@ static void send_scratch_locks(const struct prepared_process *prepared)
     }
 }
 
-static bool run(const struct launch_request *request)
+static bool run(struct launch_request *request)
 {
     struct shepherd shepherd = {.tree_tag = request->tree_tag, .sigkill_due_ms = NEVER};
     process_tree_set_tag(request->tree_tag);
@@ -209,8 +213,11 @@ int shepherd_main(char **argv)
         return keeper_main(argv[2]);
 
     bool is_cleanup = g_strcmp0(argv[1], CLEANUP_LABEL) == 0;
-    if (!is_cleanup && g_strcmp0(argv[1], DISK_READER_LABEL) != 0)
+    bool is_health_check = g_strcmp0(argv[1], HEALTH_LABEL) == 0;
+    if (!is_cleanup && !is_health_check && g_strcmp0(argv[1], DISK_READER_LABEL) != 0)
         return serve_launch();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (is_health_check)
+        return health_main();
     return is_cleanup ? cleanup_main() : disk_reader_main(argv[2]);
 }

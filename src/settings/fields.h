@@ -118,8 +118,9 @@ struct settings {
     int64_t cores;
     int64_t memory_mb;
     char *spark_home;
-    char *work_dir;   /* absolute */
-    char *local_dirs; /* absolute, separated by commas */
+    char *spark_homes; /* absolute, separated by commas */
+    char *work_dir;    /* absolute */
+    char *local_dirs;  /* absolute, separated by commas */
     int64_t driver_terminate_timeout_ms;
     int64_t orphan_timeout_ms;
     char *decommission_signal; /* as sigabbrev_np() spells it */

@@ -279,5 +279,6 @@ Fs__DriverDescription *submission_describe(const struct submission *submission, 
                       .memory_mb = (int32_t)needs.memory_mb, PB_ARRAY(resources, resources),
                       .command = command, .jar_url = (char *)submission->resource,
                       .supervise = needs.supervise,
-                      .spark_dialect = (char *)submission->scala_version));
+                      .spark_dialect = (char *)submission->scala_version,
+                      .spark_version = (char *)submission->spark_version));
 }

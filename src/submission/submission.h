@@ -15,7 +15,8 @@ struct submission {
     const char *const *arguments; /* ends with NULL */
     GHashTable *properties;    /* Spark's, from text to text; with the driver's cores and memory */
     GHashTable *environment;   /* from text to text */
-    const char *scala_version; /* such as "2.13"; a stock worker must match to run it */
+    const char *scala_version; /* such as "2.13"; a worker must match to run it */
+    const char *spark_version; /* as in DriverDescription */
     bool from_spark_submit;    /* so the environment is the submitter's own */
 };
 

@@ -48,6 +48,9 @@ type WorkerSummary = {
         web_ui_url: string;
         capacity: Allocation;
         lacks_spark: boolean;
+        spark_releases: { version: string; scala_version: string }[];
+        problem: string;
+        launches_nothing: boolean;
         version: string;
     };
     state: string;

@@ -26,6 +26,17 @@ json_t *json_resources(const Fs__Allocation *allocation, const Fs__Allocation *e
     return resources;
 }
 
+void json_add_health(json_t *object, const Fs__WorkerDescription *worker)
+{
+    g_autoptr(json_t) versions = json_array();
+    for (size_t i = 0; i < worker->n_spark_releases; i++)
+        json_array_append_new(versions, json_string(worker->spark_releases[i]->version));
+    if (worker->n_spark_releases > 0)
+        json_object_set(object, "sparkversions", versions);
+    if (*worker->problem)
+        json_object_set_new(object, "problem", json_string(worker->problem));
+}
+
 void json_add_executor_needs(json_t *object, const Fs__Profile *profile)
 {
     g_autoptr(json_t) memory =

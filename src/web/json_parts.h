@@ -9,5 +9,8 @@
 /* {"gpu": {"name": "gpu", "addresses": [...]}}, without the addresses in @except (may be NULL). */
 json_t *json_resources(const Fs__Allocation *allocation, const Fs__Allocation *except);
 
+/* Adds "sparkversions" and "problem", which Spark's pages lack, if the worker has any. */
+void json_add_health(json_t *object, const Fs__WorkerDescription *worker);
+
 /* Adds what one executor of @profile needs to @object, under Spark's four keys. */
 void json_add_executor_needs(json_t *object, const Fs__Profile *profile);

@@ -8,7 +8,9 @@
 #include "net/listener.h"
 #include "net/switchboard.h"
 #include "runner/cleanup_timer.h"
+#include "runner/health_timer.h"
 #include "runner/runner.h"
+#include "runner/spark_homes.h"
 #include "settings/reload.h"
 #include "spark/auth/daemon_protocols.h"
 #include "web/https.h"
@@ -33,6 +35,7 @@ struct worker_daemon {
     struct pages *pages;
     struct http_server *redirect; /* on the web port, if the pages have another */
     struct cleanup_timer *cleanup;
+    struct health_timer *health;
 
     struct shuffle_service *shuffle_service; /* NULL unless it is enabled */
     bool awaits_shuffle_service; /* executors need it, so no master is dialled until it is up */
@@ -97,9 +100,26 @@ static void on_link(void *context, const struct link_event *event)
     carry_out(daemon);
 }
 
+static void on_health(void *context, const Fs__WorkerDescription *found)
+{
+    struct worker_daemon *daemon = context;
+    bool other_problem = !g_str_equal(daemon->self->problem, found->problem);
+    if (!worker_set_health(daemon->self, found))
+        return;
+    if (other_problem && *found->problem)
+        g_warning("this worker gets no %s until this is mended: %s",
+                  found->launches_nothing ? "work" : "Spark work", found->problem);
+    else if (other_problem)
+        g_info("this worker can launch again");
+    agent_on_health(daemon->agent);
+    carry_out(daemon);
+}
+
 static void on_process(void *context, const Fs__ProcessId *id, const Fs__ProcessStatus *status)
 {
     struct worker_daemon *daemon = context;
+    if (status->state == FS__PROCESS_STATE__PROCESS_FAILED)
+        health_timer_hasten(daemon->health);
     if (!g_str_equal(id->owner, SHUFFLE_APP_ID))
         agent_on_process(daemon->agent, clock_now().steady_ms, id, status);
     else if (daemon->shuffle_service)
@@ -159,6 +179,7 @@ static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_
     switchboard_reload(daemon->switchboard, daemon->settings);
     pages_reload(daemon->pages);
     cleanup_timer_reload(daemon->cleanup);
+    health_timer_hasten(daemon->health);
     agent_on_reload(daemon->agent, daemon->settings);
 }
 
@@ -214,8 +235,7 @@ static Fs__WorkerDescription *describe_self(const struct worker_daemon *daemon, 
                       .adoptions = earlier ? earlier->worker->adoptions + 1 : 0,
                       .orphan_timeout_ms = settings->orphan_timeout_ms,
                       .endpoint = PB(Endpoint, .host = settings->host, .port = port),
-                      .web_ui_url = web_ui_url, .capacity = capacity,
-                      .lacks_spark = !settings->spark_home, .version = FIRESTEEL_VERSION,
+                      .web_ui_url = web_ui_url, .capacity = capacity, .version = FIRESTEEL_VERSION,
                       .lacks_shuffle_service = !settings->shuffle_enabled));
 }
 
@@ -335,18 +355,6 @@ static void watch_signal(struct worker_daemon *daemon, GPtrArray *watches, int n
         g_ptr_array_add(watches, loop_on_signal(daemon->loop, number, handler, daemon));
 }
 
-/* A missing Spark is only a warning, since it may be on a disk that is mounted later. */
-static void check_spark_home(const char *spark_home)
-{
-    if (!spark_home) {
-        g_info("SPARK_HOME is not set, so this worker gets none of Spark's executors and drivers");
-        return;
-    }
-    g_autofree char *jars = g_build_filename(spark_home, "jars", NULL);
-    if (!g_file_test(jars, G_FILE_TEST_IS_DIR))
-        g_warning("SPARK_HOME has no folder %s, so Spark's executors and drivers will fail", jars);
-}
-
 static void serve(struct worker_daemon *daemon)
 {
     const struct settings *settings = daemon->settings;
@@ -357,14 +365,18 @@ static void serve(struct worker_daemon *daemon)
     g_info("worker " FIRESTEEL_VERSION
            " is %s, with its web port at %s, and looks for the leader at %s",
            daemon->self->id, daemon->self->web_ui_url, settings->master_url);
-    check_spark_home(settings->spark_home);
+    spark_homes_log(settings);
     daemon->alarm = evtimer_new(loop_base(daemon->loop), on_alarm, daemon);
     daemon->cleanup = cleanup_timer_new(loop_base(daemon->loop), settings, list_active_ids, daemon);
+    daemon->health = health_timer_new(loop_base(daemon->loop), settings, on_health, daemon);
+    g_autoptr(Fs__WorkerDescription) found = health_check(settings);
     save(daemon);
+    on_health(daemon, found);
     readiness_announce();
     carry_out(daemon);
     event_base_dispatch(loop_base(daemon->loop));
 
+    health_timer_free(daemon->health);
     cleanup_timer_free(daemon->cleanup);
     event_free(daemon->alarm);
 }

@@ -18,6 +18,8 @@ static const struct column worker_columns[] = {
     {"GPUs", CELL_USE, "gpus_used", "gpus"},
     {"Heard", CELL_AGE, "last_heard_ms", NULL},
     {"Version", CELL_TEXT, "version", NULL},
+    {"Spark", CELL_TEXT, "spark_versions", NULL},
+    {"Problem", CELL_REMARK, "problem", NULL},
     {0},
 };
 

@@ -11,6 +11,7 @@ enum {
     /* This limits an app's name, user and URL, so that its record in the history has room for its
      * executors too. */
     MAX_LABELS_SIZE = 200 * 1000,
+    MAX_HEALTH_SIZE = 16 * 1000,
     MAX_URL_SIZE = 1000,
     MAX_PROFILE_SIZE = 1000,
     MAX_PROFILES = 256,
@@ -124,6 +125,11 @@ bool validate_processes(Fs__Process *const *processes, size_t count, GError **er
             return fail_with(error, "it lists a process with negative cores or memory");
     }
     return true;
+}
+
+bool validate_health(const Fs__WorkerDescription *found, GError **error)
+{
+    return check_size("its health", pb_size(found), MAX_HEALTH_SIZE, error);
 }
 
 bool validate_worker(const Fs__RegisterWorker *registration, GError **error)

@@ -9,6 +9,7 @@ struct peer;
 
 bool validate_app(const Fs__RegisterApplication *registration, GError **error);
 bool validate_driver(const Fs__RequestSubmitDriver *submission, GError **error);
+bool validate_health(const Fs__WorkerDescription *found, GError **error);
 bool validate_worker(const Fs__RegisterWorker *registration, GError **error);
 
 bool validate_token(const char *token, GError **error);

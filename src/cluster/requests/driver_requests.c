@@ -4,6 +4,7 @@
 #include "cluster/persistence/validate.h"
 #include "cluster/requests/handlers.h"
 #include "cluster/requests/secret_masking.h"
+#include "cluster/scheduler/fit.h"
 #include "cluster/state/events.h"
 #include "cluster/state/history.h"
 #include "cluster/state/ids.h"
@@ -16,6 +17,14 @@ static const char *find_repeated(const struct cluster *cluster, const char *toke
         return live->record->id;
     const Fs__DriverSummary *ended = history_driver(history_find_token(cluster, token));
     return ended ? ended->id : NULL;
+}
+
+/* Spark's REST server takes clients of any version, and people who write requests by hand copy the
+ * version from examples. So it counts only if the cluster has it. */
+static void drop_absent_version(const struct cluster *cluster, Fs__DriverDescription *driver)
+{
+    if (*driver->spark_version && !any_worker_has(cluster, release_for_driver(driver)))
+        *driver->spark_version = '\0';
 }
 
 static struct driver *create_driver(struct cluster *cluster,
@@ -51,6 +60,7 @@ void on_request_submit_driver(const struct request *request, const Fs__RequestSu
     }
 
     if (!id) {
+        drop_absent_version(cluster, submission->description);
         if (cluster->settings->rpc_ssl_enabled)
             mask_tls_passwords(submission->description->command);
         const struct driver *driver = create_driver(cluster, submission);

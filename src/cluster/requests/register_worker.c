@@ -250,6 +250,8 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
     remove_predecessor(cluster, description);
 
     bool known = worker && !worker->dead;
+    bool other_problem =
+        !g_str_equal(worker ? worker->description->problem : "", description->problem);
     worker = register_worker(cluster, worker, description);
     if (worker->stopping != (bool)message->stopping)
         worker_mark_dirty(worker);
@@ -257,6 +259,8 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
     if (stock && peer_on_link(cluster, request->link) != &worker->peer)
         worker_cancel_list_requests(worker);
     attach(request, worker, known);
+    if (other_problem)
+        worker_log_health(worker);
     if (kept && !worker->drain_kept)
         keep_host_drained(worker);
     worker_set_secrets(worker, message->secret_ids, message->n_secret_ids);

@@ -1,6 +1,8 @@
 #include "cluster/requests/worker_reports.h"
 
+#include "cluster/persistence/validate.h"
 #include "cluster/requests/handlers.h"
+#include "cluster/scheduler/retry.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/events.h"
@@ -41,16 +43,56 @@ void worker_on_silent(struct worker *worker)
     worker_update_offer(worker);
 }
 
+void worker_log_health(const struct worker *worker)
+{
+    const Fs__WorkerDescription *description = worker->description;
+    if (*description->problem)
+        log_event(worker->peer.cluster, EVENT_WORKER_UNHEALTHY, description->id,
+                  "worker %s cannot launch %s: %s", description->id,
+                  description->launches_nothing ? "anything" : "Spark", description->problem);
+    else
+        log_event(worker->peer.cluster, EVENT_WORKER_HEALTHY, description->id,
+                  "worker %s can launch again", description->id);
+}
+
+static void update_health(struct worker *worker, const Fs__WorkerDescription *found)
+{
+    g_autoptr(GError) error = NULL;
+    if (!validate_health(found, &error)) {
+        log_peer_warning(worker->peer.cluster, "ignoring the health of worker %s: %s",
+                         worker->description->id, error->message);
+        return;
+    }
+    bool other_problem = !g_str_equal(worker->description->problem, found->problem);
+    if (!worker_set_health(worker->description, found))
+        return;
+    if (other_problem)
+        worker_log_health(worker);
+    worker_mark_dirty(worker);
+    worker_update_offer(worker);
+}
+
 void on_heartbeat(const struct request *request, const Fs__Heartbeat *message)
 {
     struct worker *worker = worker_on_link(request->cluster, request->link);
     const struct worker *named = worker_find(request->cluster, message->worker_id);
     if (worker) {
         worker_set_secrets(worker, message->secret_ids, message->n_secret_ids);
+        if (message->news_case == FS__HEARTBEAT__NEWS_DESCRIPTION)
+            update_health(worker, message->description);
         worker_on_heard(worker);
     } else if (message->interval_ms == 0 && (!named || peer_is_spark(&named->peer))) {
         reply_at_once(request, PB(ReconnectWorker));
     }
+}
+
+static void apply_to_executor(struct booking *booking, const Fs__ProcessStatus *status)
+{
+    struct demand *demand = app_demand(booking->app, booking->process->profile_id);
+    bool failed = executor_failed_young(booking, status);
+    executor_on_status(booking, status);
+    if (failed)
+        retry_executor_elsewhere(demand, booking->worker);
 }
 
 void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
@@ -63,7 +105,7 @@ void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
     if (booking && booking->driver)
         driver_on_report(booking->driver);
     if (booking && booking->app)
-        executor_on_status(booking, status);
+        apply_to_executor(booking, status);
     else if (booking)
         booking->process->status->state = status->state;
     if (!process_has_ended(status))
@@ -77,10 +119,12 @@ void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
         worker_mark_dirty(worker);
     }
 
-    if (booking && booking->driver)
-        driver_on_end(booking->driver, status);
-    else if (id->driver)
+    if (booking && booking->driver) {
+        if (!retry_driver_elsewhere(booking->driver, status))
+            driver_on_end(booking->driver, status);
+    } else if (id->driver) {
         driver_on_end_of_old_copy(cluster, id->owner, status);
+    }
     if (booking)
         booking_free(booking);
     if (!peer_is_spark(&worker->peer) && !owner_is_unreadable(cluster, id))

@@ -14,6 +14,7 @@ struct obstacle {
     bool permanent; /* it would be true even if they ran nothing */
     unsigned workers;
     int64_t most; /* the most cores or memory that one of them has; 1 if one has the resource */
+    const struct worker *first;
 };
 
 struct findings {
@@ -62,7 +63,7 @@ static void examine(struct findings *findings, const struct worker *worker, cons
 {
     struct room room = room_when_idle(worker, need);
     bool permanent = room.processes == 0;
-    findings->could_fit |= !permanent;
+    findings->could_fit |= !permanent || room.limit == LIMIT_PROBLEM;
     if (!worker_takes_work(worker)) {
         if (worker_state(worker) == FS__WORKER_STATE__WORKER_UNKNOWN)
             findings->unknown++;
@@ -82,8 +83,8 @@ static void examine(struct findings *findings, const struct worker *worker, cons
         most = permanent ? all->memory_mb : worker->free_memory_mb;
     else if (room.limit == LIMIT_RESOURCE)
         most = allocation_find(all, room.resource) != NULL;
-    count_obstacle(findings->obstacles,
-                   (struct obstacle){room.limit, room.resource, permanent, 1, MAX(most, 0)});
+    count_obstacle(findings->obstacles, (struct obstacle){room.limit, room.resource, permanent, 1,
+                                                          MAX(most, 0), worker});
 }
 
 /* ---- Putting it into words ---- */
@@ -106,9 +107,22 @@ static void append_obstacle(GString *text, const struct obstacle *obstacle, cons
     const char *have = plural(obstacle->workers, "has", "have");
     const char *extent = obstacle->permanent ? " in all" : " free";
     switch (obstacle->limit) {
+    case LIMIT_PROBLEM:
+        g_string_append_printf(text, "cannot launch it (%s: %s)", obstacle->first->description->id,
+                               obstacle->first->description->problem);
+        break;
     case LIMIT_KIND:
         g_string_append(text, need->spark ? "cannot run it (no Spark, or another version)"
                                           : "cannot run it (stock Spark runs only JVMs)");
+        break;
+    case LIMIT_RELEASE: {
+        g_autofree char *release = release_describe(need->release);
+        g_string_append_printf(text, "%s no %s", have, release);
+        break;
+    }
+    case LIMIT_EXCLUDED:
+        g_string_append_printf(text, "%s left out for a while, since it has just failed there",
+                               plural(obstacle->workers, "is", "are"));
         break;
     case LIMIT_SECRET:
         g_string_append_printf(text, "%s the secret that its driver has",

@@ -6,7 +6,40 @@ static bool can_run_kind(const struct worker *worker, const struct need *need)
 {
     if (!peer_is_spark(&worker->peer))
         return !need->spark || !worker->description->lacks_spark;
-    return need->dialect && g_str_has_prefix(worker->peer.endpoint->spark_dialect, need->dialect);
+    return need->suits_stock_workers;
+}
+
+/* A worker of an earlier Firesteel lists no releases, and is given any. */
+static bool may_have_release(const struct worker *worker, struct wanted_release release)
+{
+    const Fs__WorkerDescription *description = worker->description;
+    const char *dialect = description->endpoint->spark_dialect;
+    if (peer_is_spark(&worker->peer))
+        return g_str_has_prefix(dialect, release.dialect) &&
+               dialect_may_be(dialect, release.version);
+    return description->n_spark_releases == 0 ||
+           release_choose(description->spark_releases, description->n_spark_releases, release) >= 0;
+}
+
+bool any_worker_has(const struct cluster *cluster, struct wanted_release release)
+{
+    FOR_EACH (struct worker, worker, &cluster->workers) {
+        bool tells = peer_is_spark(&worker->peer) || worker->description->n_spark_releases > 0;
+        if (!worker->dead && tells && may_have_release(worker, release))
+            return true;
+    }
+    return false;
+}
+
+bool has_problem_with(const struct worker *worker, const struct need *need)
+{
+    return worker->description->launches_nothing || (need->spark && *worker->description->problem);
+}
+
+bool is_excluded(const struct worker *worker, const struct need *need)
+{
+    return need->excluded && g_ptr_array_find_with_equal_func(
+                                 need->excluded, worker->description->id, g_str_equal, NULL);
 }
 
 /* A stock worker cannot tell two launches of one driver apart, so the first must end there before
@@ -36,7 +69,13 @@ static int64_t count_addresses(const struct worker *worker, char *name, bool idl
 static struct room measure(const struct worker *worker, const struct need *need, bool idle)
 {
     const Fs__Allocation *all = worker->description->capacity;
-    struct room room = {can_run_kind(worker, need) ? INT64_MAX : 0, LIMIT_KIND, NULL};
+    if (has_problem_with(worker, need))
+        return (struct room){0, LIMIT_PROBLEM, NULL};
+    if (!can_run_kind(worker, need))
+        return (struct room){0, LIMIT_KIND, NULL};
+    if (need->spark && !may_have_release(worker, need->release))
+        return (struct room){0, LIMIT_RELEASE, NULL};
+    struct room room = {INT64_MAX, LIMIT_KIND, NULL};
     if (need->secret_id != NO_SECRET && !worker_holds_secret(worker, need->secret_id))
         limit_to(&room, 0, LIMIT_SECRET, NULL);
     limit_to(&room, (idle ? all->cores : worker->free_cores) / need->cores, LIMIT_CORES, NULL);
@@ -57,6 +96,8 @@ struct room room_now(const struct worker *worker, const struct need *need)
     bool must_wait = worker->unanswered_launches_size > MAX_UNANSWERED_LAUNCHES_SIZE ||
                      worker->bookings_size > MAX_BOOKINGS_SIZE || runs_old_copy(worker, need);
     limit_to(&room, must_wait ? 0 : bookings, LIMIT_BOOKINGS, NULL);
+    if (is_excluded(worker, need))
+        limit_to(&room, 0, LIMIT_EXCLUDED, NULL);
     return room;
 }
 

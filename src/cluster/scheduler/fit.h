@@ -4,12 +4,15 @@
 #include "cluster/state/worker.h"
 
 enum limit {
-    LIMIT_KIND,   /* the worker cannot run such a process */
-    LIMIT_SECRET, /* it lacks the secret with which an executor must reach its driver */
+    LIMIT_PROBLEM, /* the worker says that it cannot launch such a process for now */
+    LIMIT_KIND,    /* it can never run one */
+    LIMIT_RELEASE, /* it has Spark, but not the release that is needed */
+    LIMIT_SECRET,  /* it lacks the secret with which an executor must reach its driver */
     LIMIT_CORES,
     LIMIT_MEMORY,
     LIMIT_RESOURCE,
     LIMIT_BOOKINGS, /* other processes must first start or end */
+    LIMIT_EXCLUDED, /* the same work has just failed there */
 };
 
 /* How many processes fit, and the first limit that keeps out one more. */
@@ -21,6 +24,12 @@ struct room {
 
 struct room room_now(const struct worker *worker, const struct need *need);
 struct room room_when_idle(const struct worker *worker, const struct need *need);
+
+bool has_problem_with(const struct worker *worker, const struct need *need);
+bool is_excluded(const struct worker *worker, const struct need *need);
+
+/* Whether a worker that is not DEAD is known to have that release. */
+bool any_worker_has(const struct cluster *cluster, struct wanted_release release);
 
 /* The most of each amount that is free on any one of these workers. */
 struct amounts most_free(GSequence *offers);

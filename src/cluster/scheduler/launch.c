@@ -53,7 +53,8 @@ void launch_executor(struct worker *worker, const struct demand *demand, const s
     if (!peer_is_spark(&worker->peer))
         description.spark_description.len = 0;
     booking_send_launch(booking, PB(LaunchExecutor, .process = booking->process,
-                                    .description = &description, .secret_id = need->secret_id));
+                                    .description = &description, .secret_id = need->secret_id,
+                                    .spark_dialect = app->record->driver->spark_dialect));
     executor_send_added(booking);
 }
 

@@ -33,6 +33,7 @@ static void demand_free(void *data)
 {
     struct demand *demand = data;
     wait_queue_leave(&demand->waiter);
+    exclusions_clear(&demand->exclusions);
     pb_free(demand->profile);
     g_free(demand);
 }
@@ -46,6 +47,7 @@ struct app *app_new(struct cluster *cluster, Fs__AppRecord *record)
                  .id = record->id,
                  .endpoint = record->driver},
         .record = record,
+        .release = release_for_app(record->description, record->driver->spark_dialect),
         .demands = g_ptr_array_new_with_free_func(demand_free),
         .unacknowledged = g_ptr_array_new_with_free_func(pb_free),
         .workers = string_set_new(),
@@ -181,8 +183,9 @@ struct executor_request demand_executor_request(const struct demand *demand)
     struct executor_request request = {
         .slot = {MAX(cores, 1), memory_mb ? memory_mb : DEFAULT_MEMORY_MB, profile->n_resources,
                  profile->resources, .spark = *description->command->main_class,
-                 .dialect =
-                     description->spark_description.len ? app->record->driver->spark_dialect : NULL,
+                 .release = app->release,
+                 .suits_stock_workers = description->spark_description.len > 0,
+                 .excluded = demand->exclusions.worker_ids,
                  .secret_id = peer_is_spark(&app->peer) ? app->peer.secret_id : NO_SECRET},
         .one_executor_per_worker = cores == 0,
         .executors = profile->target - demand->executors,

@@ -1,11 +1,12 @@
 /* app.h - an application as the leader knows it: Spark's ApplicationInfo. The cluster owns it. */
 #pragma once
 
-#include "cluster/state/worker.h"
+#include "cluster/state/exclusion.h"
 
 struct app {
     struct peer peer;
-    Fs__AppRecord *record; /* all that never changes */
+    Fs__AppRecord *record;         /* all that never changes */
+    struct wanted_release release; /* borrowed from the record */
 
     GPtrArray *demands;    /* in the order of their profiles' ids, so the default one is first */
     GQueue executors;      /* of struct booking */
@@ -33,6 +34,7 @@ struct demand {
     struct app *app;
     Fs__Profile *profile;
     int64_t executors; /* that count towards the target */
+    struct exclusions exclusions;
 };
 
 /* What a demand would take now. The scheduler assigns cores in slots. If the app sets

@@ -30,6 +30,7 @@ void driver_free(struct driver *driver)
 {
     struct cluster *cluster = driver->cluster;
     wait_queue_leave(&driver->waiter);
+    exclusions_clear(&driver->exclusions);
     g_queue_unlink(&cluster->drivers, &driver->node);
     g_hash_table_remove(cluster->drivers_by_id, driver->record->id);
     index_remove(cluster->drivers_by_token, driver->record->token, driver);
@@ -51,7 +52,9 @@ struct need driver_need(const struct driver *driver)
                          description->n_resources,
                          description->resources,
                          .spark = spark,
-                         .dialect = spark ? description->spark_dialect : NULL,
+                         .release = release_for_driver(description),
+                         .suits_stock_workers = spark,
+                         .excluded = driver->exclusions.worker_ids,
                          .relaunched_driver = driver->placements > 0 ? driver->record->id : NULL};
 }
 
@@ -148,7 +151,7 @@ static void remove_killed_before_start(struct driver *driver)
                      .message = "killed while it waited for a worker"));
 }
 
-static void relaunch_driver(struct driver *driver, const char *why)
+void relaunch_driver(struct driver *driver, const char *why)
 {
     log_event(driver->cluster, EVENT_DRIVER_REQUEUED, driver->record->id,
               "driver %s is queued again: %s", driver->record->id, why);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cluster/state/booking.h"
+#include "cluster/state/exclusion.h"
 
 struct driver {
     struct waiter waiter; /* it waits while it has no booking */
@@ -14,8 +15,10 @@ struct driver {
     uint32_t placements;     /* how often it has been launched */
     bool launch_unconfirmed; /* its native worker has reported nothing of it yet */
     bool kill_requested;
-    bool moving;      /* it is being killed for a drain, and is then queued again */
-    bool relaunching; /* it has been queued again after losing its worker */
+    bool moving;              /* it is being killed for a drain, and is then queued again */
+    bool relaunching;         /* it has been queued again after losing its worker */
+    uint32_t failed_launches; /* under this leader */
+    struct exclusions exclusions;
     GList node;
 };
 
@@ -35,6 +38,9 @@ Fs__DriverSummary *driver_summarize(const struct driver *driver, const char *wai
 
 /* Puts it into its wait queue anew. To be called if its placements have changed while it waits. */
 void driver_enqueue(struct driver *driver);
+
+/* Queues it again. Its booking no longer belongs to it, and the caller frees that. */
+void relaunch_driver(struct driver *driver, const char *why);
 
 /* The driver stops waiting, and @booking belongs to it. */
 void driver_set_booking(struct driver *driver, struct booking *booking);

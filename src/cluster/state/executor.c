@@ -192,6 +192,20 @@ static void end_backoff(void *app)
     app_update_waiting(app);
 }
 
+static bool ended_young(const struct booking *booking, const Fs__ProcessStatus *status)
+{
+    int64_t now_ms = booking->app->peer.cluster->now.steady_ms;
+    return (status->ran_ms ? status->ran_ms : now_ms - booking->started_ms) < YOUNG_MS;
+}
+
+bool executor_failed_young(const struct booking *booking, const Fs__ProcessStatus *status)
+{
+    bool by_itself = status->state == FS__PROCESS_STATE__PROCESS_FAILED ||
+                     status->state == FS__PROCESS_STATE__PROCESS_EXITED;
+    return by_itself && booking->counted && !process_has_succeeded(status) &&
+           ended_young(booking, status);
+}
+
 /* An app whose executors end soon after their launch waits longer and longer for new ones. The app
  * fails when spark.deploy.maxExecutorRetries of them have failed in a row and none is left. */
 static void count_end(const struct booking *booking, const Fs__ProcessStatus *status)
@@ -204,8 +218,7 @@ static void count_end(const struct booking *booking, const Fs__ProcessStatus *st
     bool completed = app->record->description->run_to_completion &&
                      booking->process->profile_id == 0 && process_has_succeeded(status);
     app->completed_executors += completed;
-    int64_t age_ms = status->ran_ms ? status->ran_ms : cluster->now.steady_ms - booking->started_ms;
-    if (completed || age_ms >= YOUNG_MS) {
+    if (completed || !ended_young(booking, status)) {
         app->failures = app->backoffs = 0;
         return;
     }

@@ -14,6 +14,9 @@ void executor_send_added(const struct booking *booking);
 /* Gives a booking from the store back to its app, unless the app has ended or has seen it end. */
 void executor_restore(struct booking *booking);
 
+/* Whether @status is a failure so soon after the launch that the executor may never have worked. */
+bool executor_failed_young(const struct booking *booking, const Fs__ProcessStatus *status);
+
 /* If @status is an end, the booking no longer belongs to the app, and the caller frees it. */
 void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status);
 

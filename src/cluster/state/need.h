@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/keyring.h"
-#include "proto/codec.h"
+#include "proto/releases.h"
 
 struct need {
     int32_t cores;
@@ -10,9 +10,9 @@ struct need {
     size_t n_resources;
     Fs__ResourceAmount **resources;
     bool spark; /* it is a JVM, so the worker must have an installation of Spark */
-
-    /* A stock worker can run it only if the worker's dialect starts with this. NULL if none can. */
-    const char *dialect;
+    struct wanted_release release; /* only for a JVM */
+    bool suits_stock_workers;      /* of that release */
+    GPtrArray *excluded;           /* the ids of the workers that it keeps off, or NULL */
     const char *relaunched_driver; /* its id, if it is a driver that has been placed before */
     secret_id secret_id;           /* a secret that the worker must hold, or NO_SECRET */
 };

@@ -28,11 +28,15 @@ static char *need_as_text(const struct need *need)
         g_string_append_printf(text, " %d %zu:%s", resource->amount, strlen(resource->name),
                                resource->name);
     }
-    if (need->dialect)
-        g_string_append_printf(text, "/%s", need->dialect);
+    if (need->spark)
+        g_string_append_printf(text, "/%d %zu:%s %zu:%s", need->suits_stock_workers,
+                               strlen(need->release.dialect), need->release.dialect,
+                               strlen(need->release.version), need->release.version);
+    for (unsigned i = 0; need->excluded && i < need->excluded->len; i++)
+        g_string_append_printf(text, "\n%s", (char *)need->excluded->pdata[i]);
 
     /* A stock worker that still runs an old copy of a driver cannot take that one driver. */
-    if (need->dialect && need->relaunched_driver)
+    if (need->suits_stock_workers && need->relaunched_driver)
         g_string_append_printf(text, "/%s", need->relaunched_driver);
     return g_string_free(text, FALSE);
 }

@@ -24,7 +24,7 @@ static json_t *json_worker(const Fs__WorkerSummary *worker)
     const Fs__Allocation *capacity = description->capacity;
     int64_t deadline_ms = worker->drain_deadline_ms;
     /* Spark has no drains, so their keys appear only where they apply. */
-    return json_pack("{ss ss si ss si sI si si sI si so so so ss sI so* so* so*}",
+    json_t *json = json_pack("{ss ss si ss si sI si si sI si so so so ss sI so* so* so*}",
         "id", description->id,
         "host", description->endpoint->host,
         "port", description->endpoint->port,
@@ -43,6 +43,8 @@ static json_t *json_worker(const Fs__WorkerSummary *worker)
         "drained", worker->drained ? json_true() : NULL,
         "drainkept", worker->drain_kept ? json_true() : NULL,
         "draindeadline", deadline_ms ? json_integer(deadline_ms) : NULL);
+    json_add_health(json, description);
+    return json;
 }
 
 static json_t *json_app(const Fs__AppSummary *app, int64_t now_wall_ms)

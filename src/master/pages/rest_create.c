@@ -4,6 +4,7 @@
 #include "base/collections.h"
 #include "base/error.h"
 #include "base/text_file.h"
+#include "proto/releases.h"
 #include "submission/submission.h"
 
 #define CREATE_ACTION "CreateSubmissionRequest"
@@ -205,6 +206,8 @@ Fs__DriverDescription *rest_describe_driver(json_t *request, const struct rest_m
         return NULL;
 
     g_autofree char *url = master_url(g_hash_table_lookup(properties, "spark.master"), masters);
+    g_autofree char *version =
+        release_minor_version(json_string_value(field(request, "clientSparkVersion")));
     const struct submission submission = {
         .master_url = url,
         .resource = json_string_value(field(request, "appResource")),
@@ -213,6 +216,7 @@ Fs__DriverDescription *rest_describe_driver(json_t *request, const struct rest_m
         .properties = properties,
         .environment = environment,
         .scala_version = needs_scala_2_13(request) ? "2.13" : NULL,
+        .spark_version = version,
         .from_spark_submit = is_from_spark_submit(request),
     };
     return submission_describe(&submission, error);

@@ -49,6 +49,9 @@ static void add_worker(GArray *rows, const Fs__WorkerSummary *worker)
     if (worker->state != FS__WORKER_STATE__WORKER_ALIVE) {
         row.state = PB_STATE_NAME(worker_state, worker->state);
         row.phase = PHASE_ENDED;
+    } else if (!worker->drained && *worker->description->problem) {
+        row.state = "UNHEALTHY";
+        row.phase = PHASE_ENDED;
     }
     g_array_append_val(rows, row);
 }

@@ -128,6 +128,8 @@ function driverDetails(driver, summary) {
  */
 function workerDetails(worker, { rows, total }, route, summary) {
     const { id, web_ui_url, capacity, lacks_spark, version } = worker.description;
+    const { spark_releases, problem, launches_nothing } = worker.description;
+    const releases = spark_releases.map((release) => release.version).join(", ");
     const placements = rows.map((process) =>
         ({ process, worker_id: id, worker_web_ui_url: web_ui_url }));
     return [
@@ -135,6 +137,9 @@ function workerDetails(worker, { rows, total }, route, summary) {
         worker.state === "UNKNOWN" && h("p", { class: "callout warning" },
             h("strong", {}, "The leader does not hear this worker"),
             "It gets nothing new. Its work is replaced after spark.worker.timeout."),
+        problem !== "" && h("p", { class: "callout warning" },
+            h("strong", {}, `This worker cannot launch ${launches_nothing ? "anything" : "Spark"}`),
+            `${capitalized(problem)}.`),
         h("div", { class: "card tiles" },
             Object.keys(AMOUNTS).map((title) => useTile(title, ...workerUse(title, worker)))),
         h("section", { class: "card" }, facts({
@@ -145,7 +150,7 @@ function workerDetails(worker, { rows, total }, route, summary) {
             "Drain deadline": worker.drain_deadline_ms > 0 && moment(worker.drain_deadline_ms),
             Version: version,
             Page: summary.reverse_proxy && worker.state !== "DEAD" && proxyLink(id, "", "Open"),
-            "Runs Spark": lacks_spark ? "No" : "Yes",
+            "Runs Spark": lacks_spark ? "No" : releases || "Yes",
             Resources: capacity.resources
                 .map(({ name, addresses }) => `${name}: ${addresses.join(", ")}`).join("; "),
         })),

@@ -79,8 +79,8 @@ export function workerActions(worker, summary) {
 }
 
 /** @param {WorkerSummary} worker */
-export function workerBadge({ state, drained }) {
-    if (!drained) return badge(state);
+export function workerBadge({ state, drained, description }) {
+    if (!drained) return badge(state === "ALIVE" && description.problem ? "UNHEALTHY" : state);
     return state === "ALIVE" ? badge("DRAINED") : [badge(state), " ", badge("DRAINED")];
 }
 

@@ -8,7 +8,7 @@ import { TO_DAEMON } from "./token.js";
 const TONES = Object.entries({
     good: ["ALIVE", "RUNNING", "LEADER", "LIVE"],
     warning: ["WAITING", "SUBMITTED", "RELAUNCHING", "LAUNCHING", "RECOVERING", "UNKNOWN",
-        "DRAINED"],
+        "DRAINED", "UNHEALTHY"],
     bad: ["FAILED", "ERROR", "DEAD", "LOST", "GONE", "OFFLINE"],
 });
 

@@ -39,8 +39,13 @@ static void add_summary(GString *page, const struct worker_view *view)
                  *leader->proxy_url ? leader->proxy_url : leader->web_ui_url, leader->url);
     else
         html_add(page, "<span>No leader yet at %s</span>", view->settings->master_url);
+    for (size_t i = 0; i < view->self->n_spark_releases; i++)
+        html_add(page, "<span>Spark %s</span>", view->self->spark_releases[i]->version);
     html_add(page,
              "<span class=gap></span><a href='json/'>JSON</a><a href=metrics>Metrics</a></nav>");
+    if (*view->self->problem)
+        html_add(page, "\n<p><b>It gets no %s until this is mended:</b> %s</p>",
+                 view->self->launches_nothing ? "work" : "Spark work", view->self->problem);
 
     const Fs__Allocation *capacity = view->self->capacity;
     g_autoptr(Fs__Allocation) used = roster_usage(view->agent.roster, capacity);

@@ -64,8 +64,10 @@ static void serve_readiness(void *pages, struct evhttp_request *request,
                             const char *rest G_GNUC_UNUSED)
 {
     struct worker_view view = view_of(pages);
-    bool ready = view.agent.leader && !view.agent.stopping;
-    http_reply_text(request, ready ? HTTP_OK : HTTP_SERVUNAVAIL, worker_status(&view));
+    bool ready = view.agent.leader && !view.agent.stopping && !*view.self->problem;
+    g_autofree char *text = g_strconcat(worker_status(&view), *view.self->problem ? ": " : "",
+                                        view.self->problem, NULL);
+    http_reply_text(request, ready ? HTTP_OK : HTTP_SERVUNAVAIL, text);
 }
 
 struct scrape {

@@ -18,5 +18,7 @@ static inline const char *worker_status(const struct worker_view *view)
         return "STOPPING";
     if (view->agent.decommissioned)
         return "DECOMMISSIONED";
+    if (*view->self->problem)
+        return "UNHEALTHY";
     return view->agent.leader ? "ALIVE" : "UNREGISTERED";
 }

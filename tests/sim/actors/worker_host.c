@@ -115,9 +115,26 @@ static void on_reload(struct node *node)
     agent_on_reload(((struct worker_host *)node)->agent, node->world->scenario.worker_settings);
 }
 
+/* Its work folder breaks, or is mended. */
+static void change_health(struct worker_host *host)
+{
+    Fs__WorkerDescription *description = host->processes.worker->description;
+    Fs__WorkerDescription found = *description;
+    found.launches_nothing = !description->launches_nothing;
+    found.problem = found.launches_nothing ? "its disk is full" : "";
+    TRACE(host->node.world, "finds that %s", *found.problem ? found.problem : "it can launch");
+    worker_set_health(description, &found);
+    agent_on_health(host->agent);
+    carry_out(host);
+}
+
 static void on_user_action(struct node *node)
 {
     struct worker_host *host = (struct worker_host *)node;
+    if (host->processes.worker->description->launches_nothing || rng_one_in(&node->world->rng, 8)) {
+        change_health(host);
+        return;
+    }
     if (workload_sends_sigpwr(host->processes.worker)) {
         agent_decommission(host->agent);
         carry_out(host);

@@ -31,8 +31,13 @@ struct worker_facts *workload_worker(struct node *node, const char *id)
     capacity->cores = rng_between(rng, 2, 8);
     capacity->memory_mb = rng_between(rng, 3, 12) * MEMORY_STEP_MB;
     Fs__Endpoint endpoint = workload_endpoint(node);
+    Fs__SparkRelease *releases[] = {
+        PB(SparkRelease, .version = "4.0.1", .scala_version = "2.13"),
+        PB(SparkRelease, .version = SPARK_VERSION, .scala_version = "2.13")};
+    size_t n_releases = node->class->is_spark ? 0 : RNG_PICK(rng, 0, 0, 0, 1, 2, 2, 2, 2);
     return ledger_add_worker(node, PB(WorkerDescription, .id = (char *)id, .endpoint = &endpoint,
-                                      .capacity = capacity,
+                                      .capacity = capacity, .spark_releases = releases,
+                                      .n_spark_releases = n_releases,
                                       .process_id = node->class->is_spark ? 0 : rng_next(rng)));
 }
 

@@ -3,7 +3,8 @@
 
 #include "invariants/promises.h"
 
-#define SPARK_DIALECT "4.1"
+#define SPARK_DIALECT "2.13-abdf2be78a22e2ee"
+#define SPARK_VERSION "4.1.2" /* which has that dialect */
 
 /* The port for a new process. It is mostly the same, so that a restart often reuses an address. */
 uint16_t workload_port(struct world *world);

@@ -1,5 +1,6 @@
 #include "invariants/fit.h"
 
+#include "actors/workload.h"
 #include "base/error.h"
 #include "invariants/promises.h"
 
@@ -9,6 +10,15 @@ struct need {
     int32_t gpus;
     bool is_spark; /* a Spark JVM, which is all that a stock worker can run */
 };
+
+bool has_our_spark(const Fs__WorkerDescription *worker)
+{
+    for (size_t i = 0; i < worker->n_spark_releases; i++) {
+        if (g_str_equal(worker->spark_releases[i]->version, SPARK_VERSION))
+            return true;
+    }
+    return worker->n_spark_releases == 0;
+}
 
 int32_t count_gpus(const Fs__Allocation *allocation)
 {
@@ -32,8 +42,10 @@ static bool fits_nowhere(const Fs__MasterStateResponse *snapshot, const char *id
         const Fs__WorkerSummary *worker = snapshot->workers[i];
         bool is_stock = g_str_has_prefix(worker->description->id, STOCK_ID_PREFIX);
         if (worker->state == FS__WORKER_STATE__WORKER_ALIVE && !worker->drained &&
-            (need.is_spark || !is_stock) && worker->free->cores >= need.cores &&
-            worker->free->memory_mb >= need.memory_mb && count_gpus(worker->free) >= need.gpus)
+            !worker->description->launches_nothing &&
+            (need.is_spark ? has_our_spark(worker->description) : !is_stock) &&
+            worker->free->cores >= need.cores && worker->free->memory_mb >= need.memory_mb &&
+            count_gpus(worker->free) >= need.gpus)
             return fail_with(error, "%s waits, and %s has room", id, worker->description->id);
     }
     return true;

@@ -10,4 +10,7 @@ bool all_that_fits_runs(const struct world *world, const Fs__MasterStateResponse
 /* Whether @run counts towards its app's targets. */
 bool serves_demand(const Fs__MasterStateResponse *snapshot, const struct run *run);
 
+/* Whether it may be given the simulation's Spark work. */
+bool has_our_spark(const Fs__WorkerDescription *worker);
+
 int32_t count_gpus(const Fs__Allocation *allocation);

@@ -1,4 +1,5 @@
 /* Checks each launch and each kill on a worker against the ledger. */
+#include "invariants/fit.h"
 #include "invariants/promises.h"
 #include "world/trace.h"
 
@@ -41,12 +42,13 @@ static void check_room(const struct world *world, const struct run *run, bool re
 }
 
 /* [Work can run twice across a partition], but a driver only if it is supervised. One that a drain
- * moves runs again only after its end. */
+ * moves, or whose worker fails to restart it, runs again only after its end. */
 static void check_only_copy(const struct world *world, const struct run *run)
 {
     bool supervised = run->entry->submission->driver->supervise;
     FOR_EACH_VALUE (struct run, other, run->entry->runs) {
-        if (other == run || (!other->on_machine && (!other->started || may_be_moved(other))))
+        if (other == run || (!other->on_machine && (!other->started || may_be_moved(other) ||
+                                                    (supervised && other->failed_to_start))))
             continue;
         REQUIRE(world, supervised && (run_may_be_given_up(other) || run_may_be_given_up(run)),
                 NOTHING_TWICE, "%s %s on %s, and is launched again", run->entry->id,
@@ -103,6 +105,10 @@ struct run *check_launch(struct worker_facts *worker, const Fs__Message *launch,
                                  : launch->launch_executor->description->name;
     struct entry *entry = check_id(ledger_submission(world, name), process->id->owner);
     const Fs__DriverDescription *driver = entry->submission->driver;
+
+    const Fs__Command *command = driver ? driver->command : entry->submission->app->command;
+    REQUIRE(world, !*command->main_class || has_our_spark(worker->description), NO_OVERBOOKING,
+            "%s is given to %s, which has another Spark", entry->id, worker->description->id);
 
     struct run *run = entry_run(entry, process->id->number);
     bool is_restart =

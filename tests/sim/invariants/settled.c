@@ -18,6 +18,8 @@ static bool worker_matches(const Fs__MasterStateResponse *snapshot,
     if (listed->state != FS__WORKER_STATE__WORKER_ALIVE &&
         !(listed->state == FS__WORKER_STATE__WORKER_DECOMMISSIONED && worker->decommission_asked))
         return fail_with(error, "%s is %s", id, PB_STATE_NAME(worker_state, listed->state));
+    if (listed->description->launches_nothing != worker->description->launches_nothing)
+        return fail_with(error, "the leader has missed that the health of %s has changed", id);
 
     const Fs__Allocation *capacity = worker->description->capacity;
     int32_t cores = capacity->cores;

@@ -58,9 +58,22 @@ TEST(a_port_is_required_without_a_default)
     assert_int_equal(address->port, 9);
 }
 
+/* The verdicts are those of java.net.URI.getHost(). */
+TEST(test_spark_refuses_some_names_that_resolve)
+{
+    const char *const good[] = {"node-1", "A.b.", "3f2a9c", "12", "1a.example", "10.0.0.1", "::1"};
+    const char *const bad[] = {"my_worker_1", "a.b_c.d", "node-", "-node",
+                               "rack.1a",     "a..b",    "1.2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(good); i++)
+        assert_true(host_suits_spark(good[i], NULL));
+    for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
+        assert_false(host_suits_spark(bad[i], NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_spark_refuses_some_names_that_resolve),
         cmocka_unit_test(master_urls_are_read),
         cmocka_unit_test(bad_master_urls_are_quoted),
         cmocka_unit_test(a_port_is_required_without_a_default),

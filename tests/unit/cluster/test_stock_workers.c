@@ -50,7 +50,7 @@ TEST(it_gets_only_what_it_can_run)
     rig_submit(rig, JVM_DRIVER(.spark_dialect = "2.12"));
     assert_int_equal(rig_details(rig, "stock")->worker->n_processes, 0);
     assert_contains(rig_details(rig, other_version.id)->app->waiting_reason,
-                    "1 worker cannot run it");
+                    "1 worker has no Spark for Scala 2.12");
 
     add_spark_app(rig, DIALECT);
     assert_int_equal(
