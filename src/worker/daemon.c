@@ -173,8 +173,11 @@ static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_
                              void *context)
 {
     struct worker_daemon *daemon = context;
+    g_autofree char *spark_homes = g_strdup(daemon->settings->spark_homes);
     if (!settings_reload(daemon->settings, certificates_check))
         return;
+    if (g_strcmp0(spark_homes, daemon->settings->spark_homes) != 0)
+        spark_homes_log(daemon->settings);
     certificates_reload(daemon->settings, TLS_RPC, &daemon->protocols->spark_tls);
     switchboard_reload(daemon->switchboard, daemon->settings);
     pages_reload(daemon->pages);

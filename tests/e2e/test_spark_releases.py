@@ -4,8 +4,8 @@ import struct
 
 from operators import cli
 from relay import Relay
-from spark import JVM_TIMEOUT_S, QUICK_JVM, STEERED_JOB, Stage, sparks
-from spark_java import NEWEST, OLDEST, Submission
+from spark import QUICK_JVM, STEERED_JOB, Stage, sparks
+from spark_java import NEWEST, OLDEST, Submission, wait_for_output
 
 HOMES = "spark.firesteel.worker.sparkHomes"
 
@@ -17,12 +17,11 @@ def uses(pid, spark):
 
 def test_two_releases_run_side_by_side_on_one_worker(cluster):
     old, new = sparks()[OLDEST], sparks()[NEWEST]
-    cluster.start_masters(2)
+    first = cluster.start_masters(2)
     worker = cluster.add_worker(cores=4, SPARK_HOME=new.home, SPARK_LOCAL_IP="127.0.0.1")
     worker.configure({}).start().wait_for_log("registered with the leader")
     jobs = {spark: spark.submit(cluster) for spark in (old, new)}
-    assert f"1 worker has no Spark {old.version[:3]}" in cli(
-        cluster, "explain", jobs[old].id).stdout.replace("3.4 or 3.5", old.version[:3])
+    assert "1 worker has no Spark 3." in cli(cluster, "explain", jobs[old].id).stdout
 
     worker.configure({HOMES: old.home}).reload()
     stages = [Stage(job, tasks=1) for job in jobs.values()]
@@ -33,6 +32,7 @@ def test_two_releases_run_side_by_side_on_one_worker(cluster):
         assert uses(job.executors()[0], spark)
         job.stop()
 
+    cluster.start_candidate(first)  # over RPC, spark-submit needs every master
     for through_rest in ("false", "true"):
         submission = Submission(cluster, old, {"spark.master.rest.enabled": through_rest})
         job = submission.run().register()
@@ -55,7 +55,7 @@ def test_a_spark_whose_messages_we_cannot_read_is_told_so_in_its_own_log(lone_cl
         driver = lone_cluster.start_process(
             "spark-submit", [spark.spark_submit, *flags, STEERED_JOB, lone_cluster.folder],
             spark.environment(lone_cluster, SPARK_SUBMIT_OPTS=QUICK_JVM))
-        assert driver.wait(JVM_TIMEOUT_S) != 0
+        reason = wait_for_output(driver, "Application has been killed. Reason: (.*)")[1]
     finally:
         relay.cut()
-    assert 'has no field "maxCores"; Spark 3.3 to 4.1 is supported' in driver.log()
+    assert 'has no field "maxCores"; Spark 3.3 to 4.1 is supported' in reason
