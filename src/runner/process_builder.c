@@ -78,10 +78,16 @@ static GStrv fill_arguments(const Fs__Command *command, GHashTable *placeholders
     return arguments;
 }
 
-static GStrv fill_java_options(const Fs__Command *command, GHashTable *placeholders)
+/* The leader cannot tell every release from a driver's messages, so a driver is made to name the
+ * @spark_version that we give it. The job's own options come later, and override that. */
+static GStrv fill_java_options(const Fs__Command *command, GHashTable *placeholders,
+                               const char *spark_version)
 {
     static const char *const names[] = {"{{APP_ID}}", "{{EXECUTOR_ID}}", SCRATCH_PLACEHOLDER};
-    GStrv options = g_new0(char *, command->n_java_options + 1);
+    GStrv options = g_new0(char *, command->n_java_options + 2);
+    size_t count = 0;
+    if (spark_version && command_is_spark_driver(command))
+        options[count++] = g_strconcat(RELEASE_OPTION, spark_version, NULL);
     for (size_t i = 0; i < command->n_java_options; i++) {
         GString *option = g_string_new(command->java_options[i]);
         for (size_t n = 0; n < G_N_ELEMENTS(names); n++) {
@@ -89,7 +95,7 @@ static GStrv fill_java_options(const Fs__Command *command, GHashTable *placehold
             if (value)
                 g_string_replace(option, names[n], value, 0);
         }
-        options[i] = g_string_free(option, FALSE);
+        options[count++] = g_string_free(option, FALSE);
     }
     return options;
 }
@@ -345,15 +351,11 @@ struct process_builder *process_builder_new(const struct launch_request *request
     bool jvm = command_is_jvm(command);
     g_autoptr(GHashTable) placeholders = placeholders_of(builder, request, jvm);
     builder->arguments = fill_arguments(command, placeholders);
-    builder->java_options = fill_java_options(command, placeholders);
+    builder->java_options = fill_java_options(command, placeholders, request->spark_version);
     if (command_is_spark_driver(command) && settings->master_url)
         driver_use_workers_masters(builder->java_options, builder->arguments, settings->master_url);
     if (jvm && process->allocation->n_resources > 0)
         add_resources_file(builder);
-
-    /* The leader cannot tell every release from the driver's messages, but we know which it is. */
-    if (command_is_spark_driver(command) && request->spark_version)
-        append(&builder->java_options, g_strconcat(RELEASE_OPTION, request->spark_version, NULL));
 
     if (jvm && settings->spark_home)
         set_script_variables(builder, settings->spark_home, scala_version);

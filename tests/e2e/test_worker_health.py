@@ -12,7 +12,7 @@ from processes import wait_for
 from web import get
 from workers import end_of, output_of, shell, submit
 
-JVM = {"main_class": "Main"}
+JVM = {"main_class": "org.apache.spark.deploy.worker.DriverWrapper"}
 
 
 @pytest.fixture
@@ -29,10 +29,10 @@ def fake_spark(cluster, release):
 
 
 def fake_jdk(cluster):
-    """Its `java` prints the installation that it was given."""
+    """Its `java` prints the installation that it was given, and its arguments."""
     java = cluster.folder / "jdk" / "bin" / "java"
     java.parent.mkdir(parents=True)
-    java.write_text('#!/bin/sh\necho "$SPARK_HOME"')
+    java.write_text('#!/bin/sh\necho "$SPARK_HOME"; echo "$@" >&2')
     java.chmod(0o700)
     return java.parents[1]
 
@@ -103,6 +103,8 @@ def test_spark_waits_for_java_and_gets_the_installation_that_it_names(cluster):
     for home, id in ids.items():
         end_of(worker, id)
         assert (worker.work_dir / id / "stdout").read_text() == f"{home}\n"
+    assert " -Dspark.executorEnv.FIRESTEEL_SPARK_VERSION=3.5 " in (
+        worker.work_dir / ids[old] / "stderr").read_text()
 
 
 def use_underscores(cluster):
