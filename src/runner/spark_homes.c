@@ -129,7 +129,7 @@ void spark_homes_log(const struct settings *settings)
     for (char **home = homes; *home; home++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Fs__SparkRelease) release = read_release(*home, &error);
-        if (!release)
+        if (error)
             g_warning("%s", error->message);
         else if (*release->version)
             g_info("%s holds Spark %s for Scala %s", *home, release->version,
