@@ -1,14 +1,16 @@
 # Each layer links only those before it.
 firesteel_module(fs_cluster_state
-  SOURCES state/abridge.c state/app.c state/booking.c state/claim.c state/cluster.c state/commit.c state/drain.c
-          state/driver.c state/events.c state/executor.c state/history.c state/ids.c state/job.c state/peer.c
-          state/queue.c state/queue_file.c state/removal.c state/requeue.c state/timeout_clock.c state/treap.c state/usage.c state/waiters.c state/worker.c
+  SOURCES state/abridge.c state/app.c state/booking.c state/claim.c state/cluster.c state/commit.c
+          state/drain.c state/driver.c state/events.c state/exclusion.c state/executor.c
+          state/history.c state/ids.c state/job.c state/peer.c state/queue.c state/queue_file.c
+          state/removal.c state/requeue.c state/timeout_clock.c state/treap.c state/usage.c
+          state/waiters.c state/worker.c
   USES fs_proto fs_settings m)
 
 firesteel_module(fs_cluster_scheduler
   SOURCES scheduler/explain.c scheduler/filling.c scheduler/fit.c scheduler/launch.c
-          scheduler/preemption.c scheduler/queue_reasons.c scheduler/review.c scheduler/schedule.c
-          scheduler/shares.c scheduler/turn.c scheduler/victims.c
+          scheduler/preemption.c scheduler/queue_reasons.c scheduler/retry.c scheduler/review.c
+          scheduler/schedule.c scheduler/shares.c scheduler/turn.c scheduler/victims.c
   USES fs_cluster_state)
 
 firesteel_module(fs_cluster_persistence

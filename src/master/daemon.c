@@ -10,6 +10,7 @@
 #include "master/heap_trim.h"
 #include "master/pages/page_renderer.h"
 #include "master/pages/pages.h"
+#include "master/pages/proxy.h"
 #include "master/pages/rest.h"
 #include "master/pages/ui.h"
 #include "master/stopwatch.h"
@@ -41,6 +42,9 @@ struct master_daemon {
     struct event *alarm;
     struct switchboard *switchboard;
     struct http_server *pages;
+    uint16_t pages_port;
+    struct http_server *redirect; /* on the web port, if the pages have another */
+    struct proxy *proxy;
     struct http_server *rest;
     struct http_server *https_notice; /* on the master's own port, if REST is behind HTTPS */
     struct relay *relay;
@@ -91,11 +95,13 @@ static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_
                              void *context)
 {
     struct master_daemon *daemon = context;
-    if (!settings_reload(daemon->settings, https_check))
+    if (!settings_reload(daemon->settings, certificates_check))
         return;
+    certificates_reload(daemon->settings, TLS_RPC, &daemon->protocols->spark_tls);
     switchboard_reload(daemon->switchboard, daemon->settings);
     http_server_reload(daemon->pages);
     http_server_reload(daemon->rest);
+    proxy_reload(daemon->proxy);
     master_glue_on_reload(&daemon->glue);
 }
 
@@ -116,6 +122,11 @@ static Fs__QueuesResponse *describe_queues(void *daemon)
     return master_queues(((struct master_daemon *)daemon)->glue.master);
 }
 
+static Fs__DetailsResponse *find_peer(void *daemon, const char *id)
+{
+    return master_find_peer(((const struct master_daemon *)daemon)->glue.master, id);
+}
+
 static bool share_own_port(struct master_daemon *daemon, const struct settings *settings,
                            GError **error)
 {
@@ -125,7 +136,7 @@ static bool share_own_port(struct master_daemon *daemon, const struct settings *
                               &listener, error);
     if (!daemon->relay)
         return false;
-    if (https_is_on(settings))
+    if (tls_is_on(settings, TLS_REST))
         daemon->https_notice =
             http_server_new(daemon->loop, settings, &rest_https_notice, &daemon->site, NULL);
     http_server_listen(daemon->https_notice ? daemon->https_notice : daemon->rest, listener);
@@ -146,7 +157,7 @@ static bool open_rest(struct master_daemon *daemon, const struct settings *setti
     if (listener) {
         http_server_listen(daemon->rest, listener);
         daemon->site.rest_port = port;
-        g_autofree char *url = web_url(settings, settings->rest_host, port);
+        g_autofree char *url = rest_url(settings, settings->rest_host, port);
         g_info("REST is at %s%s", url,
                daemon->https_notice ? "" : ", and on the master's own port");
         return true;
@@ -183,19 +194,30 @@ static bool open_ports(struct master_daemon *daemon, const struct settings *sett
     daemon->pages = http_server_new(daemon->loop, settings, &master_pages, &daemon->site, error);
     if (!daemon->pages)
         return false;
-    uint16_t web_port = (uint16_t)settings->web_port;
-    listener = listener_open(daemon->loop, settings, &web_port, error);
+    if (settings->reverse_proxy) {
+        daemon->proxy = proxy_new(daemon->loop, daemon->pages, &daemon->site, error);
+        if (!daemon->proxy)
+            return false;
+    }
+    daemon->pages_port = pages_port(settings);
+    listener = listener_open(daemon->loop, settings, &daemon->pages_port, error);
     if (!listener)
         return false;
     http_server_listen(daemon->pages, listener);
-    daemon->web_ui_url = web_url(settings, settings->public_host, web_port);
-    return !settings->rest_enabled || open_rest(daemon, settings, error);
+    daemon->web_ui_url = web_url(settings, settings->public_host, daemon->pages_port);
+    return https_open_redirect(daemon->loop, settings, &daemon->pages_port, &daemon->redirect,
+                               error) &&
+           (!settings->rest_enabled || open_rest(daemon, settings, error));
 }
 
 static bool serve(struct master_daemon *daemon, const struct settings *settings, GError **error)
 {
     g_info("master " FIRESTEEL_VERSION " is at %s, with its web port at %s", daemon->url,
            daemon->web_ui_url);
+    g_autoptr(GError) unsuited = NULL;
+    if (!host_suits_spark(settings->host, &unsuited))
+        g_warning("Spark's drivers and workers cannot use this master's URL: %s",
+                  unsuited->message);
     daemon->identity = (struct master_identity){random_id(), daemon->url, daemon->web_ui_url,
                                                 switchboard_count(daemon->switchboard).limit};
     struct master_glue *glue = &daemon->glue;
@@ -238,10 +260,13 @@ bool master_run(struct settings *settings, GError **error)
                                        .meters = &daemon.stopwatch.meters,
                                        .snapshot = take_snapshot,
                                        .queues = describe_queues,
+                                       .find_peer = find_peer,
                                        .context = &daemon};
     bool started =
         daemon.loop && open_ports(&daemon, settings, error) && serve(&daemon, settings, error);
+    proxy_free(daemon.proxy);
     http_server_free(daemon.pages);
+    http_server_free(daemon.redirect);
     http_server_free(daemon.rest);
     http_server_free(daemon.https_notice);
     relay_free(daemon.relay);

@@ -7,6 +7,7 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "base/subnets.h"
 
 enum {
     BACKLOG = 4096
@@ -54,8 +55,8 @@ void listener_shed(struct evconnlistener *listener, void *owner G_GNUC_UNUSED)
     loop_shed_connection(evconnlistener_get_base(listener), evconnlistener_get_fd(listener));
 }
 
-struct evconnlistener *listener_open_at(struct loop *loop, const struct settings *settings,
-                                        const char *host, uint16_t *port, GError **error)
+static struct evconnlistener *open_one_port(struct loop *loop, const struct settings *settings,
+                                            const char *host, uint16_t *port, GError **error)
 {
     g_autofree char *name = address_format(host, *port);
     g_autofree char *service = g_strdup_printf("%u", *port);
@@ -95,6 +96,22 @@ struct evconnlistener *listener_open_at(struct loop *loop, const struct settings
     return listener;
 }
 
+struct evconnlistener *listener_open_at(struct loop *loop, const struct settings *settings,
+                                        const char *host, uint16_t *port, GError **error)
+{
+    for (int64_t last = MIN(*port + settings->port_retries, UINT16_MAX); *port && *port < last;
+         ++*port) {
+        g_autoptr(GError) failure = NULL;
+        struct evconnlistener *listener = open_one_port(loop, settings, host, port, &failure);
+        if (listener)
+            return listener;
+        if (!listener_was_busy(failure))
+            break;
+        g_warning("%s; trying the next port", failure->message);
+    }
+    return open_one_port(loop, settings, host, port, error);
+}
+
 struct evconnlistener *listener_open(struct loop *loop, const struct settings *settings,
                                      uint16_t *port, GError **error)
 {
@@ -114,6 +131,14 @@ bool peer_is_local(int fd)
     return getsockname(fd, &near.any, &(socklen_t){sizeof near}) == 0 &&
            getpeername(fd, &far.any, &(socklen_t){sizeof far}) == 0 &&
            (is_loopback(&far.any) || evutil_sockaddr_cmp(&near.any, &far.any, 0) == 0);
+}
+
+bool peer_address(int fd, struct in6_addr *address)
+{
+    union socket_address far = {0};
+    getpeername(fd, &far.any, &(socklen_t){sizeof far});
+    *address = far.any.sa_family == AF_INET ? ipv4_mapped(far.v4.sin_addr) : far.v6.sin6_addr;
+    return far.any.sa_family == AF_INET || far.any.sa_family == AF_INET6;
 }
 
 int64_t descriptors_for_links(void)

@@ -6,11 +6,15 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "proto/releases.h"
+#include "runner/driver_command.h"
 #include "runner/jar.h"
 #include "runner/names.h"
 #include "runner/runner.h"
 #include "settings/redaction.h"
 #include "settings/secrets.h"
+#include "settings/ssl_options.h"
+#include "spark/module_flags.h"
 
 #define HEADER_RULE "========================================"
 
@@ -50,7 +54,8 @@ static GHashTable *placeholders_of(const struct process_builder *builder,
     if (process->id->driver && jvm)
         return values;
 
-    g_hash_table_insert(values, "{{HOSTNAME}}", g_strdup(worker->host));
+    g_hash_table_insert(values, "{{HOSTNAME}}",
+                        jvm ? host_format(worker->host) : g_strdup(worker->host));
     g_hash_table_insert(values, "{{CORES}}", g_strdup_printf("%d", process->allocation->cores));
     if (process->id->driver)
         return values;
@@ -73,10 +78,16 @@ static GStrv fill_arguments(const Fs__Command *command, GHashTable *placeholders
     return arguments;
 }
 
-static GStrv fill_java_options(const Fs__Command *command, GHashTable *placeholders)
+/* The leader cannot tell every release from a driver's messages, so a driver is made to name the
+ * @spark_version that we give it. The job's own options come later, and override that. */
+static GStrv fill_java_options(const Fs__Command *command, GHashTable *placeholders,
+                               const char *spark_version)
 {
     static const char *const names[] = {"{{APP_ID}}", "{{EXECUTOR_ID}}", SCRATCH_PLACEHOLDER};
-    GStrv options = g_new0(char *, command->n_java_options + 1);
+    GStrv options = g_new0(char *, command->n_java_options + 2);
+    size_t count = 0;
+    if (spark_version && command_is_spark_driver(command))
+        options[count++] = g_strconcat(RELEASE_OPTION, spark_version, NULL);
     for (size_t i = 0; i < command->n_java_options; i++) {
         GString *option = g_string_new(command->java_options[i]);
         for (size_t n = 0; n < G_N_ELEMENTS(names); n++) {
@@ -84,7 +95,7 @@ static GStrv fill_java_options(const Fs__Command *command, GHashTable *placehold
             if (value)
                 g_string_replace(option, names[n], value, 0);
         }
-        options[i] = g_string_free(option, FALSE);
+        options[count++] = g_string_free(option, FALSE);
     }
     return options;
 }
@@ -125,6 +136,9 @@ static void set_command_variables(struct process_builder *builder, const Fs__Com
     const char *own_path = NULL;
     for (size_t i = 0; i < command->n_environment; i++) {
         const Fs__Variable *variable = command->environment[i];
+        if (command_is_spark_driver(command) &&
+            variable_names_absent_paths(variable->name, variable->value))
+            continue;
         set_text(builder, variable->name, variable->value);
         if (g_str_equal(variable->name, "LD_LIBRARY_PATH"))
             own_path = variable->value;
@@ -152,7 +166,9 @@ static void set_log_url(struct process_builder *builder, const char *name, const
 static void set_spark_variables(struct process_builder *builder,
                                 const struct launch_request *request)
 {
-    const char *web_ui_url = request->worker->web_ui_url;
+    g_autofree char *web_ui_url = request->settings->reverse_proxy
+                                      ? settings_proxy_link(request->settings, request->worker->id)
+                                      : g_strdup(request->worker->web_ui_url);
     if (builder->process->id->driver) {
         set_log_url(builder, "SPARK_DRIVER_LOG_URL_STDOUT", web_ui_url, "stdout");
         set_log_url(builder, "SPARK_DRIVER_LOG_URL_STDERR", web_ui_url, "stderr");
@@ -258,6 +274,42 @@ static void set_cluster_variables(struct process_builder *builder, const struct 
         set_text(builder, "FIRESTEEL_MASTER", settings->master_url);
 }
 
+/* Whether a JVM's @option sets a password that its variables make needless. Spark reads those in
+ * every namespace. */
+static bool is_needless_password(const char *option, const struct settings *settings)
+{
+    if (!g_str_has_prefix(option, "-D" SSL_PREFIX))
+        return false;
+    g_auto(GStrv) parts = g_strsplit(option, "=", 2);
+    const char *ours = g_tree_lookup(settings->rpc_ssl, strrchr(parts[0], '.') + 1);
+    return ssl_is_rpc_password_option(option) ||
+           (ssl_is_password(parts[0]) && ours && g_strcmp0(ours, parts[1]) == 0);
+}
+
+/* As Spark's worker does, gives a JVM our passwords in variables, and not its own on its command
+ * line. One that says nothing of TLS, such as a driver from REST, gets our other settings too. */
+static void pass_on_tls(struct process_builder *builder, const struct settings *settings)
+{
+    for (const struct ssl_password *password = ssl_passwords; password->name; password++) {
+        const char *value = g_tree_lookup(settings->rpc_ssl, password->name);
+        if (value)
+            set_text(builder, password->variable, value);
+    }
+    g_auto(GStrv) given = builder->java_options;
+    bool has_own = false;
+    for (char **option = given; *option; option++)
+        has_own |= g_str_has_prefix(*option, "-D" SSL_RPC_PREFIX "enabled=");
+
+    GPtrArray *options = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    if (!has_own)
+        ssl_add_java_options(settings, options);
+    for (char **option = given; *option; option++) {
+        if (!is_needless_password(*option, settings))
+            g_ptr_array_add(options, g_strdup(*option));
+    }
+    builder->java_options = (char **)g_ptr_array_free(options, FALSE);
+}
+
 /* An executor of Spark's must have its driver's secret, which need not be our main one. */
 static bool choose_secret(const struct launch_request *request, const char **secret, GError **error)
 {
@@ -299,7 +351,9 @@ struct process_builder *process_builder_new(const struct launch_request *request
     bool jvm = command_is_jvm(command);
     g_autoptr(GHashTable) placeholders = placeholders_of(builder, request, jvm);
     builder->arguments = fill_arguments(command, placeholders);
-    builder->java_options = fill_java_options(command, placeholders);
+    builder->java_options = fill_java_options(command, placeholders, request->spark_version);
+    if (command_is_spark_driver(command) && settings->master_url)
+        driver_use_workers_masters(builder->java_options, builder->arguments, settings->master_url);
     if (jvm && process->allocation->n_resources > 0)
         add_resources_file(builder);
 
@@ -309,6 +363,8 @@ struct process_builder *process_builder_new(const struct launch_request *request
     set_command_variables(builder, command, inherited);
     if (secret)
         set_text(builder, SECRET_VARIABLE, secret);
+    if (jvm && settings->rpc_ssl_enabled)
+        pass_on_tls(builder, settings);
     if (jvm)
         set_spark_variables(builder, request);
     set_resource_variables(builder, request->worker->capacity, jvm);

@@ -53,11 +53,14 @@ struct settings {
     char *bind_host;
     int64_t port; /* 0 for any that is free */
     int64_t web_port;
+    int64_t port_retries;
     char *public_host; /* for web URLs; the host unless SPARK_PUBLIC_DNS is set */
     bool allow_unauthenticated;
     int64_t worker_timeout_ms;
     bool decommission_enabled;
     char *redaction_regex;
+    bool reverse_proxy;
+    char *reverse_proxy_url; /* without a final slash, so it may be empty */
 
     bool authenticate;
     char *secret; /* from whichever source; NULL unless we authenticate */
@@ -69,6 +72,12 @@ struct settings {
     bool sasl_fallback;
     char *https_certificate;
     char *https_key;
+    bool ssl_enabled;
+    bool rpc_ssl_enabled;
+    GTree *rpc_ssl; /* see ssl_options.h */
+    bool web_ssl_enabled;
+    int64_t web_ssl_port;
+    GTree *web_ssl;
     bool public_metrics;
     int64_t max_connections;
     int64_t handshake_timeout_ms;
@@ -97,6 +106,7 @@ struct settings {
     bool rest_enabled;
     char *rest_host;
     int64_t rest_port;
+    char *rest_trusted_clients; /* see subnets.h */
     bool kill_enabled;
     enum decommission_mode decommission_mode;
     char *ui_title;
@@ -108,8 +118,9 @@ struct settings {
     int64_t cores;
     int64_t memory_mb;
     char *spark_home;
-    char *work_dir;   /* absolute */
-    char *local_dirs; /* absolute, separated by commas */
+    char *spark_homes; /* absolute, separated by commas */
+    char *work_dir;    /* absolute */
+    char *local_dirs;  /* absolute, separated by commas */
     int64_t driver_terminate_timeout_ms;
     int64_t orphan_timeout_ms;
     char *decommission_signal; /* as sigabbrev_np() spells it */

@@ -5,6 +5,7 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "base/subnets.h"
 #include "base/units.h"
 
 char *normalize_host(const char *text, GError **error)
@@ -18,23 +19,32 @@ char *normalize_host(const char *text, GError **error)
     return g_steal_pointer(&host);
 }
 
-char *normalize_own_host(const char *text, GError **error)
+char *normalize_proxy_url(const char *text, GError **error)
 {
-    g_autofree char *host = normalize_host(text, error);
-    if (host && !host[strspn(host, "0.:")]) {
-        fail_with(error,
-                  "peers cannot dial \"%s\": give the name or address by which they reach this "
-                  "host, and set spark.firesteel.bindAddress=%s to listen on all",
-                  text, host);
+    if (!g_regex_match_simple("^[^[:^graph:]\"'<>\\\\?#]*\\z", text, G_REGEX_RAW, 0)) {
+        fail_with(error, "\"%s\" is not a plain URL or path, such as https://example.com/spark",
+                  text);
         return NULL;
     }
-    return g_steal_pointer(&host);
+    if (g_regex_match_simple("(^|/)(proxy|history)(/|$)", text, G_REGEX_RAW, 0)) {
+        fail_with(error,
+                  "no part of \"%s\" may be \"proxy\" or \"history\", because the scripts of "
+                  "Spark's UI look for those words",
+                  text);
+        return NULL;
+    }
+    size_t length = strlen(text);
+    while (length > 0 && text[length - 1] == '/')
+        length--;
+    return g_strndup(text, length);
 }
 
 char *normalize_master_url(const char *text, GError **error)
 {
-    g_autoptr(GPtrArray) masters = address_parse_masters(text, error);
-    return masters ? g_strdup(text) : NULL;
+    bool lacks_scheme = strchr(text, ':') && !strchr(text, '/');
+    g_autofree char *url = g_strconcat(lacks_scheme ? "spark://" : "", text, NULL);
+    g_autoptr(GPtrArray) masters = address_parse_masters(url, error);
+    return masters ? g_steal_pointer(&url) : NULL;
 }
 
 char *normalize_path(const char *text, GError **error)
@@ -80,6 +90,11 @@ char *normalize_regex(const char *text, GError **error)
 {
     g_autoptr(GRegex) regex = g_regex_new(text, 0, 0, error);
     return regex ? g_strdup(text) : NULL;
+}
+
+char *normalize_subnets(const char *text, GError **error)
+{
+    return subnets_check(text, error) ? g_strdup(text) : NULL;
 }
 
 /* The check that ZooKeeper's server makes. It works on UTF-16 and forbids surrogates, so it refuses

@@ -11,7 +11,8 @@
 struct settings *settings_new(enum daemon daemon);
 
 /* Reads the daemon's command line, the files that it names and @environment. argv[0] is skipped.
- * Logs a warning for each key of this daemon that has no effect. --help prints and exits. */
+ * Logs a warning for each key of this daemon that has no effect. @error lists all that is wrong
+ * (see base/problems.h). --help prints and exits. */
 struct settings *settings_load(enum daemon daemon, char **argv, char **environment, GError **error);
 
 /* Serialize a worker's settings, to pass them to its child processes. The GVariant is floating. */
@@ -26,6 +27,13 @@ void settings_add_security_options(const struct settings *settings, GPtrArray *o
 /* Whether the setting of @key has its default, because no source set it. It must be in the
  * table. */
 bool settings_is_default(const struct settings *settings, const char *key);
+
+/* The URL at which users reach a master whose own is @web_ui_url: that of the front proxy, if the
+ * reverse proxy is on and has one. It may be a bare path. */
+const char *settings_front_url(const struct settings *settings, const char *web_ui_url);
+
+/* The link to a worker's or an app's pages through the master, without a final slash. */
+char *settings_proxy_link(const struct settings *settings, const char *id);
 
 void settings_free(struct settings *settings);
 typedef struct settings Settings;

@@ -80,6 +80,18 @@ static char *the_worker_timeout(const struct settings *settings)
     return g_strdup_printf("%" PRId64 "ms", settings->worker_timeout_ms);
 }
 
+static char *the_ssl_default(const struct settings *settings)
+{
+    return g_strdup(settings->ssl_enabled ? "true" : "false");
+}
+
+/* As in Spark, the sum wraps around within the ports that need no privilege. */
+static char *above_the_web_port(const struct settings *settings)
+{
+    int64_t port = settings->web_port ? settings->web_port + 400 : 0;
+    return g_strdup_printf("%" PRId64, port > UINT16_MAX ? port - (UINT16_MAX + 1) + 1024 : port);
+}
+
 static char *all_cpus(const struct settings *settings G_GNUC_UNUSED)
 {
     return g_strdup_printf("%" PRId64, machine_cores());
@@ -105,11 +117,12 @@ const struct setting settings_table[] = {
     /* Addresses */
     {DAEMON_WORKER, TEXT(master_url, normalize_master_url), .operand = "MASTER_URL",
      .help = "Every master, as spark://HOST:PORT,HOST:PORT"},
-    {DAEMON_MASTER, TEXT(host, normalize_own_host), .flag = "--host", .letter = 'h',
+    {DAEMON_MASTER, TEXT(host, normalize_host), .flag = "--host", .letter = 'h', .old_flag = "--ip",
      .placeholder = "HOST",
-     .variables = {"SPARK_MASTER_HOST", "SPARK_LOCAL_HOSTNAME", "SPARK_LOCAL_IP"},
+     .variables = {"SPARK_MASTER_HOST", "SPARK_MASTER_IP", "SPARK_LOCAL_HOSTNAME",
+                   "SPARK_LOCAL_IP"},
      .preset = "127.0.0.1", .help = "Name or address by which others reach this daemon"},
-    {DAEMON_WORKER, TEXT(host, normalize_own_host), .flag = "--host", .letter = 'h',
+    {DAEMON_WORKER, TEXT(host, normalize_host), .flag = "--host", .letter = 'h', .old_flag = "--ip",
      .placeholder = "HOST", .variables = {"SPARK_LOCAL_HOSTNAME", "SPARK_LOCAL_IP"},
      .preset = "127.0.0.1", .help = "Name or address by which others reach this daemon"},
     {BOTH_DAEMONS, TEXT(bind_host, normalize_host), .key = "spark.firesteel.bindAddress",
@@ -124,6 +137,8 @@ const struct setting settings_table[] = {
     {DAEMON_WORKER, PORT(web_port), .flag = "--webui-port",
      .variables = {"SPARK_WORKER_WEBUI_PORT"}, .key = "spark.worker.ui.port", .key_beats_all = true,
      .preset = "8081", .help = "Web port; 0 for any free one"},
+    {BOTH_DAEMONS, INTEGER(port_retries, 0, INT32_MAX), .key = "spark.port.maxRetries",
+     .preset = "0", .help = "How many of the next ports to try, if a port is busy"},
     {BOTH_DAEMONS, TEXT(public_host, normalize_host), .variables = {"SPARK_PUBLIC_DNS"},
      .preset = "the host", .derive = the_host, .help = "Host name in web links"},
     {BOTH_DAEMONS, BOOLEAN(allow_unauthenticated), .key = "spark.firesteel.allowUnauthenticated",
@@ -134,7 +149,7 @@ const struct setting settings_table[] = {
     {BOTH_DAEMONS, BOOLEAN(authenticate), .key = "spark.authenticate", .preset = "false",
      .help = "Let in only those who hold the secret"},
     {BOTH_DAEMONS, TEXT(secret, NULL), RELOADS_IF_SET, .variables = {"_SPARK_AUTH_SECRET"},
-     .key = "spark.authenticate.secret", .help = "The cluster's secret"},
+     .key = "spark.authenticate.secret", .literal = true, .help = "The cluster's secret"},
     {BOTH_DAEMONS, TEXT(secret_file, normalize_path), RELOADS,
      .key = "spark.authenticate.secret.file", .help = "A file that holds the secret instead"},
     {BOTH_DAEMONS, TEXT(accepted_secrets_file, normalize_path), RELOADS,
@@ -152,6 +167,20 @@ const struct setting settings_table[] = {
      .help = "A certificate chain in PEM, which turns on HTTPS"},
     {BOTH_DAEMONS, TEXT(https_key, normalize_path), RELOADS_IF_SET,
      .key = "spark.firesteel.https.key", .help = "The certificate's private key in PEM"},
+    {BOTH_DAEMONS, BOOLEAN(ssl_enabled), .key = "spark.ssl.enabled", .preset = "false",
+     .help = "Let the two namespaces below inherit the keys under spark.ssl"},
+    {BOTH_DAEMONS, BOOLEAN(rpc_ssl_enabled), .key = "spark.ssl.rpc.enabled", .preset = "false",
+     .help = "Speak to Spark's peers in TLS only"},
+    {BOTH_DAEMONS, FAMILY(rpc_ssl, NULL), RELOADS_IF_SET, .key = "spark.ssl.rpc.*",
+     .help = "The certificates and passwords for that"},
+    {BOTH_DAEMONS, BOOLEAN(web_ssl_enabled), .key = "spark.ssl.standalone.enabled",
+     .preset = "as spark.ssl.enabled", .derive = the_ssl_default,
+     .help = "Serve the pages in HTTPS, on a port that the web port redirects to"},
+    {BOTH_DAEMONS, PORT(web_ssl_port), .key = "spark.ssl.standalone.port",
+     .preset = "the web port plus 400", .derive = above_the_web_port,
+     .help = "That port; 0 for any free one"},
+    {BOTH_DAEMONS, FAMILY(web_ssl, NULL), RELOADS_IF_SET, .key = "spark.ssl.standalone.*",
+     .help = "The certificates and passwords for that port"},
     {BOTH_DAEMONS, BOOLEAN(public_metrics), RELOADS, .key = "spark.firesteel.metrics.public",
      .preset = "false", .help = "Serve metrics without the token"},
     {BOTH_DAEMONS, INTEGER(max_connections, 1, INT32_MAX), .key = "spark.firesteel.maxConnections",
@@ -171,6 +200,9 @@ const struct setting settings_table[] = {
      .preset = "the bind address", .derive = the_bind_host, .help = "Address of the REST port"},
     {DAEMON_MASTER, PORT(rest_port), .key = "spark.master.rest.port", .preset = "6066",
      .help = "REST port; 0 for any free one"},
+    {DAEMON_MASTER, TEXT(rest_trusted_clients, normalize_subnets), RELOADS,
+     .key = "spark.firesteel.rest.trustedClients",
+     .help = "IP addresses and subnets that may use REST without the token"},
     {DAEMON_MASTER, BOOLEAN(kill_enabled), RELOADS, .key = "spark.ui.killEnabled", .preset = "true",
      .help = "Allow applications and drivers to be killed through the web port"},
     {BOTH_DAEMONS, BOOLEAN(decommission_enabled), RELOADS, .key = "spark.decommission.enabled",
@@ -187,6 +219,10 @@ const struct setting settings_table[] = {
     {DAEMON_MASTER, TEXT(history_server_url, NULL), RELOADS,
      .key = "spark.master.ui.historyServerUrl",
      .help = "Spark's history server, which ended applications link to"},
+    {BOTH_DAEMONS, BOOLEAN(reverse_proxy), .key = "spark.ui.reverseProxy", .preset = "false",
+     .help = "Reach the pages of workers and applications through the master"},
+    {BOTH_DAEMONS, TEXT(reverse_proxy_url, normalize_proxy_url), .key = "spark.ui.reverseProxyUrl",
+     .help = "The URL or path at which a front proxy serves the master's web port"},
 
     /* Ids */
     {DAEMON_MASTER, TEXT(app_id_pattern, normalize_id_pattern), RELOADS,
@@ -270,22 +306,25 @@ const struct setting settings_table[] = {
      .variables = {"SPARK_WORKER_MEMORY"}, .preset = "all but 1g, and at least 1g",
      .derive = most_of_the_memory, .help = "Memory to offer, such as 512m or 16g"},
     {DAEMON_WORKER, FAMILY(resource_amounts, normalize_count),
-     .key = "spark.worker.resource.*.amount",
+     .key = "spark.worker.resource.*.amount", .literal = true,
      .help = "How many of a resource, such as gpu, the worker must find"},
     {DAEMON_WORKER, FAMILY(discovery_scripts, normalize_path),
-     .key = "spark.worker.resource.*.discoveryScript",
+     .key = "spark.worker.resource.*.discoveryScript", .literal = true,
      .help = "A program that prints the addresses of that resource"},
     {DAEMON_WORKER, TEXT(resources_file, normalize_path), .key = "spark.worker.resourcesFile",
      .help = "A JSON file that lists the addresses of resources"},
     {DAEMON_WORKER, TEXT(spark_home, normalize_path), .variables = {"SPARK_HOME"},
      .help = "The Spark installation that runs Spark's executors and drivers"},
+    {DAEMON_WORKER, TEXT(spark_homes, normalize_folders), RELOADS,
+     .key = "spark.firesteel.worker.sparkHomes",
+     .help = "More Spark installations, separated by commas, for jobs of other releases"},
     {DAEMON_WORKER, TEXT(work_dir, normalize_path), .flag = "--work-dir", .letter = 'd',
      .placeholder = "DIR", .variables = {"SPARK_WORKER_DIR"},
      .preset = "SPARK_HOME/work, else ./work", .derive = work_in_spark_home,
      .help = "Folder for the files and logs of executors and drivers"},
     {DAEMON_WORKER, TEXT(local_dirs, normalize_folders), .variables = {"SPARK_LOCAL_DIRS"},
-     .key = "spark.local.dir", .preset = "TMPDIR, else /tmp", .derive = the_temporary_folder,
-     .help = "Scratch folders, separated by commas"},
+     .key = "spark.local.dir", .literal = true, .preset = "TMPDIR, else /tmp",
+     .derive = the_temporary_folder, .help = "Scratch folders, separated by commas"},
     {DAEMON_WORKER, DURATION(driver_terminate_timeout_ms, 1, 0, CENTURY_MS), RELOADS,
      .key = "spark.worker.driverTerminateTimeout", .preset = "10s",
      .help = "How long a driver has to exit before it is killed"},
@@ -300,7 +339,7 @@ const struct setting settings_table[] = {
     {DAEMON_WORKER, DURATION(fetch_timeout_ms, 1000, 1000, 20 * DAY_MS), RELOADS,
      .key = "spark.files.fetchTimeout", .preset = "60s",
      .help = "How long the download of a jar may stall"},
-    {DAEMON_WORKER, FAMILY(hadoop_options, NULL), RELOADS, .key = "spark.hadoop.*",
+    {DAEMON_WORKER, FAMILY(hadoop_options, NULL), RELOADS, .key = "spark.hadoop.*", .literal = true,
      .help = "Hadoop's settings, for fetching jars"},
     {DAEMON_WORKER, TEXT(daemon_class_path, NULL), .variables = {"SPARK_DAEMON_CLASSPATH"},
      .help = "More classes for fetching jars and for the shuffle service"},
@@ -339,7 +378,7 @@ const struct setting settings_table[] = {
      .preset = "7337", .help = "The shuffle service's port"},
     {DAEMON_WORKER, MEMORY(shuffle_memory_mb), .variables = {"SPARK_DAEMON_MEMORY"}, .preset = "1g",
      .help = "The shuffle service's heap"},
-    {DAEMON_WORKER, FAMILY(shuffle_options, NULL), .key = "spark.shuffle.*",
+    {DAEMON_WORKER, FAMILY(shuffle_options, NULL), .key = "spark.shuffle.*", .literal = true,
      .help = "Passed on to the shuffle service"},
 };
 

@@ -51,6 +51,9 @@ type WorkerSummary = {
         web_ui_url: string;
         capacity: Allocation;
         lacks_spark: boolean;
+        spark_releases: { version: string; scala_version: string }[];
+        problem: string;
+        launches_nothing: boolean;
         version: string;
     };
     state: string;
@@ -129,6 +132,7 @@ type Summary = {
     title: string | null;
     history_server_url: string | null;
     kill_enabled: boolean;
+    reverse_proxy: boolean;
     read_only: boolean;
     configured_leader_timeout_ms: number;
 };

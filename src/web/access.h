@@ -1,7 +1,7 @@
 /* access.h - what a request's token allows, and what a read-only token must not see.
  *
- * Every check of a token is made here. Tokens are derived from the settings at each call, so
- * nothing else holds a copy of one. */
+ * Every check of a token, or of a client's address, is made here. Tokens are derived from the
+ * settings at each call, so nothing else holds a copy of one. */
 #pragma once
 
 #include "settings/settings.h"
@@ -17,8 +17,22 @@ enum access {
 /* What an Authorization header, which may be NULL, allows. With no secret, that is everything. */
 enum access access_granted(const struct settings *settings, const char *authorization);
 
+/* Whether spark.firesteel.rest.trustedClients lists the client of the accepted socket @fd. */
+bool access_trusts_client(const struct settings *settings, int fd);
+
+/* The Authorization header that gets @access from another daemon, or NULL if there is no secret. */
+char *access_authorization(const struct settings *settings, enum access access);
+
+/* A pass stands in for a token in the reverse proxy's URLs. It gives @access to the pages of the
+ * one worker or app @id and to nothing else, on any master, for 12 to 24 hours. */
+char *access_pass(const struct settings *settings, enum access access, const char *id,
+                  int64_t now_wall_ms);
+enum access access_granted_by_pass(const struct settings *settings, const char *pass,
+                                   const char *id, int64_t now_wall_ms);
+
 /* Overwrites with asterisks whatever in @bytes would give full access: each secret, its full token
- * and its ZooKeeper password. The settings must have a secret. */
+ * and its ZooKeeper password, and also the passwords of spark.ssl.rpc, which programs are given.
+ * The settings must have a secret. */
 void access_mask(const struct settings *settings, char *bytes, size_t size);
 
 /* The size of the longest of those. To show part of a text, mask it together with this many bytes

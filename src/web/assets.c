@@ -1,5 +1,7 @@
 #include "web/assets.h"
 
+#include "web/markup.h"
+
 /* The Content-Security-Policy. The page may fetch /readyz from any host, because after a failover
  * the leader may be a master that joined after the page was loaded. */
 #define POLICY                                                                               \
@@ -23,7 +25,7 @@ static const char *content_type(const char *name)
         return "text/javascript;charset=utf-8";
     if (g_str_has_suffix(name, ".css"))
         return "text/css;charset=utf-8";
-    return g_str_has_suffix(name, ".svg") ? "image/svg+xml" : "text/html;charset=utf-8";
+    return g_str_has_suffix(name, ".svg") ? "image/svg+xml" : HTML_TYPE;
 }
 
 static const char *find_asset(const char *name)
@@ -35,11 +37,26 @@ static const char *find_asset(const char *name)
     return NULL;
 }
 
-static void reply(struct evhttp_request *request, int status, const char *policy, const char *name,
-                  const char *text)
+const char *assets_index(void)
+{
+    return find_asset("index.html");
+}
+
+static void add_policy(struct evhttp_request *request, const char *policy)
 {
     http_add_header(request, "Content-Security-Policy", policy);
     http_add_header(request, "Referrer-Policy", "same-origin");
+}
+
+void assets_add_policy(struct evhttp_request *request)
+{
+    add_policy(request, PAGE_POLICY);
+}
+
+static void reply(struct evhttp_request *request, int status, const char *policy, const char *name,
+                  const char *text)
+{
+    add_policy(request, policy);
     http_reply(request, status, content_type(name), text, strlen(text));
 }
 
@@ -52,30 +69,16 @@ void assets_serve(void *unused G_GNUC_UNUSED, struct evhttp_request *request, co
         http_reply_not_found(request);
 }
 
-/* The path from the requested page up to "/", such as "../../". It is relative, because a proxy may
- * serve us under a prefix. */
-static GString *relative_root(struct evhttp_request *request)
-{
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    GString *root = g_string_new(NULL);
-    for (const char *at = path; *at; at++) {
-        if (*at == '/' && at > path)
-            g_string_append(root, "../");
-    }
-    return root;
-}
-
 void assets_ask_for_token(struct evhttp_request *request, const char *token_source)
 {
-    const char *accepted = http_header(request, "Accept");
-    if (http_method(request) != EVHTTP_REQ_GET || !accepted || !strstr(accepted, "text/html")) {
+    if (!http_wants_page(request)) {
         http_reply_text(request, HTTP_UNAUTHORIZED, HTTP_TOKEN_ADVICE);
         return;
     }
-    g_autoptr(GString) root = relative_root(request);
+    g_autofree char *root = http_relative_root(request);
     g_autofree char *escaped = g_markup_escape_text(token_source, -1);
     g_autoptr(GString) page = g_string_new(find_asset("sign-in.html"));
-    g_string_replace(page, "{root}", root->str, 0);
+    g_string_replace(page, "{root}", root, 0);
     g_string_replace(page, "{token_source}", escaped, 0);
     reply(request, HTTP_UNAUTHORIZED, SIGN_IN_POLICY, "sign-in.html", page->str);
 }

@@ -6,9 +6,14 @@
 #include "net/listener.h"
 #include "web/access.h"
 #include "web/http_connections.h"
-#include "web/https.h"
 #include "web/json_layout.h"
 #include "web/request_checks.h"
+
+/* Those that evhttp takes unless it is told otherwise. It answers the others with 501. */
+enum {
+    DEFAULT_METHODS =
+        EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST | EVHTTP_REQ_PUT | EVHTTP_REQ_DELETE
+};
 
 struct bound_route {
     const struct http_route *route;
@@ -38,6 +43,29 @@ const char *http_header(struct evhttp_request *request, const char *name)
     return evhttp_find_header(evhttp_request_get_input_headers(request), name);
 }
 
+bool http_may_read(struct evhttp_request *request, const struct settings *settings)
+{
+    return !may_be_dns_rebinding(http_header(request, "Host"), settings) &&
+           access_granted(settings, http_header(request, "Authorization")) != ACCESS_NONE;
+}
+
+bool http_wants_page(struct evhttp_request *request)
+{
+    const char *accepted = http_header(request, "Accept");
+    return http_method(request) == EVHTTP_REQ_GET && accepted && strstr(accepted, "text/html");
+}
+
+char *http_relative_root(struct evhttp_request *request)
+{
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    GString *root = g_string_new(NULL);
+    for (const char *at = path; *at; at++) {
+        if (*at == '/' && at > path)
+            g_string_append(root, "../");
+    }
+    return g_string_free(root, FALSE);
+}
+
 bool http_is_read_only(struct evhttp_request *request, const struct settings *settings)
 {
     return access_granted(settings, http_header(request, "Authorization")) == ACCESS_READ_ONLY;
@@ -48,10 +76,15 @@ bool http_is_abandoned(struct evhttp_request *request)
     return !evhttp_request_get_connection(request);
 }
 
-bool http_is_local(struct evhttp_request *request)
+static int socket_of(struct evhttp_request *request)
 {
     struct evhttp_connection *connection = evhttp_request_get_connection(request);
-    return peer_is_local(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)));
+    return bufferevent_getfd(evhttp_connection_get_bufferevent(connection));
+}
+
+bool http_is_local(struct evhttp_request *request)
+{
+    return peer_is_local(socket_of(request));
 }
 
 const char *http_body(struct evhttp_request *request, size_t *size)
@@ -137,6 +170,29 @@ void http_redirect(struct evhttp_request *request, const char *location)
     http_reply_text(request, HTTP_MOVETEMP, location);
 }
 
+void http_start_reply(struct evhttp_request *request, int status)
+{
+    /* To an HTTP/1.0 client that asks for keep-alive, evhttp would announce an empty body. */
+    const char *connection = http_header(request, "Connection");
+    if (connection && g_ascii_strcasecmp(connection, "close") != 0)
+        evhttp_remove_header(evhttp_request_get_input_headers(request), "Connection");
+    evhttp_send_reply_start(request, status, NULL);
+}
+
+void http_break_off(struct evhttp_request *request)
+{
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
+    if (connection) {
+        struct bufferevent *stream = evhttp_connection_get_bufferevent(connection);
+        /* This resets the connection. evhttp would shut it down, and to an HTTP/1.0 client that is
+         * the proper end of a body. */
+        struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+        (void)connect(bufferevent_getfd(stream), &nowhere, sizeof nowhere);
+        bufferevent_trigger_event(stream, BEV_EVENT_READING | BEV_EVENT_TIMEOUT, 0);
+    }
+    evhttp_send_reply_end(request); /* which now only frees it */
+}
+
 void http_reply_json(struct evhttp_request *request, int status, const char *content_type,
                      const json_t *json)
 {
@@ -176,12 +232,19 @@ static const struct bound_route *find_route(const struct http_server *server, co
     return NULL;
 }
 
-static void refuse_change(const struct http_server *server, struct evhttp_request *request)
+static void forbid(const struct http_server *server, struct evhttp_request *request,
+                   const char *why)
 {
-    (server->service->reply_error ? server->service->reply_error : http_reply_text)(
-        request, HTTP_FORBIDDEN,
-        "This token is read-only. To submit, kill or drain, use the one that `firesteel token` "
-        "prints without --read-only.");
+    (server->service->refuse ? server->service->refuse : http_reply_text)(request, HTTP_FORBIDDEN,
+                                                                          why);
+}
+
+/* A browser is never trusted for its address. A page of any site could reach us through it by DNS
+ * rebinding, and would then count as of our own origin. It sends Origin with every POST. */
+static bool is_from_trusted_client(const struct http_server *server, struct evhttp_request *request)
+{
+    return !http_header(request, "Origin") &&
+           access_trusts_client(server->settings, socket_of(request));
 }
 
 /* Whether the request may go on to a route with these @flags. If not, it has been refused. */
@@ -189,7 +252,7 @@ static bool authorize(const struct http_server *server, struct evhttp_request *r
                       unsigned flags)
 {
     const char *host = http_header(request, "Host");
-    if (http_method(request) != EVHTTP_REQ_GET &&
+    if (http_method(request) != EVHTTP_REQ_GET && !(flags & HTTP_ANY_ORIGIN) &&
         is_cross_origin(http_header(request, "Sec-Fetch-Site"), http_header(request, "Origin"),
                         host)) {
         http_reply_text(request, HTTP_FORBIDDEN, "A page of another origin may change nothing.");
@@ -198,15 +261,20 @@ static bool authorize(const struct http_server *server, struct evhttp_request *r
     if (flags & HTTP_OPEN || (flags & HTTP_METRICS && server->settings->public_metrics))
         return true;
     if (may_be_dns_rebinding(host, server->settings)) {
-        http_reply_text(request, HTTP_FORBIDDEN,
-                        "This daemon has no secret, so it answers only to an address, localhost or "
-                        "its own name. For another name, set SPARK_PUBLIC_DNS, spark.authenticate "
-                        "or spark.firesteel.allowUnauthenticated.");
+        forbid(server, request,
+               "This daemon has no secret, so it answers only to an address, localhost or "
+               "its own name. For another name, set SPARK_PUBLIC_DNS, spark.authenticate "
+               "or spark.firesteel.allowUnauthenticated.");
         return false;
     }
+    if (flags & HTTP_REST && is_from_trusted_client(server, request))
+        return true;
     enum access access = access_granted(server->settings, http_header(request, "Authorization"));
     if (access == ACCESS_READ_ONLY && http_method(request) != EVHTTP_REQ_GET) {
-        refuse_change(server, request);
+        forbid(
+            server, request,
+            "This token is read-only. To submit, kill or drain, use the one that `firesteel token` "
+            "prints without --read-only.");
         return false;
     }
     if (access != ACCESS_NONE)
@@ -251,8 +319,11 @@ static void dispatch(struct evhttp_request *request, void *data)
 
 void http_server_add(struct http_server *server, const struct http_route *routes, void *context)
 {
-    for (; routes->path; routes++)
+    for (; routes->path; routes++) {
         g_array_append_vals(server->routes, &(struct bound_route){routes, context}, 1);
+        if (routes->flags & HTTP_ANY_ORIGIN) /* browsers ask first, with OPTIONS */
+            evhttp_set_allowed_methods(server->http, DEFAULT_METHODS | EVHTTP_REQ_OPTIONS);
+    }
 }
 
 void http_server_listen(struct http_server *server, struct evconnlistener *listener)
@@ -264,8 +335,8 @@ struct http_server *http_server_new(struct loop *loop, const struct settings *se
                                     const struct http_service *service, void *context,
                                     GError **error)
 {
-    bool secure = https_is_on(settings) && !service->never_https;
-    SSL_CTX *tls = secure ? https_load(settings, error) : NULL;
+    bool secure = tls_is_on(settings, service->tls);
+    SSL_CTX *tls = secure ? certificates_load(settings, service->tls, error) : NULL;
     if (secure && !tls)
         return NULL;
     struct http_server *server = g_new(struct http_server, 1);
@@ -285,19 +356,10 @@ struct http_server *http_server_new(struct loop *loop, const struct settings *se
 
 void http_server_reload(struct http_server *server)
 {
-    if (!server || !server->tls)
+    if (!server)
         return;
-    g_autoptr(GError) error = NULL;
-    SSL_CTX *tls = https_load(server->settings, &error);
-    if (!tls) {
-        g_warning("keeping the old certificate: %s", error->message);
-        return;
-    }
-    if (X509_cmp(SSL_CTX_get0_certificate(tls), SSL_CTX_get0_certificate(server->tls)) != 0)
-        g_info("serving the new certificate in %s", server->settings->https_certificate);
-    http_connections_set_tls(server->connections, tls);
-    SSL_CTX_free(server->tls);
-    server->tls = tls;
+    certificates_reload(server->settings, server->service->tls, &server->tls);
+    http_connections_set_tls(server->connections, server->tls);
 }
 
 void http_server_free(struct http_server *server)

@@ -16,6 +16,15 @@ OLDEST, NEWEST = 0, -1
 CLIENT_FAILED = 255
 USUAL_LOGGING = "-Dlog4j2.configurationFile=classpath:org/apache/spark/log4j2-defaults.properties"
 WAITING = {"spark.standalone.submit.waitAppCompletion": "true"}
+# spark-submit logs the reply to --status below its default level.
+SHOW_REPLIES = """
+rootLogger.level = warn
+rootLogger.appenderRef.out.ref = out
+appender.out.type = Console
+appender.out.name = out
+logger.rest.name = org.apache.spark.deploy.rest
+logger.rest.level = info
+"""
 
 
 def one_spark_unless_full(index):
@@ -50,7 +59,7 @@ def wait_for_output(process, pattern):
     return match
 
 
-def start_stock_worker(cluster, spark, cores, settings=None):
+def start_stock_worker(cluster, spark, cores, settings=None, url=None):
     """Returns it once it has registered. Like our own, it has an `address` and a `work_dir`."""
     port = cluster.ports.take()
     work_dir = cluster.folder / f"stock-{port}"
@@ -59,7 +68,7 @@ def start_stock_worker(cluster, spark, cores, settings=None):
         cluster, spark, "stock-worker",
         ["org.apache.spark.deploy.worker.Worker", "--host", "127.0.0.1", "--port", port,
          "--webui-port", 0, "--cores", cores, "--memory", "4g", "--work-dir", work_dir,
-         cluster.url],
+         url or cluster.url],
         SPARK_DAEMON_JAVA_OPTS=QUICK_JVM, SPARK_WORKER_OPTS=options, LC_ALL="C.UTF-8")
     worker.port, worker.address, worker.work_dir = port, f"127.0.0.1:{port}", work_dir
     wait_for_output(worker, "Successfully registered with master")
@@ -71,6 +80,18 @@ def start_client(cluster, spark, *arguments):
     return start_spark_class(cluster, spark, "client",
                              ["org.apache.spark.deploy.Client", "--verbose", *arguments],
                              JAVA_TOOL_OPTIONS=f"{QUICK_JVM} {USUAL_LOGGING}")
+
+
+def spark_submit(cluster, spark, *arguments):
+    """Runs it to its end, with the masters' RPC addresses. Returns its output."""
+    logging = cluster.folder / "log4j2.properties"
+    logging.write_text(SHOW_REPLIES)
+    process = cluster.start_process(
+        "spark-submit", [spark.spark_submit, "--master", cluster.url, *arguments],
+        spark.environment(
+            cluster, SPARK_SUBMIT_OPTS=f"{QUICK_JVM} -Dlog4j.configurationFile=file:{logging}"))
+    assert process.wait(JVM_TIMEOUT_S) == 0
+    return process.log()
 
 
 def kill_with_client(cluster, spark, id):

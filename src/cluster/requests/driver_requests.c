@@ -5,6 +5,7 @@
 #include "cluster/requests/handlers.h"
 #include "cluster/requests/queue_choice.h"
 #include "cluster/requests/secret_masking.h"
+#include "cluster/scheduler/fit.h"
 #include "cluster/state/events.h"
 #include "cluster/state/history.h"
 #include "cluster/state/ids.h"
@@ -19,9 +20,17 @@ static const char *find_repeated(const struct cluster *cluster, const char *toke
     return ended ? ended->id : NULL;
 }
 
+/* Spark's REST server takes clients of any version, and people who write requests by hand copy the
+ * version from examples. So it counts only if the cluster has it. */
+static void drop_absent_version(const struct cluster *cluster, Fs__DriverDescription *driver)
+{
+    if (*driver->spark_version && !any_worker_has(cluster, release_for_driver(driver)))
+        *driver->spark_version = '\0';
+}
+
 /* NULL if it is refused. */
-static struct driver *create_driver(struct cluster *cluster,
-                                    const Fs__RequestSubmitDriver *submission, GError **error)
+static struct driver *create_driver(struct cluster *cluster, Fs__RequestSubmitDriver *submission,
+                                    GError **error)
 {
     if (!validate_queue("drivers", &cluster->drivers, cluster->settings->max_active, error))
         return NULL;
@@ -29,6 +38,9 @@ static struct driver *create_driver(struct cluster *cluster,
     if (!queue)
         return NULL;
 
+    drop_absent_version(cluster, submission->description);
+    if (cluster->settings->rpc_ssl_enabled)
+        mask_tls_passwords(submission->description->command);
     uint64_t sequence = cluster->next_driver;
     g_autofree char *id = new_driver_id(cluster);
     log_event(cluster, EVENT_DRIVER_SUBMITTED, id, "driver %s submitted", id);

@@ -1,11 +1,13 @@
 /* app.h - an application as the leader knows it: Spark's ApplicationInfo. The cluster owns it. */
 #pragma once
 
+#include "cluster/state/exclusion.h"
 #include "cluster/state/job.h"
 
 struct app {
     struct peer peer;
-    Fs__AppRecord *record; /* all that never changes */
+    Fs__AppRecord *record;         /* all that never changes */
+    struct wanted_release release; /* borrowed from the record */
     struct job job;
 
     GPtrArray *demands;    /* in the order of their profiles' ids, so the default one is first */
@@ -34,6 +36,7 @@ struct demand {
     struct app *app;
     Fs__Profile *profile;
     int64_t executors; /* that count towards the target */
+    struct exclusions exclusions;
 };
 
 /* What a demand would take now. The scheduler assigns cores in slots. If the app sets

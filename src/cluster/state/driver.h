@@ -4,6 +4,7 @@
  * drivers, however often it is launched. */
 #pragma once
 
+#include "cluster/state/exclusion.h"
 #include "cluster/state/job.h"
 
 struct driver {
@@ -15,8 +16,10 @@ struct driver {
     uint32_t placements;     /* how often it has been launched */
     bool launch_unconfirmed; /* its native worker has reported nothing of it yet */
     bool kill_requested;
-    bool moving;      /* it is being killed for a drain, and is then queued again */
-    bool relaunching; /* it has been queued again after losing its worker */
+    bool moving;              /* it is being killed for a drain, and is then queued again */
+    bool relaunching;         /* it has been queued again after losing its worker */
+    uint32_t failed_launches; /* under this leader */
+    struct exclusions exclusions;
     GList node;
 };
 
@@ -39,6 +42,9 @@ Fs__DriverSummary *driver_summarize(const struct driver *driver, const char *wai
 
 /* Has it wait anew. To be called if its placements have changed while it waits. */
 void driver_enqueue(struct driver *driver);
+
+/* Queues it again. Its booking no longer belongs to it, and the caller frees that. */
+void relaunch_driver(struct driver *driver, const char *why);
 
 /* The driver stops waiting, and @booking belongs to it. */
 void driver_set_booking(struct driver *driver, struct booking *booking);

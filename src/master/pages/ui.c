@@ -1,5 +1,6 @@
 #include "master/pages/ui.h"
 
+#include "master/pages/home.h"
 #include "master/pages/listing.h"
 #include "master/pages/queue_list.h"
 #include "master/pages/samples.h"
@@ -51,7 +52,7 @@ static void reply(struct evhttp_request *request, json_t *json)
 
 static void serve_page(void *ui, struct evhttp_request *request, const char *rest G_GNUC_UNUSED)
 {
-    assets_serve(ui, request, "index.html");
+    home_serve(((const struct ui *)ui)->site, request);
 }
 
 static void serve_summary(void *context, struct evhttp_request *request,
@@ -61,12 +62,13 @@ static void serve_summary(void *context, struct evhttp_request *request,
     const struct settings *settings = ui->site->settings;
     g_autoptr(Fs__MasterStateResponse) state = site_brief(ui->site);
     reply(request,
-          json_pack("{so so sI ss? ss? sb sb sI}", "master", message_json(state), "samples",
+          json_pack("{so so sI ss? ss? sb sb sb sI}", "master", message_json(state), "samples",
                     samples_json(ui->samples, number_parameter(request, "since")), "now_ms",
                     (json_int_t)clock_now().wall_ms, "title", settings->ui_title,
                     "history_server_url", settings->history_server_url, "kill_enabled",
-                    settings->kill_enabled, "read_only", http_is_read_only(request, settings),
-                    "configured_leader_timeout_ms", (json_int_t)settings->leader_timeout_ms));
+                    settings->kill_enabled, "reverse_proxy", settings->reverse_proxy, "read_only",
+                    http_is_read_only(request, settings), "configured_leader_timeout_ms",
+                    (json_int_t)settings->leader_timeout_ms));
 }
 
 /* Lists the queues if @cache is NULL. */

@@ -12,7 +12,7 @@ import {
 import { href } from "./route.js";
 import { PAGE_SIZE, pager, table } from "./table.js";
 import {
-    badge, card, detailsLink, facts, logLinks, messageView, muted, queueLink, useTile,
+    badge, card, detailsLink, facts, logLinks, messageView, muted, proxyLink, queueLink, useTile,
 } from "./widgets.js";
 
 /** @param {Process} process */
@@ -37,7 +37,7 @@ function processTable(first, empty) {
             { title: "Size", style: "phrase wide",
                 cell: ({ process }) => allocationText(process.allocation) },
             { title: "", style: "actions",
-                cell: (placement) => logLinks(placement.worker_web_ui_url, placement.process.id) },
+                cell: (placement, summary) => logLinks(placement, placement.process.id, summary) },
             { title: "", style: "note quiet", cell: ({ process }) => processNote(process) },
         ],
     };
@@ -136,6 +136,8 @@ function driverDetails(driver, summary) {
  */
 function workerDetails(worker, { rows, total }, route, summary) {
     const { id, web_ui_url, capacity, lacks_spark, version } = worker.description;
+    const { spark_releases, problem, launches_nothing } = worker.description;
+    const releases = spark_releases.map((release) => release.version).join(", ");
     const placements = rows.map((process) =>
         ({ process, worker_id: id, worker_web_ui_url: web_ui_url }));
     return [
@@ -143,6 +145,9 @@ function workerDetails(worker, { rows, total }, route, summary) {
         worker.state === "UNKNOWN" && h("p", { class: "callout warning" },
             h("strong", {}, "The leader does not hear this worker"),
             "It gets nothing new. Its work is replaced after spark.worker.timeout."),
+        problem !== "" && h("p", { class: "callout warning" },
+            h("strong", {}, `This worker cannot launch ${launches_nothing ? "anything" : "Spark"}`),
+            `${capitalized(problem)}.`),
         h("div", { class: "card tiles" },
             Object.keys(AMOUNTS).map((title) => useTile(title, ...workerUse(title, worker)))),
         h("section", { class: "card" }, facts({
@@ -153,7 +158,8 @@ function workerDetails(worker, { rows, total }, route, summary) {
             "Drain deadline": worker.drain_deadline_ms > 0 && moment(worker.drain_deadline_ms),
             "Claimed for waiting work": worker.claimed.cores > 0 && allocationText(worker.claimed),
             Version: version,
-            "Runs Spark": lacks_spark ? "No" : "Yes",
+            Page: summary.reverse_proxy && worker.state !== "DEAD" && proxyLink(id, "", "Open"),
+            "Runs Spark": lacks_spark ? "No" : releases || "Yes",
             Resources: capacity.resources
                 .map(({ name, addresses }) => `${name}: ${addresses.join(", ")}`).join("; "),
         })),

@@ -7,7 +7,9 @@ import { orderButton } from "./orders.js";
 import { addReasons } from "./reasons.js";
 import { href } from "./route.js";
 import { PAGE_SIZE, pager, table, toolbar } from "./table.js";
-import { badge, detailsLink, gauge, logLinks, muted, outsideLink, queueLink } from "./widgets.js";
+import {
+    badge, detailsLink, gauge, logLinks, muted, outsideLink, proxyLink, queueLink,
+} from "./widgets.js";
 
 const JOB_PHASES = { running: "Running", waiting: "Waiting", ended: "Ended" };
 
@@ -51,7 +53,9 @@ export function appActions(app, summary) {
         return outsideLink(`${server}/history/${encodeURIComponent(app.id)}`, "History");
     }
     return [
-        outsideLink(app.ui_url, "Spark UI"),
+        summary.reverse_proxy && app.ui_url
+            ? proxyLink(app.id, "", "Spark UI")
+            : outsideLink(app.ui_url, "Spark UI"),
         orderButton("kill-app", app.id, app.name, summary),
     ];
 }
@@ -60,9 +64,10 @@ export function appActions(app, summary) {
  * @param {DriverSummary} driver
  * @param {Summary} summary
  */
-export function driverActions({ id, name, ended_ms, worker_web_ui_url }, summary) {
+export function driverActions(driver, summary) {
+    const { id, name, ended_ms } = driver;
     return [
-        logLinks(worker_web_ui_url, { driver: true, owner: id, number: 0 }),
+        logLinks(driver, { driver: true, owner: id, number: 0 }, summary),
         !ended_ms && orderButton("kill-driver", id, name, summary),
     ];
 }
@@ -79,8 +84,8 @@ export function workerActions(worker, summary) {
 }
 
 /** @param {WorkerSummary} worker */
-export function workerBadge({ state, drained }) {
-    if (!drained) return badge(state);
+export function workerBadge({ state, drained, description }) {
+    if (!drained) return badge(state === "ALIVE" && description.problem ? "UNHEALTHY" : state);
     return state === "ALIVE" ? badge("DRAINED") : [badge(state), " ", badge("DRAINED")];
 }
 

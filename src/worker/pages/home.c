@@ -1,5 +1,6 @@
 #include "worker/pages/home.h"
 
+#include "base/address.h"
 #include "runner/names.h"
 #include "worker/pages/html.h"
 
@@ -11,16 +12,40 @@ static void add_meter(GString *page, const char *name, int used, int all, const 
              name, used, all, unit, used, all, name);
 }
 
+/* For scripts that search the page: the same facts in the words and tags of Spark's own. */
+static void add_stock_summary(GString *page, const struct worker_view *view,
+                              const Fs__Allocation *used)
+{
+    const Fs__WorkerDescription *self = view->self;
+    g_autofree char *address = address_format(self->endpoint->host, self->endpoint->port);
+    g_autofree char *memory = spark_memory_text(self->capacity->memory_mb);
+    g_autofree char *memory_used = spark_memory_text(used->memory_mb);
+    html_add(page,
+             "<div hidden>\n<h3>Spark Worker at %s</h3>\n<ul>\n"
+             "<li><strong>ID:</strong> %s</li>\n"
+             "<li><strong>Master URL:</strong> %s</li>\n"
+             "<li><strong>Cores:</strong> %d (%d Used)</li>\n"
+             "<li><strong>Memory:</strong> %s (%s Used)</li>\n</ul>\n</div>\n",
+             address, self->id, view->agent.leader ? view->agent.leader->url : "",
+             self->capacity->cores, used->cores, memory, memory_used);
+}
+
 static void add_summary(GString *page, const struct worker_view *view)
 {
     const Fs__MasterChanged *leader = view->agent.leader;
     html_add(page, "<h1>%s</h1><nav><b>%s</b>", view->self->id, worker_status(view));
     if (leader)
-        html_add(page, "<a href='%s'>Leader: %s</a>", leader->web_ui_url, leader->url);
+        html_add(page, "<a href='%s'>Leader: %s</a>",
+                 *leader->proxy_url ? leader->proxy_url : leader->web_ui_url, leader->url);
     else
         html_add(page, "<span>No leader yet at %s</span>", view->settings->master_url);
+    for (size_t i = 0; i < view->self->n_spark_releases; i++)
+        html_add(page, "<span>Spark %s</span>", view->self->spark_releases[i]->version);
     html_add(page,
              "<span class=gap></span><a href='json/'>JSON</a><a href=metrics>Metrics</a></nav>");
+    if (*view->self->problem)
+        html_add(page, "\n<p><b>It gets no %s until this is mended:</b> %s</p>",
+                 view->self->launches_nothing ? "work" : "Spark work", view->self->problem);
 
     const Fs__Allocation *capacity = view->self->capacity;
     g_autoptr(Fs__Allocation) used = roster_usage(view->agent.roster, capacity);
@@ -31,6 +56,7 @@ static void add_summary(GString *page, const struct worker_view *view)
         add_meter(page, capacity->resources[i]->name, (int)used->resources[i]->n_addresses,
                   (int)capacity->resources[i]->n_addresses, "");
     html_add(page, "</dl>\n");
+    add_stock_summary(page, view, used);
 }
 
 static void add_row(GString *page, const struct roster_entry *entry)
