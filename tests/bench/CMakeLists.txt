@@ -8,4 +8,6 @@ target_link_libraries(bench_zookeeper PRIVATE fs_ha)
 add_library(bench_turns MODULE turns.c)
 set_target_properties(bench_turns PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+add_subdirectory(sharing)
+
 add_custom_target(bench DEPENDS firesteel bench_load bench_zookeeper bench_turns)

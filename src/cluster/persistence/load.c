@@ -14,6 +14,8 @@ struct load {
     GPtrArray *records;
     unsigned n_unpacked;                /* how many of those have been read */
     GHashTable *unpacked[FOLDER_COUNT]; /* the messages in them, by id */
+    GHashTable
+        *driver_users; /* by id; borrowed from the drivers, which are restored after the apps */
     bool is_sorted;
     GQueue sorted; /* messages taken from unpacked, in the order in which they are restored */
 };
@@ -87,6 +89,16 @@ static void take_sorted(struct load *self, enum folder folder, GCompareFunc comp
         g_queue_push_tail(&self->sorted, at->data);
 }
 
+static void note_driver_users(struct load *self)
+{
+    g_autoptr(GList) drivers = g_hash_table_get_values(self->unpacked[FOLDER_DRIVERS]);
+    for (const GList *at = drivers; at; at = at->next) {
+        const Fs__DriverRecord *driver = at->data;
+        g_hash_table_insert(self->driver_users, driver->id,
+                            (char *)driver_user(driver->description));
+    }
+}
+
 /* Drops the records of @folder whose app or driver is in the history or has no description. A
  * commit that was cut short leaves those, and the next commit removes them from the store. Also
  * drops a record whose partner is unreadable, but that one stays in the store. */
@@ -117,6 +129,7 @@ static void sort(struct load *self)
     /* In this order, whatever a record refers to has been restored before it. */
     take_sorted(self, FOLDER_IDS, NULL);
     take_sorted(self, FOLDER_ORDERS, NULL);
+    note_driver_users(self);
     take_sorted(self, FOLDER_QUEUES, NULL);
     take_sorted(self, FOLDER_USAGE, compare_days);
     take_sorted(self, FOLDER_HISTORY, compare_history);
@@ -135,9 +148,10 @@ static void await(struct peer *peer)
 }
 
 static void restore_app(struct cluster *cluster, Fs__AppRecord *record,
-                        const Fs__AppStateRecord *state)
+                        const Fs__AppStateRecord *state, const char *submitter)
 {
     struct app *app = app_new(cluster, record);
+    app_set_driver_user(app, submitter ? submitter : "");
     register_application(app);
     cluster->next_app = MAX(cluster->next_app, record->sequence + 1);
     app->executor_ids_to_skip =
@@ -240,7 +254,8 @@ static void restore(struct load *self, void *message)
         history_restore(cluster, message);
     } else if (type == PB_DESCRIPTOR_AppRecord) {
         Fs__AppRecord *app = message;
-        restore_app(cluster, app, g_hash_table_lookup(self->unpacked[FOLDER_APP_STATES], app->id));
+        restore_app(cluster, app, g_hash_table_lookup(self->unpacked[FOLDER_APP_STATES], app->id),
+                    g_hash_table_lookup(self->driver_users, app->driver_id));
     } else if (type == PB_DESCRIPTOR_WorkerRecord) {
         g_autoptr(Fs__WorkerRecord) worker = message;
         restore_worker(cluster, worker);
@@ -254,7 +269,9 @@ static void restore(struct load *self, void *message)
 struct load *load_new(struct cluster *cluster, GPtrArray *records)
 {
     struct load *self = g_new(struct load, 1);
-    *self = (struct load){.cluster = cluster, .records = g_ptr_array_ref(records)};
+    *self = (struct load){.cluster = cluster,
+                          .records = g_ptr_array_ref(records),
+                          .driver_users = g_hash_table_new(g_str_hash, g_str_equal)};
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++)
         self->unpacked[folder] = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, pb_free);
     return self;
@@ -265,6 +282,7 @@ void load_free(struct load *self)
     g_queue_clear_full(&self->sorted, pb_free);
     for (enum folder folder = 0; folder < FOLDER_COUNT; folder++)
         g_hash_table_unref(self->unpacked[folder]);
+    g_hash_table_unref(self->driver_users);
     g_ptr_array_unref(self->records);
     g_free(self);
 }

@@ -77,7 +77,7 @@ struct tally {
 static void tally_job(struct tally *tally, const struct shares *shares, const struct share *share)
 {
     const struct job *job = share->job;
-    bool waits = first_that_waits(share) != NULL;
+    bool waits = job_waits(job);
     tally->jobs++;
     tally->waiting_apps += waits && share->app;
     tally->waiting_drivers += waits && share->driver;
@@ -147,6 +147,7 @@ static GPtrArray *list_preempted(struct shares *shares)
     g_autoptr(Plan) plan = plan_new(shares);
     for (unsigned i = 0; shares->queues->file->preempts && i < starved->len; i++)
         plan_for(plan, starved->pdata[i]);
+    plan_finish(plan);
     for (unsigned i = 0; i < plan->preemptions->len; i++) {
         const struct preemption *at = &g_array_index(plan->preemptions, struct preemption, i);
         Fs__Process process = *at->booking->process;

@@ -111,7 +111,9 @@ static struct app *create_application(struct cluster *cluster,
 
     log_event(cluster, EVENT_APP_REGISTERED, id, "app %s registered, named \"%s\"", id,
               record->description->name);
-    return app_new(cluster, record);
+    struct app *app = app_new(cluster, record);
+    app_set_driver_user(app, driver ? driver->job.user : "");
+    return app;
 }
 
 void on_register_application(const struct request *request, const Fs__RegisterApplication *message)

@@ -146,7 +146,9 @@ struct amounts most_free(const struct queues *queues, GSequence *offers)
     memset(most.of, 0, WORKER_AMOUNTS * sizeof *most.of);
     GSequenceIter *offer = g_sequence_get_begin_iter(offers);
     for (; !g_sequence_iter_is_end(offer); offer = g_sequence_iter_next(offer)) {
-        struct amounts amounts = free_amounts(queues, g_sequence_get(offer));
+        const struct worker *worker = g_sequence_get(offer);
+        struct amounts amounts = free_amounts(queues, worker);
+        amounts_add(&amounts, &worker->claimed, -1);
         amounts_raise_to(&most, &amounts);
     }
     return most;

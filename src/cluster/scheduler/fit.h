@@ -40,8 +40,8 @@ int64_t unclaimed_cores(const struct worker *worker);
 /* What no booking holds. */
 struct amounts free_amounts(const struct queues *queues, const struct worker *worker);
 
-/* The most of each amount that is free on any one of these workers. The amounts that workers do not
- * have are unlimited. */
+/* The most of each amount that is free and unclaimed on any one of these workers. The amounts that
+ * workers do not have are unlimited. */
 struct amounts most_free(const struct queues *queues, GSequence *offers);
 
 static inline bool can_launch(const struct worker *worker, const struct need *need)

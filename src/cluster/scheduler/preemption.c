@@ -4,6 +4,7 @@
 #include "cluster/scheduler/turn.h"
 #include "cluster/scheduler/victims.h"
 #include "cluster/state/claim.h"
+#include "cluster/state/commit.h"
 
 enum {
     MAX_LOOKS = 100 * 1000, /* at a worker or a victim; these take about 10 ms */
@@ -20,10 +21,11 @@ struct site {
 
 struct planner {
     struct plan plan;
-    struct shares *shares;
-    GPtrArray *sites;
-    GHashTable *sites_by_worker;
-    GPtrArray *victims;
+    GHashTable *sites;   /* by worker */
+    GQueue roomy;        /* the sites that have had spare cores */
+    GPtrArray **victims; /* by leaf; each is listed when it is first needed */
+    GQueue surplus;      /* the victims that their leaves could spare when we last looked */
+    GPtrArray *taken;    /* the victims that have been chosen for a claim */
     unsigned looks;
 };
 
@@ -33,6 +35,7 @@ struct search {
     struct share *claimant;
     struct waiter *waiter;
     struct executor_request request; /* what is still to be claimed */
+    struct amounts least;            /* that one process needs */
     GPtrArray *chosen;               /* the victims for the claim at hand */
     bool at_cap;                     /* no victim makes room under a cap */
 };
@@ -46,23 +49,76 @@ static void site_free(void *data)
     g_free(site);
 }
 
+/* Whether its room will be free soon, whatever we plan. */
+static bool is_ending(const struct booking *booking)
+{
+    return booking->charge == CHARGE_PREEMPTED ||
+           (booking->charge == CHARGE_NONE &&
+            !owner_is_unreadable(booking->worker->peer.cluster, booking->process->id));
+}
+
 static void add_site(struct planner *planner, struct worker *worker)
 {
-    const struct queues *queues = planner->shares->queues;
+    const struct queues *queues = planner->plan.shares->queues;
     struct site *site = g_new(struct site, 1);
     *site = (struct site){worker, free_amounts(queues, worker), g_ptr_array_new(), NULL};
     FOR_EACH (struct booking, booking, &worker->bookings) {
-        struct amounts size = amounts_of_allocation(queues, booking->process->allocation);
-        amounts_add(&site->spare, &size, booking_is_preempted(booking));
+        if (is_ending(booking)) {
+            struct amounts size = amounts_of_allocation(queues, booking->process->allocation);
+            amounts_add(&site->spare, &size, 1);
+        }
     }
-    g_ptr_array_add(planner->sites, site);
-    g_hash_table_insert(planner->sites_by_worker, worker, site);
+    g_hash_table_insert(planner->sites, worker, site);
+    if (site->spare.of[AMOUNT_CORES] > 0)
+        g_queue_push_tail(&planner->roomy, site);
 }
 
 /* NULL if the worker takes no work. */
 static struct site *site_of(const struct planner *planner, const struct worker *worker)
 {
-    return g_hash_table_lookup(planner->sites_by_worker, worker);
+    return g_hash_table_lookup(planner->sites, worker);
+}
+
+/* Just after a failover there are none, since room may be being freed on a worker that has yet to
+ * come back. */
+static GPtrArray *new_victims(const struct planner *planner, const struct share *leaf)
+{
+    const struct shares *shares = planner->plan.shares;
+    GPtrArray *victims =
+        shares->cluster->awaited_peers > 0 ? g_ptr_array_new() : list_victims(shares, leaf);
+    planner->victims[leaf->queue->index] = victims;
+    return victims;
+}
+
+static void add_to_sites(const struct planner *planner, GPtrArray *victims)
+{
+    FOR_EACH_VALUE (struct victim, victim, victims) {
+        struct site *site = site_of(planner, victim->booking->worker);
+        if (site)
+            g_ptr_array_add(site->victims, victim);
+    }
+}
+
+static GPtrArray *victims_of(const struct planner *planner, const struct share *leaf)
+{
+    if (!planner->victims[leaf->queue->index])
+        add_to_sites(planner, new_victims(planner, leaf));
+    return planner->victims[leaf->queue->index];
+}
+
+static void find_surplus(struct planner *planner)
+{
+    const struct shares *shares = planner->plan.shares;
+    g_autoptr(GPtrArray) victims = g_ptr_array_new();
+    FOR_EACH_VALUE (struct queue, queue, shares->queues->list) {
+        const struct share *share = &shares->of_queues[queue->index];
+        if (queue_is_leaf(queue) && share_excess(shares, share) > SHARE_TOLERANCE)
+            g_ptr_array_extend(victims, new_victims(planner, share), NULL, NULL);
+    }
+    sort_victims(victims);
+    add_to_sites(planner, victims);
+    FOR_EACH_VALUE (struct victim, victim, victims)
+        g_queue_push_tail(&planner->surplus, victim);
 }
 
 struct plan *plan_new(struct shares *shares)
@@ -70,12 +126,11 @@ struct plan *plan_new(struct shares *shares)
     struct cluster *cluster = shares->cluster;
     struct planner *planner = g_new(struct planner, 1);
     *planner = (struct planner){
-        .plan = {g_array_new(FALSE, FALSE, sizeof(struct preemption)),
+        .plan = {shares, g_array_new(FALSE, FALSE, sizeof(struct preemption)),
                  g_array_new(FALSE, FALSE, sizeof(struct claim))},
-        .shares = shares,
-        .sites = g_ptr_array_new_with_free_func(site_free),
-        .sites_by_worker = g_hash_table_new(NULL, NULL),
-        .victims = list_victims(shares),
+        .sites = g_hash_table_new_full(NULL, NULL, NULL, site_free),
+        .victims = g_new0(GPtrArray *, shares->queues->list->len),
+        .taken = g_ptr_array_new(),
     };
     FOR_EACH (struct worker, worker, &cluster->workers) {
         if (worker_takes_work(worker))
@@ -86,24 +141,20 @@ struct plan *plan_new(struct shares *shares)
         if (site && !claim->is_hold && shares->queues == cluster->queues)
             amounts_add(&site->spare, &claim->size, -1);
     }
-
-    /* Just after a failover, room may be being freed on a worker that has yet to come back. */
-    if (cluster->awaited_peers > 0)
-        g_ptr_array_set_size(planner->victims, 0);
-    FOR_EACH_VALUE (struct victim, victim, planner->victims) {
-        struct site *site = site_of(planner, victim->booking->worker);
-        if (site)
-            g_ptr_array_add(site->victims, victim);
-    }
+    find_surplus(planner);
     return &planner->plan;
 }
 
 void plan_free(struct plan *plan)
 {
     struct planner *planner = (struct planner *)plan;
-    g_ptr_array_unref(planner->victims);
-    g_hash_table_unref(planner->sites_by_worker);
-    g_ptr_array_unref(planner->sites);
+    for (unsigned i = 0; i < plan->shares->queues->list->len; i++)
+        g_clear_pointer(&planner->victims[i], g_ptr_array_unref);
+    g_free(planner->victims);
+    g_ptr_array_unref(planner->taken);
+    g_queue_clear(&planner->surplus);
+    g_queue_clear(&planner->roomy);
+    g_hash_table_unref(planner->sites);
     g_array_unref(plan->claims);
     g_array_unref(plan->preemptions);
     g_free(planner);
@@ -113,7 +164,7 @@ bool plan_is_full(const struct plan *plan)
 {
     const struct planner *planner = (const struct planner *)plan;
     return planner->looks > MAX_LOOKS ||
-           plan->claims->len + planner->shares->cluster->claims.length >= MAX_CLAIMS;
+           plan->claims->len + planner->plan.shares->cluster->claims.length >= MAX_CLAIMS;
 }
 
 /* ---- Choosing victims ---- */
@@ -174,7 +225,7 @@ static void consider(struct search *search, struct victim *victim, const struct 
         return;
     double cores_due =
         search->claimant->fair.of[AMOUNT_CORES] - search->claimant->kept.of[AMOUNT_CORES];
-    struct amounts loss = allowed_loss(planner->shares, search->claimant, victim,
+    struct amounts loss = allowed_loss(planner->plan.shares, search->claimant, victim,
                                        fmax(ceil(cores_due - 1e-6), size->of[AMOUNT_CORES]));
     if (helps(&loss, size, room)) {
         set_loss(planner, victim, loss);
@@ -182,15 +233,35 @@ static void consider(struct search *search, struct victim *victim, const struct 
     }
 }
 
-static void make_room_under_caps(struct search *search, const struct amounts *size)
+/* Shows @visit each victim that the claimant might take, in order, until that returns false. */
+static void visit_victims(struct search *search,
+                          bool (*visit)(struct search *, struct victim *, const void *),
+                          const void *argument)
 {
-    FOR_EACH_VALUE (struct victim, victim, search->planner->victims) {
-        struct amounts room = room_under_caps(search, NULL);
-        if (amounts_fit(size, &room))
+    struct planner *planner = search->planner;
+    const struct shares *shares = planner->plan.shares;
+    const struct share *leaf = search->claimant->parent;
+    GPtrArray *own = victims_of(planner, leaf);
+    for (GList *at = planner->surplus.head; at && is_under_share(shares, leaf); at = at->next) {
+        struct victim *victim = at->data;
+        if (!victim->claimant && !visit(search, victim, argument))
             return;
-        room = room_under_caps(search, victim);
-        consider(search, victim, size, &room);
     }
+    FOR_EACH_VALUE (struct victim, victim, own) {
+        if (!visit(search, victim, argument))
+            return;
+    }
+}
+
+/* Returns whether the caps still lack room for @size. */
+static bool make_room_under_caps(struct search *search, struct victim *victim, const void *size)
+{
+    struct amounts room = room_under_caps(search, NULL);
+    if (amounts_fit(size, &room))
+        return false;
+    room = room_under_caps(search, victim);
+    consider(search, victim, size, &room);
+    return true;
 }
 
 /* Lets go of each chosen victim that @size fits without, those that should go last first. */
@@ -234,19 +305,20 @@ static void add_to_plan(struct search *search, struct site *site, const struct a
 
     FOR_EACH_VALUE (struct victim, victim, search->chosen) {
         struct booking *booking = victim->booking;
-        struct preemption preemption = {booking, search->claimant->job};
-        g_array_append_val(planner->plan.preemptions, preemption);
+        victim->claimant = search->claimant->job;
+        g_ptr_array_add(planner->taken, victim);
         struct amounts smaller = amounts_left(&victim->size, &victim->loss);
         if (smaller.of[AMOUNT_CORES] > 0)
             add_claim(planner, &app_demand(booking->app, booking->process->profile_id)->waiter,
                       booking->worker, &smaller);
+        g_queue_push_tail(&planner->roomy, site_of(planner, booking->worker));
     }
 }
 
 static bool wants_more(const struct search *search)
 {
     return search->request.slots > 0 && search->request.executors > 0 && !search->at_cap &&
-           is_under_share(search->planner->shares, search->claimant) &&
+           is_under_share(search->planner->plan.shares, search->claimant) &&
            !plan_is_full(&search->planner->plan);
 }
 
@@ -260,24 +332,25 @@ static double cores_wanted(const struct search *search)
     return fmin(fmax(due, 1), (double)search->request.slots);
 }
 
-/* Claims room for one process on @site. Its executors are considered only if @may_preempt_there. */
-static bool claim_at(struct search *search, struct site *site, bool may_preempt_there)
+/* Claims room for one process on @site. Of the executors there, the first @count of @victims are
+ * considered. */
+static bool claim_at(struct search *search, struct site *site, struct victim **victims,
+                     unsigned count)
 {
-    struct amounts least = amounts_of_need(search->planner->shares->queues, &search->request.slot);
-    struct amounts size = least;
+    struct amounts size = search->least;
     size.of[AMOUNT_CORES] = cores_wanted(search);
     g_ptr_array_set_size(search->chosen, 0);
-    for (unsigned i = 0; may_preempt_there && i < site->victims->len; i++)
-        consider(search, site->victims->pdata[i], &size, &site->spare);
+    for (unsigned i = 0; i < count; i++)
+        consider(search, victims[i], &size, &site->spare);
 
     struct amounts room = amounts_left(&site->spare, &(struct amounts){0});
-    if (amounts_fit(&least, &room)) {
+    if (amounts_fit(&search->least, &room)) {
         size.of[AMOUNT_CORES] = fmin(size.of[AMOUNT_CORES], room.of[AMOUNT_CORES]);
-        make_room_under_caps(search, &size);
+        visit_victims(search, make_room_under_caps, &size);
         room = room_at(search, site);
-        search->at_cap = !amounts_fit(&least, &room);
+        search->at_cap = !amounts_fit(&search->least, &room);
     }
-    if (!amounts_fit(&least, &room)) {
+    if (!amounts_fit(&search->least, &room)) {
         FOR_EACH_VALUE (struct victim, victim, search->chosen)
             set_loss(search->planner, victim, (struct amounts){0});
         return false;
@@ -290,40 +363,65 @@ static bool claim_at(struct search *search, struct site *site, bool may_preempt_
 
 static bool suits(const struct search *search, const struct site *site)
 {
-    return site && site->useless_to != search->waiter &&
-           room_when_idle(site->worker, &search->request.slot).processes > 0;
+    return site && room_when_idle(site->worker, &search->request.slot).processes > 0;
 }
 
 static void claim_spare_room(struct search *search, struct site *site)
 {
     search->planner->looks++;
     while (site->spare.of[AMOUNT_CORES] > 0 && wants_more(search) && suits(search, site) &&
-           claim_at(search, site, false))
+           claim_at(search, site, NULL, 0))
         continue;
+}
+
+/* Tries the executors on the victim's worker in their order. But if a queue can spare only one, the
+ * first may be too small, so then it tries this one alone. */
+static bool claim_near(struct search *search, struct victim *victim,
+                       const void *unused G_GNUC_UNUSED)
+{
+    struct site *site = site_of(search->planner, victim->booking->worker);
+    search->planner->looks++;
+    if (is_chosen(victim) || !suits(search, site))
+        return true;
+    bool claimed =
+        site->useless_to != search->waiter &&
+        claim_at(search, site, (struct victim **)site->victims->pdata, site->victims->len);
+    if (!claimed)
+        site->useless_to = search->waiter;
+    if (claimed || (!search->at_cap && claim_at(search, site, &victim, 1)))
+        claim_spare_room(search, site);
+    return wants_more(search);
+}
+
+/* What a plan has used up is dropped from its lists, so that later searches pass over none of it.
+ */
+static void prune(struct planner *planner)
+{
+    for (GList *at = planner->roomy.head, *next; at; at = next) {
+        next = at->next;
+        if (((const struct site *)at->data)->spare.of[AMOUNT_CORES] <= 0)
+            g_queue_delete_link(&planner->roomy, at);
+    }
+    for (const struct victim *first; (first = g_queue_peek_head(&planner->surplus)) &&
+                                     (first->claimant || !is_surplus(planner->plan.shares, first));)
+        g_queue_pop_head(&planner->surplus);
 }
 
 static void plan_for_waiter(struct planner *planner, struct share *claimant, struct waiter *waiter)
 {
+    const struct shares *shares = planner->plan.shares;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    struct search search = {planner, claimant, waiter, waiter_request(waiter), chosen, false};
+    struct search search = {planner, claimant, waiter, waiter_request(waiter), .chosen = chosen};
+    search.least = amounts_of_need(shares->queues, &search.request.slot);
     FOR_EACH (struct claim, claim, &claimant->job->claims) {
-        if (claim->waiter == waiter && !claim->is_hold &&
-            planner->shares->queues == planner->shares->cluster->queues)
+        if (claim->waiter == waiter && !claim->is_hold && shares->queues == shares->cluster->queues)
             count_claim(&search.request, &claim->size);
     }
-    FOR_EACH_VALUE (struct site, site, planner->sites)
-        claim_spare_room(&search, site);
-
-    for (unsigned i = 0; i < planner->victims->len && wants_more(&search); i++) {
-        const struct victim *victim = planner->victims->pdata[i];
-        struct site *site = site_of(planner, victim->booking->worker);
-        if (is_chosen(victim) || !suits(&search, site))
-            continue;
-        if (claim_at(&search, site, true))
-            claim_spare_room(&search, site);
-        else
-            site->useless_to = waiter;
-    }
+    prune(planner);
+    for (GList *at = planner->roomy.head; at && wants_more(&search); at = at->next)
+        claim_spare_room(&search, at->data);
+    if (wants_more(&search))
+        visit_victims(&search, claim_near, NULL);
 }
 
 void plan_for(struct plan *plan, struct share *claimant)
@@ -335,29 +433,52 @@ void plan_for(struct plan *plan, struct share *claimant)
     }
 }
 
+static bool can_stay(const struct planner *planner, const struct victim *victim)
+{
+    struct amounts room =
+        amounts_left(&site_of(planner, victim->booking->worker)->spare, &(struct amounts){0});
+    for (const struct share *above = victim->share->parent; above; above = above->parent) {
+        struct amounts left = amounts_left(&above->queue->max, &above->kept);
+        amounts_lower_to(&room, &left);
+    }
+    return amounts_fit(&victim->size, &victim->loss) && amounts_fit(&victim->size, &room);
+}
+
+void plan_finish(struct plan *plan)
+{
+    struct planner *planner = (struct planner *)plan;
+    for (unsigned i = planner->taken->len; i-- > 0;) {
+        if (can_stay(planner, planner->taken->pdata[i]))
+            set_loss(planner, planner->taken->pdata[i], (struct amounts){0});
+    }
+    FOR_EACH_VALUE (struct victim, victim, planner->taken) {
+        struct preemption preemption = {victim->booking, victim->claimant};
+        if (is_chosen(victim))
+            g_array_append_val(plan->preemptions, preemption);
+    }
+}
+
 /* ---- Who is starved ---- */
 
-static int compare_starved(const void *a, const void *b, void *shares)
+static int compare_starved(const void *a, const void *b)
 {
-    const struct amounts *capacity = &((const struct shares *)shares)->capacity;
     const struct share *left = *(struct share *const *)a;
     const struct share *right = *(struct share *const *)b;
-    double left_part =
-        dominant_share(&left->kept, capacity) / dominant_share(&left->fair, capacity);
-    double right_part =
-        dominant_share(&right->kept, capacity) / dominant_share(&right->fair, capacity);
-    return left_part == right_part
+    return left->part == right->part
                ? COMPARE(left->job->starved_since_ms, right->job->starved_since_ms)
-               : COMPARE(left_part, right_part);
+               : COMPARE(left->part, right->part);
 }
 
 GPtrArray *list_starved(const struct shares *shares)
 {
     GPtrArray *starved = g_ptr_array_new();
     FOR_EACH_VALUE (struct share, share, shares->of_jobs) {
-        if (is_under_share(shares, share) && first_that_waits(share))
-            g_ptr_array_add(starved, share);
+        if (!is_under_share(shares, share) || !job_waits(share->job))
+            continue;
+        share->part = dominant_share(&share->kept, &shares->capacity) /
+                      dominant_share(&share->fair, &shares->capacity);
+        g_ptr_array_add(starved, share);
     }
-    g_ptr_array_sort_with_data(starved, compare_starved, (void *)shares);
+    g_ptr_array_sort(starved, compare_starved);
     return starved;
 }

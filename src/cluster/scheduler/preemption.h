@@ -13,6 +13,7 @@ struct preemption {
 };
 
 struct plan {
+    struct shares *shares;
     GArray *preemptions;
     GArray *claims; /* of struct claim, with no expiry */
 };
@@ -25,6 +26,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* Adds what brings the job of @claimant up to its share, as far as the rules allow. */
 void plan_for(struct plan *plan, struct share *claimant);
+
+/* Fills in the preemptions. One that later ones have made needless is left out. */
+void plan_finish(struct plan *plan);
 
 /* Whether it has taken as long as one step may. It then adds nothing more. */
 bool plan_is_full(const struct plan *plan);

@@ -9,8 +9,12 @@
 
 enum {
     PERIOD_MS = 1000,
-    LONGEST_PERIOD_MS = 5000,
+    LONGEST_PERIOD_MS = 10 * 1000,
     SMALL_CLUSTER = 100, /* workers, jobs and queues together */
+
+    /* A share can dip for a moment, as when another job's executor is replaced. If that restarted
+     * the wait, a job could starve for good. */
+    DIP_MS = 2000,
 
     CLAIM_OVERTIME_MS = 60 * 1000, /* how long a claim outlasts the grace period */
 
@@ -56,8 +60,9 @@ static void preempt(struct booking *booking, const struct job *claimant)
     warn(booking, claimant);
 }
 
-static void carry_out(struct cluster *cluster, const struct plan *plan)
+static void carry_out(struct cluster *cluster, struct plan *plan)
 {
+    plan_finish(plan);
     for (unsigned i = 0; i < plan->preemptions->len; i++) {
         const struct preemption *at = &g_array_index(plan->preemptions, struct preemption, i);
         preempt(at->booking, at->claimant);
@@ -143,11 +148,23 @@ static struct worker *worker_to_hold(const struct cluster *cluster, const struct
     return best;
 }
 
+/* Whether the job's caps would allow @size, if the other jobs under them gave way. */
+static bool caps_could_allow(const struct job *job, const struct amounts *size)
+{
+    struct amounts total = job->used;
+    amounts_add(&total, size, 1);
+    const struct queue *queue = job->queue;
+    while (queue && amounts_fit(&total, &queue->max))
+        queue = queue->parent;
+    return queue == NULL;
+}
+
 static bool hold_worker(struct cluster *cluster, struct waiter *waiter)
 {
     struct need need = waiter_request(waiter).slot;
     struct amounts size = amounts_of_need(cluster->queues, &need);
-    struct worker *worker = worker_to_hold(cluster, &need, &size);
+    struct worker *worker =
+        caps_could_allow(waiter->job, &size) ? worker_to_hold(cluster, &need, &size) : NULL;
     if (worker)
         claim_add(&(struct claim){
             waiter, worker, job_amounts(waiter->job, size), .is_hold = true,
@@ -166,12 +183,15 @@ static void hold_for_starved(const struct shares *shares, GPtrArray *starved)
     /* Each try looks at every worker, so only a few are made. */
     unsigned tries_left = 20;
     FOR_EACH_VALUE (struct share, share, starved) {
-        struct waiter *waiter = first_that_waits(share);
-        if (holds_left > 0 && tries_left > 0 && waiter && share->job->claims.length == 0 &&
-            has_starved_for(share->job, HOLD_AFTER_MS)) {
-            holds_left -= hold_worker(cluster, waiter);
-            tries_left--;
-        }
+        const struct job *job = share->job;
+        if (holds_left <= 0 || tries_left == 0)
+            break;
+        if (job->claims.length > 0 || !has_starved_for(job, HOLD_AFTER_MS))
+            continue;
+        tries_left--;
+        struct waiter *waiter;
+        for (unsigned i = 0; job->claims.length == 0 && (waiter = share_waiter(share, i)); i++)
+            holds_left -= waiter->group && hold_worker(cluster, waiter);
     }
 }
 
@@ -202,6 +222,26 @@ static void note_capacity(struct cluster *cluster, const struct amounts *capacit
     }
 }
 
+static void note_job(const struct shares *shares, const struct share *share)
+{
+    struct job *job = share->job;
+    int64_t now_ms = shares->cluster->clock.now_ms;
+    job->fair_cores = share->fair.of[AMOUNT_CORES];
+    if (is_under_share(shares, share)) {
+        job->starved_until_ms = now_ms + DIP_MS;
+        if (job->starved_since_ms == NEVER && job_waits(job))
+            job->starved_since_ms = now_ms;
+    } else if (job->starved_until_ms <= now_ms) {
+        FOR_EACH (struct claim, claim, &job->claims) {
+            if (claim->is_hold)
+                claim_drop(claim);
+        }
+        /* A move or a new file drops the other claims, and they must then be made again at once. */
+        if (job->claims.length == 0)
+            job->starved_since_ms = NEVER;
+    }
+}
+
 static void note_shares(const struct shares *shares)
 {
     struct cluster *cluster = shares->cluster;
@@ -209,20 +249,8 @@ static void note_shares(const struct shares *shares)
     FOR_EACH_VALUE (struct queue, queue, cluster->queues->list)
         queue->fair_share =
             dominant_share(&shares->of_queues[queue->index].fair, &shares->capacity);
-    FOR_EACH_VALUE (struct share, share, shares->of_jobs) {
-        struct job *job = share->job;
-        job->fair_cores = share->fair.of[AMOUNT_CORES];
-        if (is_under_share(shares, share)) {
-            if (job->starved_since_ms == NEVER && first_that_waits(share))
-                job->starved_since_ms = cluster->clock.now_ms;
-            continue;
-        }
-        job->starved_since_ms = NEVER;
-        FOR_EACH (struct claim, claim, &job->claims) {
-            if (claim->is_hold)
-                claim_drop(claim);
-        }
-    }
+    FOR_EACH_VALUE (struct share, share, shares->of_jobs)
+        note_job(shares, share);
 }
 
 static void review(struct cluster *cluster)
@@ -236,7 +264,7 @@ static void review(struct cluster *cluster)
 
     int64_t size = (int64_t)shares->workers + shares->of_jobs->len + cluster->queues->list->len;
     cluster->next_review_ms =
-        cluster->clock.now_ms + CLAMP((size - SMALL_CLUSTER) / 2, 0, LONGEST_PERIOD_MS);
+        cluster->clock.now_ms + CLAMP((size - SMALL_CLUSTER) * 2, 0, LONGEST_PERIOD_MS);
 }
 
 static void on_review_due(void *owner)

@@ -2,7 +2,7 @@
  * room for those that have been under it for too long: by preemption, or by holding a worker.
  *
  * A review looks at the whole cluster. So a small cluster has one before each pass of the
- * scheduler, and a large one at most every few seconds. */
+ * scheduler, and a large one less often: with thousands of jobs, every 10 s. */
 #pragma once
 
 #include "cluster/state/cluster.h"

@@ -186,15 +186,23 @@ static void serve_claim(struct claim *claim, struct worker *worker)
 static void serve_claims(struct cluster *cluster)
 {
     GSequence *offers = cluster->queues->retries->len > 0 ? cluster->offers : cluster->new_offers;
+    struct amounts most = most_free(cluster->queues, offers);
     FOR_EACH (struct claim, claim, &cluster->claims) {
-        if (!claim->waiter->group)
+        int32_t cores = (int32_t)claim->size.of[AMOUNT_CORES];
+        bool may_fit_elsewhere = amounts_fit(&claim->size, &most);
+        if ((claim->worker->free_cores < cores && !may_fit_elsewhere) || !claim->waiter->group)
             continue;
         struct need need = waiter_request(claim->waiter).slot;
-        need.cores = (int32_t)claim->size.of[AMOUNT_CORES];
-        bool is_ready = claim->worker->offer && room_for_claim(claim->worker, &need).processes > 0;
-        struct worker *worker = is_ready ? claim->worker : first_with_room(offers, &need);
-        if (worker && caps_allow_claim(claim))
+        need.cores = cores;
+        struct worker *worker = NULL;
+        if (claim->worker->offer && room_for_claim(claim->worker, &need).processes > 0)
+            worker = claim->worker;
+        else if (may_fit_elsewhere)
+            worker = first_with_room(offers, &need);
+        if (worker && caps_allow_claim(claim)) {
             serve_claim(claim, worker);
+            most = most_free(cluster->queues, offers);
+        }
     }
 }
 
@@ -252,7 +260,8 @@ void schedule(struct cluster *cluster)
     review_if_due(cluster);
     note_room_for_drivers(cluster);
     do {
-        serve_claims(cluster);
+        if (cluster->claims.length > 0)
+            serve_claims(cluster);
         if (cluster->waiters.count > 0)
             take_turns(cluster);
     } while (claims_drop_unwanted(cluster));

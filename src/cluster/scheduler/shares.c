@@ -24,14 +24,6 @@ struct waiter *share_waiter(const struct share *share, unsigned index)
     return index < share->app->demands->len ? share->app->demands->pdata[index] : NULL;
 }
 
-struct waiter *first_that_waits(const struct share *share)
-{
-    struct waiter *waiter;
-    for (unsigned i = 0; (waiter = share_waiter(share, i)) && !waiter->group; i++)
-        continue;
-    return waiter;
-}
-
 /* ---- What there is ---- */
 
 /* An UNKNOWN worker counts, so that a failover changes no share. Of one that is being emptied, only
@@ -49,14 +41,18 @@ static void add_worker(struct shares *shares, const struct worker *worker)
     shares->workers++;
 }
 
-/* The most that @share could have, by its caps and those above it. */
-static struct amounts limit_of(const struct shares *shares, const struct share *share)
+/* The most that each queue could have, by its caps and those above it. */
+static struct amounts *list_limits(const struct shares *shares)
 {
-    struct amounts limit = amounts_unlimited();
-    memcpy(limit.of, shares->capacity.of, SHARED_AMOUNTS * sizeof *limit.of);
-    for (; share; share = share->parent)
-        amounts_lower_to(&limit, &share->queue->max);
-    return limit;
+    struct amounts *limits = g_new(struct amounts, shares->queues->list->len);
+    limits[0] = amounts_unlimited();
+    memcpy(limits[0].of, shares->capacity.of, SHARED_AMOUNTS * sizeof *limits[0].of);
+    for (unsigned i = 1; i < shares->queues->list->len; i++) {
+        const struct queue *queue = shares->of_queues[i].queue;
+        limits[i] = limits[queue->parent->index];
+        amounts_lower_to(&limits[i], &queue->max);
+    }
+    return limits;
 }
 
 /* ---- What is held and asked for ---- */
@@ -83,83 +79,125 @@ static void add_job(struct shares *shares, struct job *job, struct app *app, str
     bool is_applied = shares->queues == shares->cluster->queues;
     const struct queue *leaf =
         is_applied ? job->queue : queue_for(shares->queues, job->choice->queue, job->user);
-    struct share *share = g_new(struct share, 1);
-    *share = (struct share){.job = job, .app = app, .driver = driver};
+    struct share *share = &shares->of_queues[shares->queues->list->len + shares->of_jobs->len];
+    *share = (struct share){&shares->of_queues[leaf->index], .job = job, .app = app,
+                            .driver = driver, .priority = job->priority};
     g_ptr_array_add(shares->of_jobs, share);
-    add_child(&shares->of_queues[leaf->index], share);
 
-    share->kept.of[AMOUNT_APPS] = job->runs;
-    if (app) {
+    /* Another file may number the resources differently, so then the job's own sum will not do. */
+    if (is_applied && job->leaving == 0) {
+        share->kept = share->demand = job->used;
+    } else if (app) {
         FOR_EACH (struct booking, booking, &app->executors)
             add_booking(shares, share, booking);
     } else if (driver->booking) {
         add_booking(shares, share, driver->booking);
     }
+    share->kept.of[AMOUNT_APPS] = job->runs;
     FOR_EACH (struct claim, claim, &job->claims)
         amounts_add(&share->kept, &claim->size, is_applied && !claim->is_hold);
     share_add_kept(share->parent, &share->kept, 1);
 }
 
 /* Executors that take all of a worker's free cores are assumed to get an average worker's. */
-static struct amounts amounts_asked(const struct shares *shares,
-                                    const struct executor_request *request,
-                                    const struct amounts *slot)
+static void add_ask(const struct shares *shares, struct share *share, const struct ask *ask)
 {
-    double slots = (double)request->slots;
+    double slots = (double)ask->slots;
     double executors = slots;
-    if (request->one_executor_per_worker) {
+    if (ask->one_executor_per_worker) {
         double cores_each = shares->capacity.of[AMOUNT_CORES] / shares->workers;
-        slots = fmin(slots, ceil((double)request->executors * cores_each));
+        slots = fmin(slots, ceil((double)ask->executors * cores_each));
         executors = ceil(slots / cores_each);
     }
-    struct amounts asked = {0};
-    amounts_add(&asked, slot, executors);
-    asked.of[AMOUNT_CORES] = slots * slot->of[AMOUNT_CORES];
-    return asked;
+    amounts_add(&share->demand, &ask->slot, executors);
+    share->demand.of[AMOUNT_CORES] += (slots - executors) * ask->slot.of[AMOUNT_CORES];
 }
 
-/* Adds what the job asks for, unless no worker or cap could ever allow it. @room says how many more
- * jobs and drivers may start. */
-static void add_requests(const struct shares *shares, struct share *share,
-                         const struct amounts *limit, struct amounts *room)
+/* What max.apps and the limits on drivers still allow, as the jobs that wait use it up. */
+struct places {
+    struct amounts for_drivers;
+    int64_t drivers;
+    double *apps; /* by queue */
+};
+
+/* Returns false if the job could not start. */
+static bool take_place(const struct share *share, const struct amounts *slot, struct places *places)
 {
-    struct amounts start = {.of[AMOUNT_APPS] = share->app ? app_would_start(share->app) : 1};
+    const struct queue *leaf = share->parent->queue;
+    bool starts = leaf->counts_apps && (share->driver || app_would_start(share->app));
+    for (const struct queue *queue = leaf; starts && queue; queue = queue->parent) {
+        if (places->apps[queue->index] < 1)
+            return false;
+    }
+    if (share->driver) {
+        struct amounts size = job_amounts(share->job, *slot);
+        if (places->drivers <= 0 || !amounts_fit(&size, &places->for_drivers))
+            return false;
+        places->drivers--;
+        places->for_drivers = amounts_left(&places->for_drivers, &size);
+    }
+    for (const struct queue *queue = leaf; starts && queue; queue = queue->parent)
+        places->apps[queue->index]--;
+    return true;
+}
+
+static bool could_fit(const struct shares *shares, const struct ask *ask,
+                      const struct amounts *limit)
+{
+    return ask->slots > 0 && amounts_fit(&ask->slot, &shares->largest_worker) &&
+           amounts_fit(&ask->slot, limit);
+}
+
+/* Adds what the job asks for, unless no worker or cap could allow it. */
+static void add_asks(const struct shares *shares, struct share *share, const struct amounts *limit,
+                     struct places *places)
+{
+    const struct job *job = share->job;
+    if (share->app && job->asks == 1 && shares->queues == job->cluster->queues) {
+        if (could_fit(shares, &job->last_ask, limit) &&
+            take_place(share, &job->last_ask.slot, places))
+            add_ask(shares, share, &job->last_ask);
+        return;
+    }
+    bool has_place = false;
     const struct waiter *waiter;
     for (unsigned i = 0; (waiter = share_waiter(share, i)); i++) {
         struct executor_request request = waiter_request(waiter);
-        struct amounts slot = amounts_of_need(shares->queues, &request.slot);
-        struct amounts needed = job_amounts(share->job, slot);
-        amounts_add(&needed, &start, 1);
-        if (request.slots <= 0 || !amounts_fit(&slot, &shares->largest_worker) ||
-            !amounts_fit(&slot, limit) || !amounts_fit(&needed, room))
+        struct ask ask = ask_of(shares->queues, &request);
+        if (!could_fit(shares, &ask, limit))
             continue;
-        struct amounts asked = amounts_asked(shares, &request, &slot);
-        amounts_add(&share->demand, &asked, 1);
-        *room = amounts_left(room, &needed);
-        start.of[AMOUNT_APPS] = 0;
+        has_place = has_place || take_place(share, &ask.slot, places);
+        if (has_place)
+            add_ask(shares, share, &ask);
     }
 }
 
-static int compare_jobs(const void *a, const void *b)
+static int compare_priorities(const void *a, const void *b)
 {
-    const struct job *left = (*(struct share *const *)a)->job;
-    const struct job *right = (*(struct share *const *)b)->job;
-    return compare_ranks(
-        &(struct rank){left->choice->priority, 0, !left->is_driver, left->sequence, 0},
-        &(struct rank){right->choice->priority, 0, !right->is_driver, right->sequence, 0});
+    return COMPARE((*(struct share *const *)b)->priority, (*(struct share *const *)a)->priority);
 }
 
-static void add_requests_in_leaf(const struct shares *shares, struct share *leaf,
-                                 const struct amounts *limit)
+static void add_jobs(struct shares *shares, const struct amounts *limits)
 {
-    struct amounts room = room_for_drivers(shares->cluster, shares->queues, &shares->capacity);
-    for (const struct share *above = leaf; above; above = above->parent)
-        room.of[AMOUNT_APPS] =
-            fmin(room.of[AMOUNT_APPS],
-                 fmax(above->queue->max.of[AMOUNT_APPS] - above->kept.of[AMOUNT_APPS], 0));
-    g_ptr_array_sort(leaf->children, compare_jobs);
-    FOR_EACH_VALUE (struct share, share, leaf->children)
-        add_requests(shares, share, limit, &room);
+    struct cluster *cluster = shares->cluster;
+    FOR_EACH (struct driver, driver, &cluster->drivers)
+        add_job(shares, &driver->job, NULL, driver);
+    FOR_EACH (struct app, app, &cluster->apps)
+        add_job(shares, &app->job, app, NULL);
+    g_ptr_array_sort(shares->of_jobs, compare_priorities); /* which is stable */
+
+    g_autofree double *apps = g_new(double, shares->queues->list->len);
+    for (unsigned i = 0; i < shares->queues->list->len; i++) {
+        const struct share *share = &shares->of_queues[i];
+        apps[i] = share->queue->max.of[AMOUNT_APPS] - share->kept.of[AMOUNT_APPS];
+    }
+    struct places places = {room_for_drivers(cluster, shares->queues, &shares->capacity),
+                            cluster->settings->max_drivers - cluster->placed_drivers, apps};
+    FOR_EACH_VALUE (struct share, share, shares->of_jobs) {
+        add_child(share->parent, share);
+        if (share->job->asks > 0)
+            add_asks(shares, share, &limits[share->parent - shares->of_queues], &places);
+    }
 }
 
 /* ---- Dividing it ---- */
@@ -168,8 +206,7 @@ static void add_requests_in_leaf(const struct shares *shares, struct share *leaf
  * gets all that it asks for before the second gets anything. */
 static bool share_alike(const struct share *parent, const struct share *a, const struct share *b)
 {
-    return !a->job ||
-           (parent->queue->settings->fair && a->job->choice->priority == b->job->choice->priority);
+    return !a->job || (parent->queue->settings->fair && a->priority == b->priority);
 }
 
 /* Sets the fair shares of the children of @parent, and returns their sum. */
@@ -178,8 +215,16 @@ static struct amounts divide(const struct shares *shares, const struct share *pa
 {
     struct share **children = (struct share **)parent->children->pdata;
     unsigned count = parent->children->len;
-    g_autofree struct filling *fillings = g_new(struct filling, count);
     struct amounts sum = {0};
+    for (unsigned i = 0; i < count; i++) {
+        children[i]->fair = children[i]->demand;
+        amounts_add(&sum, &children[i]->demand, 1);
+    }
+    if (amounts_times(&sum, &available) >= 1)
+        return sum;
+
+    g_autofree struct filling *fillings = g_new(struct filling, count);
+    sum = (struct amounts){0};
     for (unsigned first = 0, end = 0; first < count; first = end) {
         do {
             const struct queue *queue = children[end]->queue;
@@ -200,22 +245,18 @@ static struct amounts divide(const struct shares *shares, const struct share *pa
     return sum;
 }
 
-static void sum_demands(struct shares *shares)
+static void sum_demands(struct shares *shares, const struct amounts *limits)
 {
     for (unsigned i = shares->queues->list->len; i-- > 0;) {
         struct share *share = &shares->of_queues[i];
-        if (!share->children)
-            continue;
-        struct amounts limit = limit_of(shares, share);
-        if (queue_is_leaf(share->queue))
-            add_requests_in_leaf(shares, share, &limit);
-        share->demand = divide(shares, share, limit);
+        if (share->children)
+            share->demand = divide(shares, share, limits[i]);
     }
 }
 
 /* Queues are compared by their dominant shares, so a queue's children may together have that much
  * of every resource. */
-static void divide_shares(struct shares *shares)
+static void divide_shares(struct shares *shares, const struct amounts *limits)
 {
     shares->of_queues[0].fair = shares->of_queues[0].demand;
     for (unsigned i = 1; i < shares->queues->list->len; i++) {
@@ -223,35 +264,33 @@ static void divide_shares(struct shares *shares)
         if (!share->children)
             continue;
         struct amounts available = {0};
-        struct amounts limit = limit_of(shares, share);
         amounts_add(&available, &shares->capacity, dominant_share(&share->fair, &shares->capacity));
-        amounts_lower_to(&available, &limit);
+        amounts_lower_to(&available, &limits[i]);
         divide(shares, share, available);
     }
 }
 
 struct shares *shares_new(struct cluster *cluster, const struct queues *queues)
 {
+    unsigned jobs = cluster->apps.length + cluster->drivers.length;
     struct shares *shares = g_new(struct shares, 1);
     *shares = (struct shares){.cluster = cluster,
                               .queues = queues,
-                              .of_queues = g_new0(struct share, queues->list->len),
-                              .of_jobs = g_ptr_array_new_with_free_func(g_free)};
+                              .of_queues = g_new(struct share, queues->list->len + jobs),
+                              .of_jobs = g_ptr_array_sized_new(jobs)};
     FOR_EACH (struct worker, worker, &cluster->workers) {
         if (!worker->dead)
             add_worker(shares, worker);
     }
     FOR_EACH_VALUE (struct queue, queue, queues->list) {
-        shares->of_queues[queue->index].queue = queue;
+        shares->of_queues[queue->index] = (struct share){.queue = queue};
         if (queue->parent)
             add_child(&shares->of_queues[queue->parent->index], &shares->of_queues[queue->index]);
     }
-    FOR_EACH (struct driver, driver, &cluster->drivers)
-        add_job(shares, &driver->job, NULL, driver);
-    FOR_EACH (struct app, app, &cluster->apps)
-        add_job(shares, &app->job, app, NULL);
-    sum_demands(shares);
-    divide_shares(shares);
+    g_autofree struct amounts *limits = list_limits(shares);
+    add_jobs(shares, limits);
+    sum_demands(shares, limits);
+    divide_shares(shares, limits);
     return shares;
 }
 

@@ -24,9 +24,12 @@ struct share {
     struct app *app; /* one of these two is set for a job */
     struct driver *driver;
 
+    int32_t priority; /* a job's */
+
     struct amounts kept; /* without the preempted executors, and with what is being freed for it */
     struct amounts demand; /* what it would take if it were alone */
     struct amounts fair;
+    double part; /* of that, which it keeps; only list_starved() sets it */
 };
 
 /* It borrows the jobs, and so must be freed within the step. */
@@ -36,8 +39,8 @@ struct shares {
     struct amounts capacity;
     struct amounts largest_worker; /* in each amount */
     unsigned workers;
-    struct share *of_queues; /* by their index */
-    GPtrArray *of_jobs;
+    struct share *of_queues; /* by their index; the jobs' follow in the same block */
+    GPtrArray *of_jobs;      /* by priority, then drivers first, and then by age */
 };
 
 /* @queues are the cluster's, or those of a file that has not been applied. */
@@ -59,6 +62,3 @@ void share_add_kept(struct share *share, const struct amounts *amounts, double t
 
 /* The job's waiter number @index, or NULL after the last. It need not be waiting. */
 struct waiter *share_waiter(const struct share *share, unsigned index);
-
-/* NULL if none of the job's waiters waits. */
-struct waiter *first_that_waits(const struct share *share);

@@ -66,13 +66,27 @@ struct executor_request allowed_request(const struct waiter *waiter, bool compet
     return request;
 }
 
+/* What preemption frees under a cap is not for a hold to take. */
+static struct amounts taken_before(const struct claim *claim, const struct queue *queue)
+{
+    if (!claim->is_hold || !queue->is_capped)
+        return queue->used;
+    struct amounts taken = queue->kept;
+    FOR_EACH (struct claim, other, &claim->waiter->job->cluster->claims)
+        amounts_add(&taken, &other->size,
+                    -(other->is_hold && queue_is_within(other->waiter->job->queue, queue)));
+    amounts_raise_to(&taken, &queue->used);
+    return taken;
+}
+
 bool caps_allow_claim(const struct claim *claim)
 {
     const struct job *job = claim->waiter->job;
     const struct queues *queues = job->cluster->queues;
     struct amounts room = room_for_drivers(job->cluster, queues, &queues->capacity);
     for (const struct queue *queue = job->queue; queue; queue = queue->parent) {
-        struct amounts left = amounts_left(&queue->max, &queue->used);
+        struct amounts taken = taken_before(claim, queue);
+        struct amounts left = amounts_left(&queue->max, &taken);
         amounts_lower_to(&room, &left);
     }
     struct amounts size = claim->size;

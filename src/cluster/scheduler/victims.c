@@ -31,6 +31,15 @@ static bool can_be_warned(const struct booking *booking)
            booking->worker->bookings_size <= MAX_BOOKINGS_SIZE;
 }
 
+/* An executor that took all of a worker's free cores can be replaced by one that has fewer. */
+static bool can_shrink(const struct booking *booking)
+{
+    const struct app *app = booking->app;
+    return app->job.takes_whole_workers && !app->record->description->run_to_completion &&
+           demand_executor_request(app_demand(app, booking->process->profile_id))
+               .one_executor_per_worker;
+}
+
 static void add_victims_of_app(const struct shares *shares, struct share *share, GPtrArray *victims)
 {
     struct share rest = *share;
@@ -40,39 +49,30 @@ static void add_victims_of_app(const struct shares *shares, struct share *share,
             continue;
         struct victim *victim = g_new(struct victim, 1);
         *victim = (struct victim){
-            booking, share,
+            booking, share, can_shrink(booking),
             .size = amounts_of_allocation(shares->queues, booking->process->allocation)};
         victim->app_excess = excess_before(shares, &rest, victim);
         g_ptr_array_add(victims, victim);
     }
 }
 
-static void add_victims_of_leaf(const struct shares *shares, const struct share *leaf,
-                                GPtrArray *victims)
+void sort_victims(GPtrArray *victims)
 {
-    g_autoptr(GPtrArray) own = g_ptr_array_new();
-    for (unsigned i = leaf->children->len; i-- > 0;) {
-        struct share *share = leaf->children->pdata[i];
-        if (share->app)
-            add_victims_of_app(shares, share, own);
-    }
-    g_ptr_array_sort(own, compare_victims);
-    struct share rest = *leaf;
-    FOR_EACH_VALUE (struct victim, victim, own) {
-        victim->queue_excess = excess_before(shares, &rest, victim);
-        g_ptr_array_add(victims, victim);
-    }
+    g_ptr_array_sort(victims, compare_victims);
 }
 
-GPtrArray *list_victims(const struct shares *shares)
+GPtrArray *list_victims(const struct shares *shares, const struct share *leaf)
 {
     GPtrArray *victims = g_ptr_array_new_with_free_func(g_free);
-    FOR_EACH_VALUE (struct queue, queue, shares->queues->list) {
-        const struct share *share = &shares->of_queues[queue->index];
-        if (queue_is_leaf(queue) && queue->preemptible && share->children)
-            add_victims_of_leaf(shares, share, victims);
+    for (unsigned i = leaf->queue->preemptible ? leaf->children->len : 0; i-- > 0;) {
+        struct share *share = leaf->children->pdata[i];
+        if (share->app && share->kept.of[AMOUNT_CORES] > 0)
+            add_victims_of_app(shares, share, victims);
     }
-    g_ptr_array_sort(victims, compare_victims);
+    sort_victims(victims);
+    struct share rest = *leaf;
+    FOR_EACH_VALUE (struct victim, victim, victims)
+        victim->queue_excess = excess_before(shares, &rest, victim);
     return victims;
 }
 
@@ -83,12 +83,13 @@ GPtrArray *list_victims(const struct shares *shares)
 static bool can_spare(const struct shares *shares, const struct share *share,
                       const struct amounts *loss)
 {
-    struct share after = *share;
-    amounts_add(&after.kept, loss, -1);
+    struct amounts kept = amounts_left(&share->kept, loss);
+    double after = dominant_share(&kept, &shares->capacity);
     const struct queue *queue = share->queue;
-    return share_excess(shares, &after) < share_excess(shares, share) &&
-           !is_under_share(shares, &after) &&
-           (!queue || !queue->is_guaranteed || dominant_share(&after.kept, &queue->guarantee) >= 1);
+    return after >= dominant_share(&share->fair, &shares->capacity) - SHARE_TOLERANCE &&
+           after < dominant_share(&share->kept, &shares->capacity) &&
+           (!queue || !queue_guarantees(queue, loss) ||
+            dominant_share(&kept, &queue->guarantee) >= 1);
 }
 
 /* Within a leaf, two jobs are compared. Otherwise it is the queues that do not hold both. */
@@ -97,7 +98,7 @@ static bool may_lose(const struct shares *shares, const struct share *claimant,
 {
     const struct queue *leaf = claimant->parent->queue;
     if (app->parent == claimant->parent) {
-        int order = COMPARE(claimant->job->choice->priority, app->job->choice->priority);
+        int order = COMPARE(claimant->priority, app->priority);
         return (order > 0 || (order == 0 && leaf->settings->fair)) && can_spare(shares, app, loss);
     }
     const struct share *both = app->parent;
@@ -112,12 +113,12 @@ static bool may_lose(const struct shares *shares, const struct share *claimant,
     return true;
 }
 
-/* An executor that took all of a worker's free cores can be replaced by one that has fewer. */
-static bool can_shrink(const struct booking *booking)
+bool is_surplus(const struct shares *shares, const struct victim *victim)
 {
-    const struct demand *demand = app_demand(booking->app, booking->process->profile_id);
-    return demand_executor_request(demand).one_executor_per_worker &&
-           !booking->app->record->description->run_to_completion;
+    const struct share *leaf = victim->share->parent;
+    return can_spare(shares, leaf, &victim->size) ||
+           (victim->can_shrink &&
+            can_spare(shares, leaf, &(struct amounts){.of[AMOUNT_CORES] = 1}));
 }
 
 struct amounts allowed_loss(const struct shares *shares, const struct share *claimant,
@@ -126,8 +127,7 @@ struct amounts allowed_loss(const struct shares *shares, const struct share *cla
     if (may_lose(shares, claimant, victim->share, &victim->size))
         return victim->size;
     double allowed = 0;
-    double too_many =
-        can_shrink(victim->booking) ? fmin(victim->size.of[AMOUNT_CORES], cores + 1) : 0;
+    double too_many = victim->can_shrink ? fmin(victim->size.of[AMOUNT_CORES], cores + 1) : 0;
     while (too_many - allowed > 1) {
         struct amounts loss = {.of[AMOUNT_CORES] = floor((allowed + too_many) / 2)};
         if (may_lose(shares, claimant, victim->share, &loss))

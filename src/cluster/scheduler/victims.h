@@ -7,18 +7,26 @@
 struct victim {
     struct booking *booking;
     struct share *share; /* its app's */
+    bool can_shrink;
     struct amounts size;
     /* What its app gives up, or nothing while it is not chosen. If that is only some of its cores,
      * the app gets a smaller executor back. */
     struct amounts loss;
+    const struct job *claimant; /* once it is in a plan */
 
     /* How far its app and its queue are over their shares, once those before it have gone. */
     double app_excess;
     double queue_excess;
 };
 
-/* An array of struct victim: those most over their shares first, and among them the youngest. */
-GPtrArray *list_victims(const struct shares *shares);
+/* The executors of one leaf, as an array of struct victim in the order of sort_victims(). */
+GPtrArray *list_victims(const struct shares *shares, const struct share *leaf);
+
+/* Those most over their shares first, and among them the youngest. */
+void sort_victims(GPtrArray *victims);
+
+/* Whether its leaf can spare any of it. If not, only a job of the same leaf may take it. */
+bool is_surplus(const struct shares *shares, const struct victim *victim);
 
 /* What the job of @claimant may take of @victim, which is nothing if it may not preempt it. It has
  * no use for more than @cores. */

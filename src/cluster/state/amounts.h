@@ -81,8 +81,8 @@ static inline double amounts_times(const struct amounts *size, const struct amou
 {
     double times = INFINITY;
     for (int i = 0; i < SHARED_AMOUNTS; i++) {
-        if (size->of[i] > 0)
-            times = fmin(times, limit->of[i] / size->of[i]);
+        if (size->of[i] > 0 && limit->of[i] < times * size->of[i])
+            times = limit->of[i] / size->of[i];
     }
     return times;
 }

@@ -93,9 +93,16 @@ void app_free(struct app *app)
     g_hash_table_unref(app->workers);
     g_ptr_array_unref(app->unacknowledged);
     g_ptr_array_unref(app->demands);
+    g_free(app->driver_user);
     pb_free(app->job.choice);
     pb_free(app->record);
     g_free(app);
+}
+
+void app_set_driver_user(struct app *app, const char *user)
+{
+    if (*user)
+        app->job.user = app->driver_user = g_strdup(user);
 }
 
 void app_mark_dirty(const struct app *app)
@@ -210,6 +217,12 @@ struct executor_request demand_executor_request(const struct demand *demand)
     return request;
 }
 
+struct ask ask_of(const struct queues *queues, const struct executor_request *request)
+{
+    return (struct ask){amounts_of_need(queues, &request->slot), request->slots, request->executors,
+                        request->one_executor_per_worker};
+}
+
 bool app_would_start(const struct app *app)
 {
     return !app->record->counts_with_driver && app->next_executor_id == 0;
@@ -225,19 +238,23 @@ struct driver *app_own_driver(const struct app *app)
 
 void app_update_waiting(struct app *app)
 {
-    job_set_runs(&app->job, !app->record->counts_with_driver && !app_would_start(app));
-    bool takes_executors =
-        app->peer.link != NO_LINK && !timer_is_set(&app->backoff) && !app->failed;
-    bool wants_more = false;
+    struct job *job = &app->job;
+    job_set_runs(job, !app->record->counts_with_driver && !app_would_start(app));
+    job->is_paused = app->peer.link == NO_LINK || timer_is_set(&app->backoff) || app->failed;
+    job->asks = 0;
     FOR_EACH_VALUE (struct demand, demand, app->demands) {
         struct executor_request request = demand_executor_request(demand);
-        wants_more |= request.slots > 0;
-        if (takes_executors && request.slots > 0)
-            job_wait(&app->job, &demand->waiter, &request.slot, app_would_start(app));
+        job->takes_whole_workers |= request.one_executor_per_worker;
+        if (request.slots > 0) {
+            job->asks++;
+            job->last_ask = ask_of(job->queue->all, &request);
+        }
+        if (!job->is_paused && request.slots > 0)
+            job_wait(job, &demand->waiter, &request.slot, app_would_start(app));
         else
             waiter_leave(&demand->waiter);
     }
-    if (!wants_more)
-        app->job.starved_since_ms = NEVER;
-    app->peer.cluster->needs_scheduling |= app->job.claims.length > 0;
+    if (job->asks == 0)
+        job->starved_since_ms = NEVER;
+    job->cluster->needs_scheduling |= job->claims.length > 0;
 }

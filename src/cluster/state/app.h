@@ -9,6 +9,7 @@ struct app {
     Fs__AppRecord *record;         /* all that never changes */
     struct wanted_release release; /* borrowed from the record */
     struct job job;
+    char *driver_user; /* of its cluster-mode driver, or NULL */
 
     GPtrArray *demands;    /* in the order of their profiles' ids, so the default one is first */
     GQueue executors;      /* of struct booking */
@@ -58,6 +59,10 @@ struct app *app_new(struct cluster *cluster, Fs__AppRecord *record);
 void register_application(struct app *app);
 void app_free(struct app *app);
 
+/* In cluster mode, an app's own user is the one that its driver's worker runs as. So its usage is
+ * booked to the @user who submitted that driver, unless that is "". */
+void app_set_driver_user(struct app *app, const char *user);
+
 /* Marks the record that holds what changes while the app lives. */
 void app_mark_dirty(const struct app *app);
 
@@ -76,6 +81,7 @@ Fs__AppSummary app_summarize(const struct app *app);
 void app_set_target(struct app *app, const Fs__Profile *profile);
 
 struct executor_request demand_executor_request(const struct demand *demand);
+struct ask ask_of(const struct queues *queues, const struct executor_request *request);
 
 /* Whether its next executor would make it count against max.apps. */
 bool app_would_start(const struct app *app);

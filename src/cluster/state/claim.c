@@ -44,7 +44,8 @@ bool claims_drop_unwanted(struct cluster *cluster)
 {
     unsigned before = cluster->claims.length;
     FOR_EACH (struct claim, claim, &cluster->claims) {
-        if (!claim->waiter->group)
+        const struct waiter *waiter = claim->waiter;
+        if (!waiter->group && !(waiter->job->asks > 0 && waiter->job->is_paused))
             claim_drop(claim);
     }
     return cluster->claims.length < before;

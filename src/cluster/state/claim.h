@@ -24,5 +24,6 @@ void claim_drop(struct claim *claim);
 void claims_drop(GQueue *claims);
 void claims_drop_on_worker(const struct worker *worker);
 
-/* Drops those whose waiters no longer wait. Returns whether there were any. */
+/* Drops those whose waiters no longer wait, except in a job that has only paused. Returns whether
+ * there were any. */
 bool claims_drop_unwanted(struct cluster *cluster);

@@ -10,6 +10,7 @@ void driver_enqueue(struct driver *driver)
 {
     struct need need = driver_need(driver);
     waiter_leave(&driver->waiter);
+    driver->job.asks = 1;
     job_wait(&driver->job, &driver->waiter, &need, true);
 }
 
@@ -140,6 +141,7 @@ void driver_set_booking(struct driver *driver, struct booking *booking)
     driver->booking = booking;
     booking->driver = driver;
     driver->cluster->placed_drivers++;
+    driver->job.asks = 0;
     driver->job.starved_since_ms = NEVER;
     job_set_charge(&driver->job, booking, CHARGE_KEPT);
     job_set_runs(&driver->job, true);

@@ -7,6 +7,7 @@ void job_choose(struct job *job, const Fs__QueueChoice *choice)
     const struct queues *queues = job->cluster->queues;
     g_autoptr(Fs__QueueChoice) old = job->choice;
     job->queue = queue_for(queues, choice->queue, job->user);
+    job->priority = choice->priority;
     job->choice =
         pb_copy(PB(QueueChoice, .queue = queues->file ? job->queue->settings->name : choice->queue,
                    .priority = choice->priority));
@@ -31,8 +32,15 @@ static void charge_queue(struct job *job, const struct amounts *amounts, int use
     if (used == 0 && kept == 0)
         return;
     amounts_add(&job->used, amounts, used);
+    if (used > 0)
+        job->starved_until_ms = 0;
     queue_charge(job->queue, amounts, used, kept);
     job->cluster->needs_scheduling |= job->queue->all->retries->len > 0;
+}
+
+static bool is_leaving(enum charge charge)
+{
+    return charge == CHARGE_DRAINED || charge == CHARGE_PREEMPTED;
 }
 
 void job_set_charge(struct job *job, struct booking *booking, enum charge charge)
@@ -42,6 +50,7 @@ void job_set_charge(struct job *job, struct booking *booking, enum charge charge
     charge_queue(job, &amounts,
                  (charge >= CHARGE_PREEMPTED) - (booking->charge >= CHARGE_PREEMPTED),
                  (charge == CHARGE_KEPT) - (booking->charge == CHARGE_KEPT));
+    job->leaving += is_leaving(charge) - is_leaving(booking->charge);
     booking->charge = charge;
 
     if (charge != CHARGE_NONE && !booking->account)
@@ -69,7 +78,7 @@ void job_wait(struct job *job, struct waiter *waiter, const struct need *need, b
     waiter_set_rank(
         waiter,
         &(struct rank){
-            .priority = queue->all->file ? job->choice->priority : 0,
+            .priority = queue->all->file ? job->priority : 0,
             .share = queue->settings->fair ? dominant_share(&job->used, &queue->all->capacity) : 0,
             .is_app = !job->is_driver,
             .sequence = job->sequence,

@@ -171,8 +171,8 @@ struct amounts queue_room(const struct queue *queue)
 static void set_rank(struct queue *queue)
 {
     struct rank *rank = &queue->node.rank;
-    rank->share = dominant_share(&queue->used, &queue->guarantee);
-    rank->priority = queue->is_guaranteed && rank->share < 1;
+    rank->share = queue->guaranteed_groups ? dominant_share(&queue->used, &queue->guarantee) : 1;
+    rank->priority = rank->share < 1;
     if (!rank->priority)
         rank->share = dominant_share(&queue->used, &queue->all->capacity) / queue->weight;
 }
@@ -191,6 +191,12 @@ static void relist(struct queue *queue, bool has_had_a_turn)
     set_rank(queue);
     queue->node.size = queue->retry ? (struct amounts){0} : queue->waiting->least;
     treap_insert(&queue->parent->waiting, &queue->node);
+}
+
+void queue_count_group(struct queue *leaf, const struct amounts *size, int sign)
+{
+    for (struct queue *queue = leaf; queue; queue = queue->parent)
+        queue->guaranteed_groups += sign * queue_guarantees(queue, size);
 }
 
 void queue_update(struct queue *queue)

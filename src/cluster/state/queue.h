@@ -40,6 +40,7 @@ struct queue {
     struct amounts kept;   /* without the preempted executors, and with what is claimed */
     double fair_share;     /* of the cluster, as the last review found it */
     struct treap *waiting; /* its children, or in a leaf its groups of waiters */
+    int guaranteed_groups; /* of waiters within it, that need some of what it is guaranteed */
     bool retry; /* a cap has left more room, so what waits here must be tried on every worker */
     struct queue_counters counters;
 };
@@ -85,6 +86,16 @@ struct amounts queue_room(const struct queue *queue);
 
 /* Adds @amounts, times each of the factors, to what @leaf and the queues above it use and keep. */
 void queue_charge(struct queue *leaf, const struct amounts *amounts, int used, int kept);
+
+/* Whether a process of @size would count towards the queue's guarantee. */
+static inline bool queue_guarantees(const struct queue *queue, const struct amounts *size)
+{
+    return queue->is_guaranteed && dominant_share(size, &queue->guarantee) > 0;
+}
+
+/* Adds a group of waiters of that @size to the count of @leaf and those above it, or takes it out.
+ */
+void queue_count_group(struct queue *leaf, const struct amounts *size, int sign);
 
 /* To be called when what waits in @queue has changed. */
 void queue_update(struct queue *queue);

@@ -5,6 +5,7 @@
 enum {
     DAY_MS = 24 * 3600 * 1000,
     SOON_MS = 1000,
+    DELAY_PER_ROW_MS = 20, /* each write holds all of a day's rows, so with many there are fewer */
     PERIOD_MS = 60 * 1000,
     /* After a longer time without a leader, we cannot assume that the bookings ran all along. */
     LONGEST_GAP_MS = 10 * PERIOD_MS,
@@ -212,10 +213,11 @@ static void change(struct cluster *cluster, struct account *account,
         return;
 
     /* The first change in a while joins the commit that it causes anyway. */
-    if (llabs(cluster->now.wall_ms - usage->written_ms) >= SOON_MS)
+    int64_t soon_ms = MAX(SOON_MS, (int64_t)g_tree_nnodes(usage->accounts) * DELAY_PER_ROW_MS);
+    if (llabs(cluster->now.wall_ms - usage->written_ms) >= soon_ms)
         write_now(cluster);
-    else if (!timer_is_set(&usage->write) || usage->write.due_ms > cluster->clock.now_ms + SOON_MS)
-        cluster_after(cluster, SOON_MS, &usage->write, write_now, cluster);
+    else if (!timer_is_set(&usage->write) || usage->write.due_ms > cluster->clock.now_ms + soon_ms)
+        cluster_after(cluster, soon_ms, &usage->write, write_now, cluster);
 }
 
 struct account *usage_begin(struct cluster *cluster, const char *queue, const char *user,

@@ -75,6 +75,7 @@ static void group_free(struct waiter_group *group)
 {
     if (group->aside.data)
         g_queue_unlink(&group->all->set_aside, &group->aside);
+    queue_count_group(group->queue, &group->size, -1);
     queue_update(group->queue);
     g_hash_table_remove(group->all->groups, group->key);
     g_sequence_free(group->waiters);
@@ -97,6 +98,7 @@ void waiter_join(struct waiters *all, struct waiter *waiter, struct queue *queue
                                        .waiters = g_sequence_new(NULL),
                                        .size = *size};
         g_hash_table_insert(all->groups, group->key, group);
+        queue_count_group(queue, size, 1);
     }
     all->count++;
     waiter->group = group;

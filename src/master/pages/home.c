@@ -176,7 +176,8 @@ static bool is_from_browser(struct evhttp_request *request)
 
 void home_serve(const struct master_site *site, struct evhttp_request *request)
 {
-    static const struct page_type home = {HTML_TYPE, FS__LISTS__LISTS_ALL, .render = render_home};
+    static const struct page_type home = {HTML_TYPE, FS__LISTS__LISTS_ALL,
+                                          .render_part = render_home};
     assets_add_policy(request);
     if (!is_from_browser(request) && http_may_read(request, site->settings)) {
         page_renderer_serve(site->page_renderer, request, &home, NULL);

@@ -1,4 +1,4 @@
-add_library(cluster_rig STATIC rig.c teams.c)
+add_library(cluster_rig STATIC random_tree.c rig.c teams.c)
 target_link_libraries(cluster_rig PUBLIC fs_cluster PkgConfig::cmocka)
 
 firesteel_unit_test(placements cluster_rig PkgConfig::jansson)
@@ -22,3 +22,8 @@ firesteel_unit_test(silence cluster_rig)
 firesteel_unit_test(reload cluster_rig)
 firesteel_unit_test(queues cluster_rig)
 firesteel_unit_test(preemption cluster_rig)
+firesteel_unit_test(shares cluster_rig)
+firesteel_unit_test(queue_rules cluster_rig)
+target_sources(test_cluster_queue_rules PRIVATE queue_rules.c)
+target_link_options(test_cluster_queue_rules PRIVATE
+                    LINKER:--wrap=schedule,--wrap=launch_executor,--wrap=launch_driver,--wrap=plan_free)

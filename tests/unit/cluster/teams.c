@@ -18,16 +18,20 @@ static void register_worker(struct rig *rig, unsigned index, Fs__RegisterWorker 
     rig_send(rig, worker_link(rig, index), registration);
 }
 
+void teams_add_worker(struct rig *rig, unsigned index, int cores, int memory_mb, int gpus)
+{
+    g_autofree char *id = g_strdup_printf("w%u", index);
+    register_worker(
+        rig, index,
+        PB(RegisterWorker, .description = rig_describe_worker(rig, id, cores, memory_mb, gpus)));
+}
+
 struct rig *teams_new(const char *text, int workers, int cores, int memory_mb)
 {
     struct rig *rig = rig_new_leader();
     rig->now.wall_ms = INT64_C(1800000000000);
-    for (int i = 0; i < workers; i++) {
-        g_autofree char *id = g_strdup_printf("w%d", i);
-        register_worker(
-            rig, i,
-            PB(RegisterWorker, .description = rig_describe_worker(rig, id, cores, memory_mb, 2)));
-    }
+    for (int i = 0; i < workers; i++)
+        teams_add_worker(rig, i, cores, memory_mb, 2);
     if (text)
         assert_string_equal(teams_apply(rig, text)->message, "");
     return rig;

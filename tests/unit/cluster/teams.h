@@ -5,6 +5,7 @@
 
 /* A leader with @workers workers, named w0, w1 and so on, and the queue file @text. */
 struct rig *teams_new(const char *text, int workers, int cores, int memory_mb);
+void teams_add_worker(struct rig *rig, unsigned index, int cores, int memory_mb, int gpus);
 const Fs__Answer *teams_apply(struct rig *rig, const char *text);
 
 #define IN_QUEUE(name, priority)                                                       \

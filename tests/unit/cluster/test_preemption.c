@@ -53,6 +53,8 @@ TEST(what_a_late_app_gets_of_a_full_cluster)
         {"no preemption.after", "queue.a.weight 1", "a", "", "", 1, 1, 16, 0},
         {"equal shares", TWO_QUEUES, "a", "b", "", 1, 1, 8, 8},
         {"a guarantee", TWO_QUEUES "queue.a.guarantee.cores 13", "a", "b", "", 1, 1, 13, 3},
+        {"a guarantee that it has no use for", TWO_QUEUES "queue.a.guarantee.gpu 1", "a", "b", "",
+         1, 1, 8, 8},
         {"not preemptible", PREEMPTS "queue.a/x.weight 1\nqueue.a.preemptible false", "a/x", "", "",
          1, 1, 16, 0},
         {"a large executor", TWO_QUEUES, "a", "b", "", 1, 8, 8, 8},
@@ -118,6 +120,30 @@ TEST(a_failover_keeps_the_warnings_and_their_purpose_and_adds_none)
     assert_int_equal(preemptions(rig, "a"), 0);
 }
 
+TEST(what_is_freed_stays_claimed_through_a_new_file)
+{
+    g_autoptr(Rig) rig = teams_new(TWO_QUEUES, 2, 4, 4000);
+    teams_add_app(rig, IN_QUEUE("a", ""), GREEDY(1, 1));
+    struct rig_peer large = teams_add_app(rig, IN_QUEUE("b", ""), GREEDY(4, 1));
+    teams_pass_time(rig, 15);
+    assert_true(teams_apply(rig, TWO_QUEUES "queue.c.weight 1")->success);
+    teams_pass_time(rig, 3);
+    assert_int_equal(teams_cores(rig, large), 4);
+}
+
+TEST(nothing_is_preempted_for_more_drivers_than_may_start)
+{
+    g_autoptr(Rig) rig = teams_new(TWO_QUEUES, 1, 8, 8000);
+    rig->settings->max_drivers = 1;
+    teams_add_app(rig, PROGRAM, GREEDY(1, 1));
+    rig_submit(rig,
+               PB(DriverDescription, .cores = 1, .memory_mb = 1, .command = IN_QUEUE("a", "")));
+    rig_submit(rig,
+               PB(DriverDescription, .cores = 1, .memory_mb = 1, .command = IN_QUEUE("b", "")));
+    teams_pass_time(rig, LONG_ENOUGH_S);
+    assert_int_equal(preemptions(rig, "default"), 1);
+}
+
 TEST(a_worker_is_held_for_a_large_executor)
 {
     g_autoptr(Rig) rig = teams_new("queue.a.weight 1", 2, 4, 4000);
@@ -181,6 +207,8 @@ int main(void)
         cmocka_unit_test(what_a_late_app_gets_of_a_full_cluster),
         cmocka_unit_test(those_most_over_their_share_give_way_and_drivers_never),
         cmocka_unit_test(a_failover_keeps_the_warnings_and_their_purpose_and_adds_none),
+        cmocka_unit_test(what_is_freed_stays_claimed_through_a_new_file),
+        cmocka_unit_test(nothing_is_preempted_for_more_drivers_than_may_start),
         cmocka_unit_test(a_worker_is_held_for_a_large_executor),
         cmocka_unit_test(a_hold_leaves_a_worker_on_which_nothing_ends),
         cmocka_unit_test(a_dry_run_names_the_changes_and_the_executors_and_changes_nothing),

@@ -14,31 +14,6 @@ static Fs__DriverState driver_state(struct rig *rig, const char *id)
     return rig_details(rig, id)->driver->state;
 }
 
-TEST(the_examples_of_the_drf_paper)
-{
-    static const struct {
-        int cores, memory, a_cores, a_memory, b_cores, b_memory, a_tasks, b_tasks;
-    } cases[] = {
-        {9, 18, 1, 4, 3, 1, 3, 2},   /* section 4.1 */
-        {30, 30, 1, 3, 1, 1, 5, 15}, /* theorem 1 */
-        {77, 77, 4, 2, 1, 1, 9, 39}, /* theorem 2 gives 9.6 and 38.5 */
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Rig) rig = teams_new(TWO_QUEUES, 0, 0, 0);
-        struct rig_peer a =
-            teams_add_app(rig, IN_QUEUE("a", ""), GREEDY(cases[i].a_cores, cases[i].a_memory));
-        struct rig_peer b =
-            teams_add_app(rig, IN_QUEUE("b", ""), GREEDY(cases[i].b_cores, cases[i].b_memory));
-        add_room(rig, cases[i].cores, cases[i].memory);
-        assert_in_range(teams_cores(rig, a) / cases[i].a_cores, cases[i].a_tasks,
-                        cases[i].a_tasks + (i == 2));
-        assert_in_range(teams_cores(rig, b) / cases[i].b_cores, cases[i].b_tasks - 2 * (i == 2),
-                        cases[i].b_tasks);
-        assert_float_equal(teams_queue(rig, "a")->fair_share, teams_queue(rig, "b")->fair_share,
-                           1e-6);
-    }
-}
-
 TEST(weights_guarantees_and_caps_divide_the_cores)
 {
     static const struct {
@@ -48,6 +23,7 @@ TEST(weights_guarantees_and_caps_divide_the_cores)
         {"queue.a.weight 3\nqueue.b.weight 1", "a", "b", 18, 6},
         {"queue.a.weight 3\nqueue.b.guarantee.cores 20", "a", "b", 4, 20},
         {"queue.a.weight 3\nqueue.b.guarantee.cores 2", "a", "b", 18, 6},
+        {"queue.a.weight 3\nqueue.b.guarantee.gpu 2", "a", "b", 18, 6},
         {"queue.a.max.cores 5\nqueue.b.weight 1", "a", "b", 5, 19},
         {"queue.a.max.memory 300m\nqueue.b.max.cores 2", "a", "b", 3, 2},
         {"queue.p/x.weight 2\nqueue.p.max.cores 9", "p/x", "p", 6, 3},
@@ -125,7 +101,7 @@ TEST(a_driver_and_its_app_count_as_one_and_move_together)
     Fs__Command *command = PB(Command, .main_class = "Main", .n_java_options = 1,
                               .java_options = (char *[]){"-Dspark.executorEnv.FIRESTEEL_QUEUE=a"});
     Fs__DriverDescription *description =
-        PB(DriverDescription, .cores = 1, .memory_mb = 1, .command = command);
+        PB(DriverDescription, .cores = 1, .memory_mb = 1, .command = command, .user = "bob");
     char *first = rig_submit(rig, description);
     char *second = rig_submit(rig, description);
     assert_contains(teams_reason(rig, second), "queue a is at its cap of 1 app");
@@ -148,6 +124,10 @@ TEST(a_driver_and_its_app_count_as_one_and_move_together)
     assert_int_equal(rig_details(rig, app.id)->app->queue->priority, 7);
     assert_int_equal(teams_queue(rig, "b")->running, 1);
     assert_float_equal(teams_queue(rig, "b")->used[0]->value, 2, 0);
+    const Fs__UsageResponse *usage = rig_ask(rig, PB(RequestUsage))->usage_response;
+    assert_int_equal(usage->n_rows, 2);
+    assert_string_equal(usage->rows[0]->user, "bob");
+    assert_string_equal(usage->rows[1]->user, "bob");
 }
 
 TEST(drivers_leave_a_share_for_executors_but_one_may_always_run)
@@ -255,7 +235,6 @@ TEST(the_stored_usage_is_bounded)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_examples_of_the_drf_paper),
         cmocka_unit_test(weights_guarantees_and_caps_divide_the_cores),
         cmocka_unit_test(a_cap_on_gpus_holds),
         cmocka_unit_test(room_under_a_cap_is_used_on_a_worker_that_has_not_changed),

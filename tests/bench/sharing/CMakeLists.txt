@@ -1,0 +1,2 @@
+add_executable(bench_sharing main.c model.c)
+target_link_libraries(bench_sharing PRIVATE fs_cluster m)
