@@ -5,5 +5,5 @@ firesteel_module(fs_cli_text
 
 firesteel_module(fs_cli
   SOURCES dev_cluster.c invocation.c log_tailer.c master_poll.c output_queue.c record_json.c
-          spark_env.c web_client.c
+          spark_env.c
   USES fs_cli_text fs_cluster fs_runner fs_web)

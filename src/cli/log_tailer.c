@@ -6,8 +6,8 @@
 #include "base/agenda.h"
 #include "cli/command.h"
 #include "cli/log_page.h"
-#include "cli/web_client.h"
 #include "runner/names.h"
+#include "web/web_client.h"
 
 enum {
     FIRST_PAUSE_MS = 20,
@@ -392,7 +392,7 @@ struct log_tailer *log_tailer_new(const struct firesteel *client, struct output_
     struct log_tailer *tailer = g_new(struct log_tailer, 1);
     *tailer = (struct log_tailer){
         .client = client,
-        .web = web_client_new(client),
+        .web = web_client_new(client->loop, client->keyring.secrets[0]),
         .output = output,
         .style = style,
         .processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tailed_process_free),

@@ -1,12 +1,12 @@
-/* web_client.h - gets pages from workers, over one connection to each. Every HTTP request of the
- * command line is made here, with the token if the client has a secret. */
+/* web_client.h - gets pages from workers, over one connection to each. */
 #pragma once
 
-#include "client/client.h"
+#include "loop/loop.h"
 
 struct web_client;
 
-struct web_client *web_client_new(const struct firesteel *client);
+/* Each request carries the token of @secret, unless that is NULL. */
+struct web_client *web_client_new(struct loop *loop, const char *secret);
 
 /* Drops what has not been answered, and calls nobody. */
 void web_client_free(struct web_client *web);

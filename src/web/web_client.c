@@ -1,4 +1,4 @@
-#include "cli/web_client.h"
+#include "web/web_client.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent_ssl.h>
@@ -112,13 +112,12 @@ static void server_free(void *data)
     g_free(server);
 }
 
-struct web_client *web_client_new(const struct firesteel *client)
+struct web_client *web_client_new(struct loop *loop, const char *secret)
 {
-    const char *secret = client->keyring.secrets[0];
     g_autofree char *token = secret ? secret_http_token(secret) : NULL;
     struct web_client *web = g_new(struct web_client, 1);
     *web = (struct web_client){
-        .loop = client->loop,
+        .loop = loop,
         .authorization = token ? g_strconcat(BEARER, token, NULL) : NULL,
         .servers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, server_free),
         .calls = g_hash_table_new_full(NULL, NULL, call_free, NULL),
