@@ -17,7 +17,8 @@ firesteel_module(fs_cluster_persistence
   USES fs_cluster_scheduler)
 
 firesteel_module(fs_cluster_requests
-  SOURCES requests/app_requests.c requests/connections.c requests/decommission.c requests/details.c
+  SOURCES requests/adoption.c
+          requests/app_requests.c requests/connections.c requests/decommission.c requests/details.c
           requests/dispatch.c requests/driver_requests.c requests/event_requests.c requests/orders.c
           requests/register_application.c requests/register_worker.c requests/request.c
           requests/secret_masking.c requests/snapshot.c requests/worker_reports.c

@@ -86,6 +86,7 @@ struct settings {
     enum recovery_mode recovery_mode;
     char *zookeeper_url; /* "host:port,host:port"; NULL in other modes */
     char *zookeeper_dir; /* with the URL's chroot in front and no final slash: "" is the root */
+    bool take_over_from_spark;
     char *recovery_directory;
     int64_t session_timeout_ms;
     int64_t recovery_timeout_ms;

@@ -21,6 +21,7 @@
 #define RECOVERY_DIRECTORY_KEY "spark.deploy.recoveryDirectory"
 #define ENCRYPT_KEY "spark.network.crypto.enabled"
 #define ZOOKEEPER_URL_KEY "spark.deploy.zookeeper.url"
+#define TAKE_OVER_KEY "spark.firesteel.takeOverFromSpark"
 #define KEYRING_ENTRY "keyring" /* the name of each secret in packed settings */
 enum {
     ZOOKEEPER_PORT = 2181
@@ -196,7 +197,10 @@ static bool resolve_zookeeper(GTree *inputs, struct settings *settings, GError *
             g_warning("%s: %s has no effect unless " RECOVERY_MODE_KEY " is ZOOKEEPER", url->source,
                       url->name);
         g_clear_pointer(&settings->zookeeper_url, g_free);
-        return true;
+        if (!settings->take_over_from_spark)
+            return true;
+        fail_with(error, "a cluster can be taken over only if " RECOVERY_MODE_KEY " is ZOOKEEPER");
+        return input_prefix_error(g_tree_lookup(inputs, TAKE_OVER_KEY), error);
     }
     if (!url) {
         fail_with(error, "ZOOKEEPER needs " ZOOKEEPER_URL_KEY ", such as zk1:2181,zk2:2181");

@@ -155,6 +155,7 @@ static struct worker *restore_worker(struct cluster *cluster, const Fs__WorkerRe
     worker->stopping = record->stopping;
     worker->peer.dialable = record->dialable;
     worker->dead = record->dead;
+    worker_set_processes_unknown(worker, record->processes_unknown && !record->dead);
     if (worker->dead)
         worker_start_expiry(worker);
     else

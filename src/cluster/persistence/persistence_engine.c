@@ -20,12 +20,13 @@ void persist_driver(const struct driver *driver)
  * - an end is in the history before the app's or driver's other records are removed;
  * - an executor's end is stored with its app before its worker's record drops it;
  * - a worker is removed, or stored as dead, only after the drivers' records that name it;
+ * - a worker's processes count as known only after the records of the drivers that it listed;
  * - an order's token is stored after all that the order has changed. */
 static bool goes_last(const struct cluster *cluster, enum folder folder, const char *id)
 {
     if (folder == FOLDER_WORKERS) {
         const struct worker *worker = worker_find(cluster, id);
-        return !worker || worker->dead;
+        return !worker || worker->dead || worker->has_adopted;
     }
     return folder == FOLDER_HISTORY ? !history_find(cluster, id) : folder == FOLDER_ORDERS;
 }

@@ -38,11 +38,12 @@ static GBytes *pack_worker(const struct worker *worker)
         if (booking->app || (!id->driver && owner_is_unreadable(worker->peer.cluster, id)))
             g_ptr_array_add(executors, booking->process);
     }
-    return pb_pack(RECORD(
-        WorkerRecord, .description = worker->description, PB_ARRAY(executors, executors),
-        .decommissioned = worker->decommissioned, .drained = worker->drained,
-        .stopping = worker->stopping, .dialable = worker->peer.dialable, .dead = worker->dead,
-        .drain_deadline_ms = worker->drain_deadline_ms, .drain_kept = worker->drain_kept));
+    return pb_pack(
+        RECORD(WorkerRecord, .description = worker->description, PB_ARRAY(executors, executors),
+               .decommissioned = worker->decommissioned, .drained = worker->drained,
+               .stopping = worker->stopping, .dialable = worker->peer.dialable,
+               .dead = worker->dead, .drain_deadline_ms = worker->drain_deadline_ms,
+               .drain_kept = worker->drain_kept, .processes_unknown = worker->processes_unknown));
 }
 
 GBytes *record_pack(const struct cluster *cluster, enum folder folder, const char *id)

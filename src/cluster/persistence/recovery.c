@@ -6,6 +6,8 @@
 static void complete_recovery(void *owner)
 {
     struct cluster *cluster = owner;
+    if (cluster->unlisted_workers > 0)
+        return; /* whatever we launched might already run on one of them */
     timer_cancel(&cluster->recovery_grace);
     cluster->state = FS__MASTER_STATE__MASTER_ALIVE;
     cluster->needs_scheduling = true;
@@ -32,6 +34,7 @@ void complete_recovery_if_all_answered(struct cluster *cluster)
      * grace period for it, so as not to launch those executors a second time. */
     bool all_answered = cluster->awaited_peers == 0 &&
                         g_hash_table_size(cluster->commit->unreadable[FOLDER_WORKERS]) == 0;
-    if (cluster->state == FS__MASTER_STATE__MASTER_RECOVERING && all_answered)
+    if (cluster->state == FS__MASTER_STATE__MASTER_RECOVERING &&
+        (all_answered || !timer_is_set(&cluster->recovery_grace)))
         complete_recovery(cluster);
 }

@@ -6,6 +6,7 @@
  */
 #include "base/address.h"
 #include "cluster/persistence/validate.h"
+#include "cluster/requests/adoption.h"
 #include "cluster/requests/decommission.h"
 #include "cluster/requests/handlers.h"
 #include "cluster/requests/worker_reports.h"
@@ -61,6 +62,8 @@ static void reconcile(struct worker *worker, uint64_t serial, Fs__Process *const
         record_is_unreadable(worker->peer.cluster, FOLDER_WORKERS, worker->description->id);
     worker->last_list = serial;
     worker->has_listed = true;
+    if (worker->processes_unknown)
+        adopt_processes(worker, processes, count);
 
     for (size_t i = 0; i < count; i++) {
         struct booking *booking = booking_find(worker, processes[i]->id);
@@ -264,6 +267,9 @@ void on_register_worker(const struct request *request, const Fs__RegisterWorker 
     if (kept && !worker->drain_kept)
         keep_host_drained(worker);
     worker_set_secrets(worker, message->secret_ids, message->n_secret_ids);
+    /* Only the list that answers MasterChanged says which GPUs each process holds. */
+    if (worker->processes_unknown)
+        peer_send_master_changed(&worker->peer);
     Fs__RegisteredWorker registered = ask_for_heartbeats(worker, known);
     reply_after_commit(request, &registered);
 

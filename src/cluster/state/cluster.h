@@ -35,8 +35,9 @@ struct cluster {
     uint64_t next_driver;
 
     GHashTable *peers_by_link;
-    unsigned live_peers;    /* the apps, and the workers that are not DEAD: each needs a link */
-    unsigned awaited_peers; /* that were in the store, and have not come back yet */
+    unsigned live_peers;       /* the apps, and the workers that are not DEAD: each needs a link */
+    unsigned awaited_peers;    /* that were in the store, and have not come back yet */
+    unsigned unlisted_workers; /* whose processes are unknown */
     struct timer recovery_grace;
     struct timer resend;
     bool old_leader_missing; /* an earlier leader may still believe that it leads */

@@ -142,6 +142,7 @@ static void declare_dead(struct worker *worker, const char *why, bool may_come_b
     if (!worker->dead)
         log_event(worker->peer.cluster, EVENT_WORKER_LOST, id, "worker %s is DEAD: %s", id, why);
     worker->dead = true;
+    worker_set_processes_unknown(worker, false);
     if (!may_come_back || worker->stopping) {
         worker->decommissioned = false;
         worker_end_drain(worker);

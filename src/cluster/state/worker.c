@@ -63,6 +63,12 @@ void worker_free(struct worker *worker)
     g_free(worker);
 }
 
+void worker_set_processes_unknown(struct worker *worker, bool unknown)
+{
+    worker->peer.cluster->unlisted_workers += unknown - worker->processes_unknown;
+    worker->processes_unknown = unknown;
+}
+
 void worker_mark_dirty(const struct worker *worker)
 {
     mark_dirty(worker->peer.cluster, FOLDER_WORKERS, worker->description->id);

@@ -20,7 +20,9 @@ struct worker {
 
     uint64_t last_list; /* the serial number of its last list of processes; 0 before the first */
     bool has_listed;    /* its processes, since it last came back */
-    GHashTable *apps;   /* the ids of those whose files it may hold */
+    bool processes_unknown; /* as in its record */
+    bool has_adopted;       /* its processes were unknown earlier in this term */
+    GHashTable *apps;       /* the ids of those whose files it may hold */
 
     GQueue bookings;
     size_t bookings_size;            /* in bytes, as its record holds them */
@@ -43,6 +45,7 @@ struct worker *worker_new(struct cluster *cluster, const Fs__WorkerDescription *
 void worker_free(struct worker *worker);
 
 void worker_set_description(struct worker *worker, const Fs__WorkerDescription *description);
+void worker_set_processes_unknown(struct worker *worker, bool unknown);
 void worker_mark_dirty(const struct worker *worker);
 
 /* A DEAD worker has a record only while something is kept for its return. See removal.h. */
