@@ -8,13 +8,13 @@
 
 struct persistence_engine *ha_open(struct loop *loop, const struct settings *settings,
                                    const Fs__Candidate *self, struct store_observer observer,
-                                   GError **error)
+                                   struct engine_hook *hook, GError **error)
 {
     switch (settings->recovery_mode) {
     case RECOVERY_NONE:
         return black_hole_open(loop, self, observer);
     case RECOVERY_ZOOKEEPER:
-        return zk_engine_open(loop, settings, self, observer);
+        return zk_engine_open(loop, settings, self, observer, hook);
     case RECOVERY_FILESYSTEM:
     case RECOVERY_ROCKSDB:
         return embedded_open(loop, settings, self, observer, error);

@@ -23,7 +23,7 @@ GPtrArray *zk_ops_new(void)
 void zk_ops_add(GPtrArray *ops, enum zk_op_kind kind, char *path, int32_t version, GBytes *data)
 {
     struct zk_op *op = g_new(struct zk_op, 1);
-    *op = (struct zk_op){kind, path, version, data ? g_bytes_ref(data) : NULL};
+    *op = (struct zk_op){kind, path, version, data ? g_bytes_ref(data) : NULL, false};
     g_ptr_array_add(ops, op);
 }
 

@@ -25,7 +25,8 @@ struct zk_op {
     enum zk_op_kind kind;
     char *path;
     int32_t version;
-    GBytes *data; /* may be NULL */
+    GBytes *data;     /* may be NULL */
+    bool open_to_all; /* a znode that it creates does not get the store's ACL */
 };
 
 enum zk_result {

@@ -112,9 +112,13 @@ static void advance(struct engine *engine)
 
     if (!may_step(engine) || election_step(engine) || challenges_step(engine))
         return;
+    const struct engine_hook *hook = engine->config.hook;
+    if (engine->role == ROLE_STANDBY && hook)
+        hook->stand_by(engine);
     if (engine->role == ROLE_STANDBY)
         cache_step(engine);
-    if (engine->role == ROLE_LOADING && loader_step(engine))
+    if (engine->role == ROLE_LOADING && loader_step(engine) &&
+        (!hook || hook->prepare(engine, engine->loader.records)))
         become_leader(engine, loader_take_records(&engine->loader));
     if (engine->role == ROLE_LEADING)
         committer_step(engine);
@@ -184,6 +188,8 @@ int64_t engine_deadline_ms(const struct engine *engine)
         deadline_ms = MIN(deadline_ms, silent_at_ms(engine, STALLED_AFTER_READS));
     if (may_step(engine))
         deadline_ms = MIN(deadline_ms, silent_at_ms(engine, 1));
+    if (engine->config.hook && engine->role != ROLE_LEADING && may_step(engine))
+        deadline_ms = MIN(deadline_ms, engine->config.hook->due_ms);
     if (engine->role == ROLE_STANDBY && may_step(engine))
         return MIN(deadline_ms, MIN(engine->cache.due_ms, challenges_due_ms(engine)));
     if (engine->role != ROLE_LEADING)

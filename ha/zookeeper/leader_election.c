@@ -283,7 +283,8 @@ bool election_step(struct engine *engine)
     } else if (engine->leaving) {
         engine->has_left = true;
     } else if (engine->role == ROLE_STANDBY &&
-               election->candidates.nodes->pdata[0] == engine_own_node(engine)) {
+               election->candidates.nodes->pdata[0] == engine_own_node(engine) &&
+               (!engine->config.hook || engine->config.hook->may_lead)) {
         engine_read(engine, CALL_GET, engine_path(engine, "epoch"), on_epoch_read);
     } else {
         return false;

@@ -83,9 +83,9 @@ static void translate_op(const struct zk_op *op, const struct ACL_vector *acl, z
         break;
     case OP_CREATE:
     case OP_CREATE_EPHEMERAL_SEQUENTIAL:
-        zoo_create_op_init(to, op->path, data, (int)size, acl,
-                           op->kind == OP_CREATE ? ZOO_PERSISTENT : ZOO_EPHEMERAL_SEQUENTIAL, NULL,
-                           0);
+        zoo_create_op_init(
+            to, op->path, data, (int)size, op->open_to_all ? &ZOO_OPEN_ACL_UNSAFE : acl,
+            op->kind == OP_CREATE ? ZOO_PERSISTENT : ZOO_EPHEMERAL_SEQUENTIAL, NULL, 0);
         break;
     case OP_SET:
         zoo_set_op_init(to, op->path, data, (int)size, op->version, NULL);

@@ -16,6 +16,19 @@
 #include "ha/common/persistence_engine.h"
 #include "ha/zookeeper/call.h"
 
+/* Lets the engine's owner take steps of its own before this master leads. Each function is called
+ * when no call is in flight, and may queue some. */
+struct engine_hook {
+    void (*stand_by)(struct engine *engine);
+
+    /* We have claimed the epoch and loaded @stored. Returns whether we may lead with that. If it
+     * changes the store, it must clear the loader. */
+    bool (*prepare)(struct engine *engine, const GPtrArray *stored);
+
+    int64_t due_ms; /* when it needs its next step, or NEVER */
+    bool may_lead;  /* without this, even the first candidate does not claim the epoch */
+};
+
 struct engine_config {
     const char *dir; /* spark.deploy.zookeeper.dir */
     const Fs__Candidate *self;
@@ -23,6 +36,7 @@ struct engine_config {
     size_t cache_from;         /* a standby reads ahead the folders that hold this many records */
     int64_t leader_timeout_ms; /* 0: we take no part in challenges, and do not notice a stall */
     struct store_observer observer;
+    struct engine_hook *hook; /* may be NULL */
 };
 
 enum role {

@@ -62,7 +62,8 @@ static void zookeeper_free(struct persistence_engine *self)
 }
 
 struct persistence_engine *zk_engine_open(struct loop *loop, const struct settings *settings,
-                                          const Fs__Candidate *self, struct store_observer observer)
+                                          const Fs__Candidate *self, struct store_observer observer,
+                                          struct engine_hook *hook)
 {
     static const struct zk_glue_io io = {now_ms, wake_at, call, move_session};
     struct zookeeper *zookeeper = g_new(struct zookeeper, 1);
@@ -74,6 +75,7 @@ struct persistence_engine *zk_engine_open(struct loop *loop, const struct settin
         .cache_from = CACHE_FROM,
         .leader_timeout_ms = settings->leader_timeout_ms,
         .observer = observer,
+        .hook = hook,
     };
     zk_glue_init(glue, &io, zookeeper, &config);
     glue->interface.reload = zookeeper_reload;

@@ -5,6 +5,8 @@
 #include "loop/loop.h"
 #include "settings/settings.h"
 
+struct engine_hook;
+
 struct persistence_engine *zk_engine_open(struct loop *loop, const struct settings *settings,
-                                          const Fs__Candidate *self,
-                                          struct store_observer observer);
+                                          const Fs__Candidate *self, struct store_observer observer,
+                                          struct engine_hook *hook);

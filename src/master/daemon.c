@@ -18,6 +18,7 @@
 #include "net/switchboard.h"
 #include "settings/reload.h"
 #include "spark/auth/daemon_protocols.h"
+#include "takeover/takeover.h"
 #include "web/http_connections.h"
 #include "web/https.h"
 
@@ -37,6 +38,7 @@ struct master_daemon {
     struct master_site site;
 
     struct master_glue glue;
+    struct engine_hook *takeover;
     struct stopwatch stopwatch;
     struct heap_trim heap_trim;
     struct event *alarm;
@@ -216,10 +218,11 @@ static bool serve(struct master_daemon *daemon, const struct settings *settings,
     daemon->identity = (struct master_identity){random_id(), daemon->url, daemon->web_ui_url,
                                                 switchboard_count(daemon->switchboard).limit};
     struct master_glue *glue = &daemon->glue;
+    daemon->takeover = takeover_new(daemon->loop, settings);
     glue->store = ha_open(daemon->loop, settings,
                           PB(Candidate, .process_id = daemon->identity.process_id,
                              .address = daemon->address, .web_ui_url = daemon->web_ui_url),
-                          master_glue_store_observer(glue), error);
+                          master_glue_store_observer(glue), daemon->takeover, error);
     if (!glue->store)
         return false;
     glue->master = master_new(settings, &daemon->identity, &glue->effects, RECORDS_PER_STEP);
@@ -266,6 +269,7 @@ bool master_run(struct settings *settings, GError **error)
     relay_free(daemon.relay);
     switchboard_free(daemon.switchboard);
     daemon_protocols_free(daemon.protocols);
+    g_clear_pointer(&daemon.takeover, takeover_free);
     loop_free(daemon.loop);
     g_free(daemon.web_ui_url);
     g_free(daemon.url);

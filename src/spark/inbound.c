@@ -6,9 +6,9 @@
 #include "spark/reports.h"
 #include "spark/scala_collections.h"
 
-/* Reads the peer's endpoint reference. It is packed as for the store and then unpacked, so that we
- * accept no reference that the next leader could not read. */
-static Fs__Endpoint *decode_sender(struct inbound *inbound, struct named_value reference)
+/* The reference is packed as for the store and then unpacked, so that we accept none that the next
+ * leader could not read. */
+Fs__Endpoint *decode_sender(struct inbound *inbound, struct named_value reference)
 {
     struct decoder *decoder = &inbound->decoder;
     /* A Spark 3.3 worker's class ids are the same as 3.4's, so they do not tell the two apart. This

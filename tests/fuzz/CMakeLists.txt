@@ -2,7 +2,7 @@ option(FIRESTEEL_FUZZ "Link the fuzz targets with libFuzzer, as tests/fuzz/run d
 
 firesteel_module(fuzz_parts
   SOURCES master_harness.c script.c translation.c
-  USES fs_cluster fs_ha_protocol fs_master_pages fs_spark_auth)
+  USES fs_cluster fs_ha_protocol fs_master_pages fs_spark_auth fs_takeover_import)
 add_library(fuzz_start OBJECT target.c)
 add_library(fuzz_replay OBJECT replay.c)
 add_library(fuzz_mutator OBJECT mutator.c)
@@ -12,7 +12,7 @@ endforeach()
 
 set(scripted handshake master records settings spark)
 add_custom_target(fuzzers)
-foreach(name candidates java rest ${scripted})
+foreach(name candidates java rest takeover ${scripted})
   add_executable(fuzz_${name} fuzz_${name}.c)
   add_dependencies(fuzzers fuzz_${name})
   target_link_libraries(fuzz_${name} PRIVATE fuzz_start fuzz_parts)

@@ -7,6 +7,7 @@
 #include "master/daemon.h"
 #include "net/certificates.h"
 #include "settings/listing.h"
+#include "takeover/preview.h"
 #include "worker/daemon.h"
 
 static int with_settings(enum daemon daemon, bool (*use)(struct settings *, GError **), char **argv,
@@ -43,14 +44,19 @@ static int run_worker(char **argv, GError **error)
     return with_settings(DAEMON_WORKER, worker_run, argv, error);
 }
 
-static bool print_settings(struct settings *settings, GError **error G_GNUC_UNUSED)
+static bool print_settings(struct settings *settings, GError **error)
 {
     /* Only a warning, since the settings may be meant for another host. */
     g_autoptr(GError) problem = NULL;
     if (!certificates_check(settings, &problem))
         g_warning("%s", problem->message);
     print_text(settings_describe(settings));
-    return true;
+    if (!settings->take_over_from_spark)
+        return true;
+    g_autofree char *preview = takeover_preview(settings, error);
+    if (preview)
+        print_text(g_strconcat("\n", preview, NULL));
+    return preview != NULL;
 }
 
 static int show_config(char **argv, GError **error)
@@ -79,7 +85,8 @@ const struct command command_config = {
     .name = "config",
     .summary = "Print a daemon's settings, and where each came from",
     .usage = {"master|worker [ARGUMENT...]"},
-    .details = "It takes that daemon's arguments and environment, and starts nothing.",
+    .details = "It takes that daemon's arguments and environment, and starts nothing. With\n"
+               "spark.firesteel.takeOverFromSpark, it also lists what a master would take over.",
     .example = "firesteel config master --properties-file /etc/firesteel/firesteel.conf",
     .main = show_config,
 };

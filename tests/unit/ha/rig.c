@@ -41,6 +41,7 @@ struct master *add_master(struct rig *rig, const char *address)
         .cache_from = 1,
         .leader_timeout_ms = rig->leader_timeout_ms,
         .observer = observe(&master->seen),
+        .hook = g_steal_pointer(&rig->hook),
     };
     master->engine = engine_new(&config, &master->calls);
     tell_session(master, SESSION_CONNECTED);

@@ -32,6 +32,7 @@ struct rig {
     unsigned count;
     int64_t now_ms;
     int64_t leader_timeout_ms; /* of the masters added from now on */
+    struct engine_hook *hook;  /* of the next master to be added */
     const char *denied;        /* an ACL denies every call on a path that starts with this */
     unsigned warnings;
 };

@@ -1,0 +1,2 @@
+firesteel_unit_test(import fs_takeover_import)
+firesteel_unit_test(election ha_rig fs_takeover)
