@@ -286,6 +286,23 @@ static bool is_needless_password(const char *option, const struct settings *sett
            (ssl_is_password(parts[0]) && ours && g_strcmp0(ours, parts[1]) == 0);
 }
 
+/* A nested spark-submit has its properties a second time, each after a --conf. */
+static void drop_password_flags(GStrv arguments, const struct settings *settings)
+{
+    char **kept = arguments;
+    for (char **at = arguments; *at; at++) {
+        g_autofree char *option =
+            g_str_equal(*at, "--conf") ? g_strconcat("-D", at[1], NULL) : NULL;
+        if (option && is_needless_password(option, settings)) {
+            g_free(*at++);
+            g_free(*at);
+        } else {
+            *kept++ = *at;
+        }
+    }
+    *kept = NULL;
+}
+
 /* As Spark's worker does, gives a JVM our passwords in variables, and not its own on its command
  * line. One that says nothing of TLS, such as a driver from REST, gets our other settings too. */
 static void pass_on_tls(struct process_builder *builder, const struct settings *settings)
@@ -295,6 +312,7 @@ static void pass_on_tls(struct process_builder *builder, const struct settings *
         if (value)
             set_text(builder, password->variable, value);
     }
+    drop_password_flags(builder->arguments, settings);
     g_auto(GStrv) given = builder->java_options;
     bool has_own = false;
     for (char **option = given; *option; option++)

@@ -189,7 +189,8 @@ static bool read_properties(struct needs *needs, GHashTable *properties, GError 
 
 /* Passes the properties as flags too. spark-submit ignores -Dspark.master, and prefers the worker's
  * spark-defaults.conf to other -D options, but its own flags override both. The user's flags come
- * later, and override these. */
+ * later, and override these. The passwords of spark.ssl.rpc stay in the -D options alone, where the
+ * master masks them. */
 static void add_spark_submit_flags(GPtrArray *arguments, GHashTable *properties)
 {
     ADD_STRINGS(arguments, "--deploy-mode", "client");
@@ -197,7 +198,8 @@ static void add_spark_submit_flags(GPtrArray *arguments, GHashTable *properties)
     for (GList *at = keys; at; at = at->next) {
         const char *key = at->data;
         g_autofree char *pair = g_strconcat(key, "=", g_hash_table_lookup(properties, key), NULL);
-        if (g_str_has_prefix(key, "spark."))
+        if (g_str_has_prefix(key, "spark.") &&
+            !g_pattern_match_simple("spark.ssl.rpc.*Password", key))
             ADD_STRINGS(arguments, "--conf", pair);
     }
 }

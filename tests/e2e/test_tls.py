@@ -85,8 +85,9 @@ def test_a_jvm_gets_the_workers_passwords_in_variables_only(lone_cluster, tmp_pa
     master = start_master(lone_cluster, settings)
     worker = lone_cluster.start_worker(settings=settings, SPARK_HOME=tmp_path, JAVA_HOME=tmp_path)
 
-    def launch(properties):
-        request = create_request(properties=properties, appResource=f"file:{tmp_path}/job.jar")
+    def launch(properties, **fields):
+        request = create_request(properties=properties, appResource=f"file:{tmp_path}/job.jar",
+                                 **fields)
         id = post(master.port, CREATE, request, bearer()).json["submissionId"]
         log = worker.work_dir / id / "stdout"
         wait_for(lambda: log.exists() and log.read_text().endswith("done\n"), "the driver's output")
@@ -106,6 +107,13 @@ def test_a_jvm_gets_the_workers_passwords_in_variables_only(lone_cluster, tmp_pa
     assert {word for word in arguments.split() if "-Dspark.ssl." in word} == {
         "-Dspark.ssl.rpc.enabled=true", "-Dspark.ssl.rpc.keyStore=/job.p12",
         "-Dspark.ssl.ui.keyStorePassword=needed"}
+
+    _, arguments, variables = launch(
+        {**under("rpc.", keyPassword="unused"), "spark.ssl.keyStorePassword": PASSWORD},
+        mainClass="org.apache.spark.deploy.SparkSubmit",
+        environmentVariables={"_SPARK_SSL_RPC_TRUST_STORE_PASSWORD": "unused"})
+    assert "--conf spark.ssl.rpc.enabled=true" in arguments and "Password" not in arguments
+    assert "unused" not in variables
 
 
 def test_a_daemon_without_tls_says_why_it_refuses(lone_cluster, authority):

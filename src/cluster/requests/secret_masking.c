@@ -58,4 +58,9 @@ void mask_tls_passwords(Fs__Command *command)
         if (equals && ssl_is_rpc_password_option(command->java_options[i]))
             memset(equals + 1, '*', strlen(equals + 1));
     }
+    for (size_t i = 0; i < command->n_environment; i++) {
+        Fs__Variable *variable = command->environment[i];
+        if (ssl_is_password(variable->name))
+            memset(variable->value, '*', strlen(variable->value));
+    }
 }

@@ -11,6 +11,6 @@
  * bytes of the secret run across two fields, because masking them then spoils the message. */
 void *copy_without_secret(const void *message, const struct keyring *keyring, GError **error);
 
-/* Overwrites the passwords of spark.ssl.rpc in a command's options. They need not be stored, since
- * a worker gives a JVM its own. */
+/* Overwrites the passwords of spark.ssl.rpc in a command's options and variables. They need not be
+ * stored, since a worker gives a JVM its own. */
 void mask_tls_passwords(Fs__Command *command);
