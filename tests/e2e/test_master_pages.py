@@ -62,8 +62,9 @@ def test_paths(lone_cluster):
         assert get(port, path).status == 404, path
     wrong = get(port, "/driver/kill/?id=x&terminate=true")
     assert (wrong.status, wrong.headers["Allow"]) == (405, "POST")
-    for query, location in [("appId=app-1", "/#/app-1"), ("appId=a%0D%0Ab/", "/#/a%0D%0Ab%2F")]:
-        reply = get(port, f"/app/?{query}")
+    for path, location in [("/app/?appId=app-1", "../#/app-1"),
+                           ("/app?appId=a%0D%0Ab/", "./#/a%0D%0Ab%2F")]:
+        reply = get(port, path)
         assert (reply.status, reply.headers["Location"]) == (302, location)
 
 
@@ -80,7 +81,7 @@ def test_apps_and_drivers_are_killed(cluster):
         assert cluster.entry(id)["state"] == "RUNNING"
 
         reply = post(leader.web_port, path, form, {"Origin": leader.web_url})
-        assert (reply.status, reply.headers["Location"]) == (302, "/")
+        assert (reply.status, reply.headers["Location"]) == (302, "../../")
         cluster.wait_for_state(id, "KILLED")
 
 

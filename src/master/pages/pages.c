@@ -26,14 +26,22 @@ static void serve_utilization(void *site, struct evhttp_request *request,
     http_reply_json(request, HTTP_OK, SPARK_JSON_TYPE, page);
 }
 
+/* The location is relative, so that it keeps the path prefix of a front proxy. */
+static void redirect_home(struct evhttp_request *request, const char *fragment)
+{
+    g_autofree char *root = http_relative_root(request);
+    g_autofree char *location = g_strconcat(*root ? root : "./", fragment, NULL);
+    http_redirect(request, location);
+}
+
 /* Spark's own UI, and people's bookmarks, link here. */
 static void serve_app(void *site G_GNUC_UNUSED, struct evhttp_request *request,
                       const char *rest G_GNUC_UNUSED)
 {
     g_autofree char *id = http_parameter(request, "appId");
-    g_autoptr(GString) location = g_string_new("/#/");
+    g_autoptr(GString) location = g_string_new("#/");
     g_string_append_uri_escaped(location, id ? id : "", NULL, FALSE);
-    http_redirect(request, location->str);
+    redirect_home(request, location->str);
 }
 
 /* ---- Monitoring ---- */
@@ -115,7 +123,7 @@ static void on_killed(void *context G_GNUC_UNUSED, struct evhttp_request *reques
                       const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
     if (check_success(request, answer))
-        http_redirect(request, "/");
+        redirect_home(request, "");
 }
 
 static void ask_to_kill(const struct master_site *site, struct evhttp_request *request, bool driver)
