@@ -84,7 +84,7 @@ static int socket_of(struct evhttp_request *request)
 
 bool http_is_local(struct evhttp_request *request)
 {
-    return peer_is_local(socket_of(request));
+    return !http_header(request, FORWARDED_BY) && peer_is_local(socket_of(request));
 }
 
 const char *http_body(struct evhttp_request *request, size_t *size)
@@ -243,7 +243,7 @@ static void forbid(const struct http_server *server, struct evhttp_request *requ
  * rebinding, and would then count as of our own origin. It sends Origin with every POST. */
 static bool is_from_trusted_client(const struct http_server *server, struct evhttp_request *request)
 {
-    return !http_header(request, "Origin") &&
+    return !http_header(request, "Origin") && !http_header(request, FORWARDED_BY) &&
            access_trusts_client(server->settings, socket_of(request));
 }
 

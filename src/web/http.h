@@ -92,7 +92,11 @@ bool http_is_read_only(struct evhttp_request *request, const struct settings *se
  * that frees the request. */
 bool http_is_abandoned(struct evhttp_request *request);
 
-/* Whether the client is on this machine. */
+/* The reverse proxy adds this header, with its master's role, to every request that it sends on. So
+ * none goes round in a circle, and none is trusted for coming from a master's address. */
+#define FORWARDED_BY "Firesteel-Forwarded-By"
+
+/* Whether the client is on this machine, and is not the reverse proxy. */
 bool http_is_local(struct evhttp_request *request);
 
 /* Borrowed from the request. It has no final NUL. */

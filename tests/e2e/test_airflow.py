@@ -53,6 +53,7 @@ def test_curl_works_from_a_listed_address_and_fails_the_task_from_another(lone_c
     port = getattr(master, port_name)
     listed = ["--interface", "127.0.0.11"]
     for stranger in ([], ["--interface", "127.0.0.12"], ["-H", "X-Forwarded-For: 127.0.0.11"],
+                     [*listed, "-H", "Firesteel-Forwarded-By: leader"],
                      [*listed, "-H", f"Origin: http://127.0.0.1:{port}"]):
         refusal = curl(port, "status", id, *stranger)
         assert status_for_airflow(refusal) == "UNKNOWN" and TRUSTED_CLIENTS in refusal
@@ -77,6 +78,15 @@ def test_the_other_refusals_fail_the_task_too(lone_cluster, tmp_path):
             (curl(secure.port, "status", "driver-0"), "HTTPS is on"),
             (curl(bare.port, "status", "driver-0", "-H", "Host: other.invalid"), "no secret")]:
         assert status_for_airflow(refusal) == "UNKNOWN" and cause in refusal
+
+
+def test_a_master_that_knows_of_no_leader_keeps_the_task_polling(lone_cluster):
+    master = lone_cluster.add_master({
+        "spark.deploy.recoveryMode": "ZOOKEEPER",
+        "spark.deploy.zookeeper.url": f"127.0.0.1:{lone_cluster.ports.take()}"})
+    master.start().wait_for_log("with its web port at")
+    answer = curl(master.rest_port, "status", "driver-0")
+    assert status_for_airflow(answer) is KEEPS_POLLING and "No master leads yet" in answer
 
 
 def test_a_name_in_the_list_is_refused():

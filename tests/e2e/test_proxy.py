@@ -112,6 +112,13 @@ def test_an_apps_ui_is_served_by_any_master_and_after_a_failover(cluster):
         assert get(standby.web_port, f"{root}/jobs/").status == 404
 
 
+def test_a_proxied_request_is_not_trusted_for_the_masters_address(lone_cluster):
+    master = lone_cluster.start_master({**WITH_FAKE_APPS, "spark.decommission.enabled": "true"})
+    peers, (pages,) = register(lone_cluster, master, master.web_url)
+    assert post(master.web_port, "/workers/kill/", "host=none").status == 404
+    assert post(master.web_port, f"/proxy/{pages}/workers/kill/", "host=none").status == 405
+
+
 def test_hung_servers_and_slow_readers_cost_the_master_little(lone_cluster):
     master = lone_cluster.start_master({**PROXY, **NO_TIMEOUT,
                                         "spark.firesteel.handshakeTimeout": "2s"})

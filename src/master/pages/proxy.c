@@ -11,9 +11,6 @@
     "sandbox allow-scripts allow-forms allow-modals allow-downloads allow-popups " \
     "allow-popups-to-escape-sandbox"
 
-/* Names the role of the master that sent a request on, so that none goes round in a circle. */
-#define FORWARDED_BY "Firesteel-Forwarded-By"
-
 enum {
     HTTP_LOOP_DETECTED = 508
 };
@@ -187,9 +184,8 @@ static void forward_to_worker(const struct visit *visit, const Fs__WorkerDescrip
 /* A standby does not redirect, because its client may be unable to reach the leader. */
 static void forward_to_leader(const struct visit *visit, const Fs__MasterStateResponse *state)
 {
-    const char *leader = state->n_line > 0 ? state->line[0]->web_ui_url : "";
-    if (!*leader || g_str_equal(leader, state->web_ui_url) ||
-        http_header(visit->request, FORWARDED_BY)) {
+    const Fs__Candidate *leader = site_other_leader(state);
+    if (!leader || !*leader->web_ui_url || http_header(visit->request, FORWARDED_BY)) {
         http_reply_text(visit->request, HTTP_SERVUNAVAIL,
                         "No master leads yet. Try again shortly.");
         return;
@@ -197,7 +193,7 @@ static void forward_to_leader(const struct visit *visit, const Fs__MasterStateRe
     g_autoptr(GString) headers = request_headers(visit->request, "standby");
     g_autofree char *authorization = access_authorization(visit->settings, visit->access);
     add_line(headers, "Authorization", visit->path->pass ? NULL : authorization);
-    forward(visit, leader, path_of(visit->request), headers, NULL);
+    forward(visit, leader->web_ui_url, path_of(visit->request), headers, NULL);
 }
 
 static void find_and_forward(const struct visit *visit)

@@ -167,8 +167,16 @@ static void on_status(void *context G_GNUC_UNUSED, struct evhttp_request *reques
     reply(request, HTTP_OK, "SubmissionStatusResponse", fields);
 }
 
+/* Airflow would fail its task on a standby's refusal. But a master that knows of no other leader
+ * may soon have the answer, and Airflow polls again after an error that names no driver. */
 static void serve_status(const struct master_site *site, struct evhttp_request *request, char *id)
 {
+    g_autoptr(Fs__MasterStateResponse) state = site_brief(site);
+    if (state->state == FS__MASTER_STATE__MASTER_STANDBY &&
+        !(state->store->connected && site_other_leader(state))) {
+        reply_error(request, HTTP_SERVUNAVAIL, "No master leads yet. Try again shortly.");
+        return;
+    }
     core_request_send(site->core_requests, request, PB(RequestDriverStatus, .driver_id = id),
                       on_status, NULL);
 }

@@ -38,3 +38,12 @@ static inline Fs__MasterStateResponse *site_brief(const struct master_site *site
 {
     return site_state(site, PB(RequestMasterState, .brief = true));
 }
+
+/* The master that leads, as a standby with this @state sees it. NULL if it knows of none, or is
+ * about to lead itself. */
+static inline const Fs__Candidate *site_other_leader(const Fs__MasterStateResponse *state)
+{
+    bool is_other =
+        state->n_line > 0 && !g_str_equal(state->line[0]->web_ui_url, state->web_ui_url);
+    return is_other ? state->line[0] : NULL;
+}
