@@ -77,8 +77,5 @@ own_master_url() {
 start_workers() {
     local url
     url=${FIRESTEEL_MASTER:-$(own_master_url)} || exit
-    [[ $FIRESTEEL_MASTER || $(setting spark.deploy.recoveryMode master) != ZOOKEEPER ]] ||
-        warn "the workers will know only $url, and cannot follow a failover:" \
-            "list every master in FIRESTEEL_MASTER, in spark-env.sh"
     on_workers start-worker.sh "$url"
 }

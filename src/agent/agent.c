@@ -40,7 +40,6 @@ struct agent {
     const Fs__WorkerDescription *self;
     const struct keyring *keyring;
     struct agent_effects *effects;
-    GPtrArray *masters;
     struct follower *follower;
     int64_t now_ms;
     struct agenda agenda;
@@ -446,14 +445,15 @@ struct agent *agent_new(const struct settings *settings, const Fs__WorkerDescrip
         .self = self,
         .keyring = &settings->keyring,
         .effects = effects,
-        .masters = address_parse_masters(settings->master_url, NULL),
         .serial = (uint64_t)self->adoptions << 32, /* above all of the process before us */
         .jobs_by_id = g_hash_table_new(process_id_hash, process_id_equal),
         .app_ids = string_set_new(),
     };
     agenda_init(&agent->agenda);
     agent_on_reload(agent, settings);
-    agent->follower = follower_new(agent->masters, &effects->traffic);
+    /* Spark's scripts give a worker one master, and count on any later leader to find it. */
+    g_autoptr(GPtrArray) masters = address_parse_masters(settings->master_url, NULL);
+    agent->follower = follower_new(masters, masters->len == 1, &effects->traffic);
     return agent;
 }
 
@@ -473,7 +473,6 @@ void agent_free(struct agent *agent)
     g_hash_table_unref(agent->jobs_by_id);
     agenda_clear(&agent->agenda);
     follower_free(agent->follower);
-    g_ptr_array_unref(agent->masters);
     traffic_clear(&agent->effects->traffic);
     g_queue_clear_full(&agent->effects->actions, (GDestroyNotify)action_free);
     g_free(agent);
@@ -533,6 +532,11 @@ struct agent_view agent_view(const struct agent *agent)
     const Fs__Message *leader = agent->registered ? follower_leader(agent->follower) : NULL;
     return (struct agent_view){leader ? leader->master_changed : NULL, agent->decommissioned,
                                agent->stopping, &agent->roster};
+}
+
+char *agent_master_url(const struct agent *agent)
+{
+    return follower_master_url(agent->follower);
 }
 
 GStrv agent_active_ids(const struct agent *agent)

@@ -82,6 +82,9 @@ struct agent_view {
 
 struct agent_view agent_view(const struct agent *agent);
 
+/* The URL of every master that the worker knows by now. The caller owns it. */
+char *agent_master_url(const struct agent *agent);
+
 /* The ids of the apps and drivers whose folders the clean-up must keep. The caller owns the
  * result. */
 GStrv agent_active_ids(const struct agent *agent);

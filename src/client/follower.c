@@ -15,8 +15,10 @@ enum {
 /* Our link to one master. */
 struct master_link {
     struct follower *follower;
-    const struct address *address;
-    char *name; /* the same, as text */
+    struct address *address;
+    char *name;          /* the same, as text */
+    char *own_name;      /* its address in the election, if known; ours may be an alias of it */
+    uint64_t process_id; /* in its last Hello */
     link_id link;
     Fs__Message *announcement; /* its MasterChanged on this link, if it has sent one */
     const char *status;        /* its state, in words for the user */
@@ -31,6 +33,7 @@ struct follower {
     GPtrArray *links;
     struct master_link *leader;
     Fs__Epoch highest;
+    bool learns;
 };
 
 static void dial(void *owner)
@@ -38,32 +41,40 @@ static void dial(void *owner)
     struct master_link *master = owner;
     struct traffic *traffic = master->follower->traffic;
     master->link = traffic_dial(traffic, master->address->host, master->address->port, NULL);
-    traffic_send(traffic, master->link, message_pack(PB(Hello), 0, NULL));
+    traffic_send(traffic, master->link,
+                 message_pack(PB(Hello, .wants_line = master->follower->learns), 0, NULL));
 }
 
 static void master_link_free(void *data)
 {
     struct master_link *master = data;
+    address_free(master->address);
     g_free(master->name);
+    g_free(master->own_name);
     pb_free(master->announcement);
     g_free(master->rejection);
     g_free(master);
 }
 
-struct follower *follower_new(GPtrArray *masters, struct traffic *traffic)
+static void add_master(struct follower *follower, const struct address *address)
+{
+    char *name = address_format(address->host, address->port);
+    struct master_link *master = g_new(struct master_link, 1);
+    *master = (struct master_link){follower, address_parse(name, 0, NULL), name,
+                                   .status = "does not answer"};
+    g_ptr_array_add(follower->links, master);
+    dial(master);
+}
+
+struct follower *follower_new(GPtrArray *masters, bool learns, struct traffic *traffic)
 {
     struct follower *follower = g_new0(struct follower, 1);
     follower->traffic = traffic;
+    follower->learns = learns;
     follower->links = g_ptr_array_new_with_free_func(master_link_free);
     agenda_init(&follower->agenda);
-    FOR_EACH_VALUE (struct address, address, masters) {
-        struct master_link *master = g_new(struct master_link, 1);
-        *master =
-            (struct master_link){follower, address, address_format(address->host, address->port),
-                                 .status = "does not answer"};
-        g_ptr_array_add(follower->links, master);
-        dial(master);
-    }
+    FOR_EACH_VALUE (struct address, address, masters)
+        add_master(follower, address);
     return follower;
 }
 
@@ -140,6 +151,37 @@ bool message_is_refusal(const Fs__Message *message)
            message->epoch->counter == 0;
 }
 
+/* Adds @candidate unless we have it under any name, because a second link to a leader would look
+ * like a second peer. */
+static void learn_of(struct follower *follower, const Fs__Candidate *candidate)
+{
+    g_autoptr(Address) address = address_parse(candidate->address, 0, NULL);
+    if (!address)
+        return;
+    g_autofree char *name = address_format(address->host, address->port);
+    FOR_EACH_VALUE (struct master_link, master, follower->links) {
+        if (master->process_id == candidate->process_id) {
+            g_free(master->own_name);
+            master->own_name = g_strdup(name);
+        }
+        if (g_str_equal(master->name, name) || g_strcmp0(master->own_name, name) == 0)
+            return;
+    }
+    g_info("there is another master at %s, which we will follow if it leads", name);
+    add_master(follower, address);
+}
+
+static void on_hello(struct master_link *master, const Fs__Hello *hello)
+{
+    master->process_id = hello->process_id;
+    master->failed_dials = 0;
+    g_clear_pointer(&master->rejection, g_free);
+    if (!master->announcement)
+        master->status = "stands by";
+    for (size_t i = 0; master->follower->learns && i < hello->n_line; i++)
+        learn_of(master->follower, hello->line[i]);
+}
+
 static Fs__Message *on_message(struct master_link *master, int64_t now_ms, GBytes *bytes)
 {
     struct follower *follower = master->follower;
@@ -158,9 +200,7 @@ static Fs__Message *on_message(struct master_link *master, int64_t now_ms, GByte
         return on_link_lost(master, now_ms, "does not answer", message->answer->message);
     }
     if (message->body_case == FS__MESSAGE__BODY_HELLO) {
-        master->failed_dials = 0;
-        g_clear_pointer(&master->rejection, g_free);
-        master->status = "stands by";
+        on_hello(master, message->hello);
         return NULL;
     }
     if (message->body_case == FS__MESSAGE__BODY_MASTER_CHANGED && !master->announcement) {
@@ -252,6 +292,14 @@ void follower_send_packed(struct follower *follower, GBytes *message)
 {
     if (follower->leader)
         traffic_send(follower->traffic, follower->leader->link, g_bytes_ref(message));
+}
+
+char *follower_master_url(const struct follower *follower)
+{
+    GString *url = g_string_new(NULL);
+    FOR_EACH_VALUE (struct master_link, master, follower->links)
+        g_string_append_printf(url, "%s%s", url->len ? "," : "spark://", master->name);
+    return g_string_free(url, FALSE);
 }
 
 char *follower_describe(const struct follower *follower)

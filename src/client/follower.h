@@ -19,8 +19,9 @@ struct follower;
 /* Whether @message is a master's refusal of the whole link, as when we lack its secret. */
 bool message_is_refusal(const Fs__Message *message);
 
-/* @masters is an array of struct address. It and @traffic must outlive the follower. */
-struct follower *follower_new(GPtrArray *masters, struct traffic *traffic);
+/* @masters is an array of struct address. @traffic must outlive the follower. With @learns, it also
+ * links to every master that one of them sees in the election, and never forgets it. */
+struct follower *follower_new(GPtrArray *masters, bool learns, struct traffic *traffic);
 void follower_free(struct follower *follower);
 
 /* Returns the message in @event if it came from the leader, for the caller to own, or else NULL. It
@@ -49,6 +50,9 @@ void follower_send_to_all(struct follower *follower, const void *body);
 
 /* Like follower_send(), for a Message that is packed already. @message is borrowed. */
 void follower_send_packed(struct follower *follower, GBytes *message);
+
+/* The spark:// URL of the masters that it was given or has learned of. The caller owns it. */
+char *follower_master_url(const struct follower *follower);
 
 /* Describes the state of each master, for a message to the user. */
 char *follower_describe(const struct follower *follower);

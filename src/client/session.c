@@ -31,7 +31,7 @@ struct session {
 struct session *session_new(GPtrArray *masters, struct traffic *traffic)
 {
     struct session *session = g_new0(struct session, 1);
-    session->follower = follower_new(masters, traffic);
+    session->follower = follower_new(masters, false, traffic);
     session->executors = g_hash_table_new(NULL, NULL);
     return session;
 }

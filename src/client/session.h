@@ -9,7 +9,7 @@
 
 struct session;
 
-/* @masters is an array of struct address. It and @traffic must outlive the session. */
+/* @masters is an array of struct address. @traffic must outlive the session. */
 struct session *session_new(GPtrArray *masters, struct traffic *traffic);
 void session_free(struct session *session);
 

@@ -20,7 +20,8 @@ enum {
 /* A link on which a message has arrived. We close them all when our leadership ends. */
 struct connection {
     link_id link;
-    bool native; /* it said Hello, and so wants to hear who leads */
+    bool native;     /* it said Hello, and so wants to hear who leads */
+    bool wants_line; /* and also who else is in the election */
     struct heartbeat_link heartbeats;
 };
 
@@ -117,12 +118,22 @@ static void send_master_changed(struct master *master, link_id link)
                     .proxy_url = master->settings->reverse_proxy ? (char *)front_url : NULL));
 }
 
+static void send_hello(struct master *master, const struct connection *connection)
+{
+    Fs__Hello *hello =
+        PB(Hello, .process_id = master->identity->process_id, PB_ARRAY(line, master->candidates));
+    if (!connection->wants_line)
+        hello->n_line = 0;
+    send_at_once(master, connection->link, hello);
+}
+
 static void on_hello(struct master *master, struct connection *connection, const Fs__Hello *hello)
 {
     if (master->cluster && on_probe_answered(master->cluster, connection->link, hello))
         return;
     connection->native = true;
-    send_at_once(master, connection->link, PB(Hello, .process_id = master->identity->process_id));
+    connection->wants_line = hello->wants_line;
+    send_hello(master, connection);
     if (master->cluster)
         send_master_changed(master, connection->link);
 }
@@ -304,6 +315,11 @@ static void on_candidates_changed(struct master *master, const struct store_even
     g_ptr_array_set_size(master->candidates, 0);
     FOR_EACH_VALUE (Fs__Candidate, candidate, event->candidates)
         g_ptr_array_add(master->candidates, pb_copy(candidate));
+    g_autoptr(GList) connections = g_hash_table_get_values(master->connections);
+    for (GList *at = connections; at; at = at->next) {
+        if (((const struct connection *)at->data)->wants_line)
+            send_hello(master, at->data);
+    }
     leader_watch_update(master->leader_watch, event);
     if (master->cluster || master->loading)
         term_on_candidates_changed(master->cluster ? master->cluster : master->loading, event);

@@ -174,7 +174,8 @@ static void report_ended_launches(evutil_socket_t fd G_GNUC_UNUSED, short what G
 /* ---- Orders ---- */
 
 /* Returns a descriptor that holds the shepherd's launch request, or -1. */
-static int write_request(struct launch *launch, GBytes *packed_order, GError **error)
+static int write_request(struct launch *launch, GBytes *packed_order, const char *master_url,
+                         GError **error)
 {
     const struct runner *runner = launch->runner;
     g_autoptr(Fs__Message) order = PB_UNPACK(Message, packed_order, error);
@@ -183,11 +184,13 @@ static int write_request(struct launch *launch, GBytes *packed_order, GError **e
     const Fs__Command *command = order_command(order);
     launch->uses_scratch = !launch->id->driver && command && command_is_jvm(command);
 
+    struct settings settings = *runner->settings;
+    settings.master_url = (char *)master_url;
     char *no_dirs[] = {NULL};
     struct launch_request request = {
         .order = order,
         .worker = (Fs__WorkerDescription *)runner->worker,
-        .settings = (struct settings *)runner->settings,
+        .settings = &settings,
         .scratch_dirs = launch->uses_scratch
                             ? scratch_add_executor(runner->scratch, launch->id->owner)
                             : no_dirs,
@@ -219,13 +222,14 @@ bool runner_has(const struct runner *runner, const Fs__ProcessId *id)
     return launch_find(runner, id) != NULL;
 }
 
-void runner_launch(struct runner *runner, const Fs__ProcessId *id, GBytes *order)
+void runner_launch(struct runner *runner, const Fs__ProcessId *id, GBytes *order,
+                   const char *master_url)
 {
     if (runner_has(runner, id))
         return;
     struct launch *launch = launch_new(runner, id, process_tree_new_tag());
     g_autoptr(GError) error = NULL;
-    int request_fd = write_request(launch, order, &error);
+    int request_fd = write_request(launch, order, master_url, &error);
     if (request_fd < 0 || !spawn_shepherd(launch, request_fd, &error)) {
         launch->end = pb_copy(PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_FAILED,
                                  .message = error->message));

@@ -48,8 +48,9 @@ void runner_adopt(struct runner *runner, const Fs__SavedRunner *saved, GArray *d
 bool runner_has(const struct runner *runner, const Fs__ProcessId *id);
 
 /* @order is a packed Message that holds LaunchExecutor or LaunchDriver. Does nothing if the runner
- * has @id. */
-void runner_launch(struct runner *runner, const Fs__ProcessId *id, GBytes *order);
+ * has @id. The process is told of the masters in @master_url. */
+void runner_launch(struct runner *runner, const Fs__ProcessId *id, GBytes *order,
+                   const char *master_url);
 
 /* Sends SIGTERM to the process tree, and SIGKILL after a wait. Does nothing if @id has ended. */
 void runner_kill(struct runner *runner, const Fs__ProcessId *id);

@@ -116,7 +116,7 @@ static char *the_temporary_folder(const struct settings *settings G_GNUC_UNUSED)
 const struct setting settings_table[] = {
     /* Addresses */
     {DAEMON_WORKER, TEXT(master_url, normalize_master_url), .operand = "MASTER_URL",
-     .help = "Every master, as spark://HOST:PORT,HOST:PORT"},
+     .help = "One master or all, as spark://HOST:PORT,HOST:PORT"},
     {DAEMON_MASTER, TEXT(host, normalize_host), .flag = "--host", .letter = 'h', .old_flag = "--ip",
      .placeholder = "HOST",
      .variables = {"SPARK_MASTER_HOST", "SPARK_MASTER_IP", "SPARK_LOCAL_HOSTNAME",

@@ -42,11 +42,13 @@ struct worker_daemon {
     GError *failure;
 };
 
-static void do_action(struct runner *runner, const struct action *action)
+static void do_action(const struct worker_daemon *daemon, const struct action *action)
 {
+    struct runner *runner = daemon->runner;
+    g_autofree char *master_url = agent_master_url(daemon->agent);
     switch (action->kind) {
     case ACTION_LAUNCH:
-        runner_launch(runner, action->id, action->order);
+        runner_launch(runner, action->id, action->order, master_url);
         break;
     case ACTION_KILL:
         runner_kill(runner, action->id);
@@ -83,7 +85,7 @@ static void carry_out(struct worker_daemon *daemon)
         switchboard_carry_out(daemon->switchboard, &daemon->effects.traffic);
     struct action *action;
     while ((action = g_queue_pop_head(&daemon->effects.actions))) {
-        do_action(daemon->runner, action);
+        do_action(daemon, action);
         action_free(action);
     }
     if (daemon->effects.unsaved)

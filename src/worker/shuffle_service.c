@@ -77,7 +77,7 @@ static void launch(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, v
                         .description = PB(ApplicationDescription, .command = command)),
                      0, NULL);
     service->launched_ms = clock_now().steady_ms;
-    runner_launch(service->runner, process->id, order);
+    runner_launch(service->runner, process->id, order, service->settings->master_url);
 }
 
 static void report_first_start(struct shuffle_service *service, const GError *failure)

@@ -1,4 +1,4 @@
-"""Hosts and ports as Spark's users give them: IPv6, 0.0.0.0, and ports that are busy."""
+"""Hosts and ports as Spark's users give them: IPv6, 0.0.0.0, busy ports, one master of many."""
 
 import socket
 
@@ -82,3 +82,15 @@ def run_spark_over_ipv6(cluster, spark):
 if FULL:
     def test_a_spark_job_runs_over_ipv6(tmp_path):
         tell_in_isolation(run_spark_over_ipv6, tmp_path, sparks()[-1])
+
+
+def test_a_worker_given_one_master_follows_the_others_and_tells_its_programs(cluster):
+    first = cluster.start_master()
+    alias = f"localhost:{first.port}"
+    worker = cluster.start_worker(url=f"spark://{alias}")
+    second = cluster.start_master()
+    worker.wait_for_log(f"another master at {second.address}")
+    assert cluster.kill_leader() is second
+    cluster.start_candidate(first)
+    told = firesteel("run", "--master", cluster.url, "printenv", "FIRESTEEL_MASTER")
+    assert told.stdout.endswith(f"spark://{alias},{second.address}\n"), told

@@ -90,7 +90,7 @@ static inline int rig_tear_down(void **state)
 static inline void launch(struct rig *rig, Fs__ProcessId *id, Fs__Command *command)
 {
     g_autoptr(GBytes) order = pack_order(id, command, ALLOCATION);
-    runner_launch(rig->runner, id, order);
+    runner_launch(rig->runner, id, order, rig->settings->master_url);
 }
 
 static inline void await_end(struct rig *rig, Fs__ProcessState expected)
