@@ -116,7 +116,7 @@ static char *the_temporary_folder(const struct settings *settings G_GNUC_UNUSED)
 const struct setting settings_table[] = {
     /* Addresses */
     {DAEMON_WORKER, TEXT(master_url, normalize_master_url), .operand = "MASTER_URL",
-     .help = "Every master, as spark://HOST:PORT,HOST:PORT"},
+     .help = "One master or all, as spark://HOST:PORT,HOST:PORT"},
     {DAEMON_MASTER, TEXT(host, normalize_host), .flag = "--host", .letter = 'h', .old_flag = "--ip",
      .placeholder = "HOST",
      .variables = {"SPARK_MASTER_HOST", "SPARK_MASTER_IP", "SPARK_LOCAL_HOSTNAME",
@@ -245,6 +245,9 @@ const struct setting settings_table[] = {
      .help = "ZooKeeper's servers, as HOST[:PORT],HOST[:PORT][/CHROOT]"},
     {DAEMON_MASTER, TEXT(zookeeper_dir, normalize_znode_path), .key = "spark.deploy.zookeeper.dir",
      .preset = "/spark", .help = "The znode under which this cluster keeps its state"},
+    {DAEMON_MASTER, BOOLEAN(take_over_from_spark), .key = "spark.firesteel.takeOverFromSpark",
+     .preset = "false",
+     .help = "Whether to stand in the election of Spark's masters, and take over what they run"},
     {DAEMON_MASTER, TEXT(recovery_directory, normalize_path),
      .key = "spark.deploy.recoveryDirectory",
      .help = "The folder of the embedded store, for FILESYSTEM and ROCKSDB"},

@@ -147,6 +147,18 @@ void driver_set_booking(struct driver *driver, struct booking *booking)
     job_set_runs(&driver->job, true);
 }
 
+struct booking *driver_release_booking(struct driver *driver)
+{
+    struct booking *booking = g_steal_pointer(&driver->booking);
+    if (booking) {
+        job_set_charge(&driver->job, booking, CHARGE_NONE);
+        job_set_runs(&driver->job, false);
+        driver->cluster->placed_drivers--;
+        booking->driver = NULL;
+    }
+    return booking;
+}
+
 void driver_on_report(struct driver *driver)
 {
     if (driver->launch_unconfirmed)
@@ -162,13 +174,7 @@ bool driver_awaits_its_worker(const struct driver *driver)
 
 static void clear_booking(struct driver *driver)
 {
-    if (driver->booking) {
-        job_set_charge(&driver->job, driver->booking, CHARGE_NONE);
-        job_set_runs(&driver->job, false);
-        driver->cluster->placed_drivers--;
-        driver->booking->driver = NULL;
-    }
-    driver->booking = NULL;
+    driver_release_booking(driver);
     driver->launch_unconfirmed = driver->moving = false;
     driver->cluster->needs_scheduling = true; /* a limit on drivers may have held one back */
     driver_mark_dirty(driver);
