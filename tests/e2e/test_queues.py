@@ -83,7 +83,9 @@ def test_work_finds_its_queue_by_name_user_or_driver(lone_cluster):
     assert choice(over_rest(SPARK_USER="ada")["submissionId"]) == ("web", 0)
     assert choice(over_rest(USER="ada")["submissionId"]) == ("web", 0)
     assert choice(over_rest()["submissionId"]) == ("default", 0)
-    assert 'no queue "x"' in over_rest({"spark.executorEnv.FIRESTEEL_QUEUE": "x"})["message"]
+    for name, cause in ("QUEUE", 'no queue "x"'), ("PRIORITY", "must be a whole number"):
+        refusal = over_rest({f"spark.executorEnv.FIRESTEEL_{name}": "x"})
+        assert refusal["action"] == "ErrorResponse" and cause in refusal["message"]
     cli(cluster, "kill", *(driver["id"] for driver in cli_json(cluster, "drivers")))
 
     cluster.start_worker(cores=4)

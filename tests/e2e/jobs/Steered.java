@@ -19,6 +19,7 @@ import org.apache.spark.resource.ResourceInformation;
 import org.apache.spark.resource.ResourceProfile;
 import org.apache.spark.resource.ResourceProfileBuilder;
 import org.apache.spark.resource.TaskResourceRequests;
+import scala.Tuple2;
 
 /**
  * The counterpart of steered.py for cluster mode, which takes jars only.
@@ -70,6 +71,18 @@ public class Steered {
         return tasks(count).map(number -> task(stage, number)).collect();
     }
 
+    /** Sums the numbers by their remainders. Each of the two stages has its own gate. */
+    static List<Long> shuffle(String maps, String reduces, int count) {
+        return tasks(count).flatMapToPair(number -> {
+            task(maps, number);
+            return LongStream.range(number * NUMBERS_PER_TASK, (number + 1) * NUMBERS_PER_TASK)
+                .mapToObj(value -> new Tuple2<>(value % count, value)).iterator();
+        }).reduceByKey(Long::sum, count).map(sum -> {
+            task(reduces, sum._1().intValue());
+            return sum._2();
+        }).collect();
+    }
+
     /** What one task sees of its executor. */
     static Map<String, Object> inspect(JavaRDD<Integer> task) {
         return task.map(number -> Map.<String, Object>of(
@@ -97,6 +110,8 @@ public class Steered {
             return gpus(spark().resources());
         case "run":
             return run(first.asText(), request.get(2).asInt());
+        case "shuffle":
+            return shuffle(first.asText(), request.get(2).asText(), request.get(3).asInt());
         case "inspect":
             return inspect(tasks(1));
         case "inspect_profile":
