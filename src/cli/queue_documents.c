@@ -3,16 +3,10 @@
 #include "base/collections.h"
 #include "base/units.h"
 #include "runner/names.h"
+#include "web/message_json.h"
 
 #define NOTE_PREFIX "note: "
 #define HOUR_S 3600.0
-
-/* A whole number is printed without a fraction. */
-static json_t *number_of(double value)
-{
-    bool is_whole = ABS(value) < 1e15 && value == (double)(json_int_t)value;
-    return is_whole ? json_integer((json_int_t)value) : json_real(value);
-}
 
 /* {"cores": 40, "memory_mb": 2048, "gpu": 1} */
 static json_t *amounts_of(Fs__Amount *const *amounts, size_t count)
@@ -21,7 +15,7 @@ static json_t *amounts_of(Fs__Amount *const *amounts, size_t count)
     for (size_t i = 0; i < count; i++) {
         const char *name = amounts[i]->name;
         json_object_set_new(object, g_str_equal(name, "memory") ? "memory_mb" : name,
-                            number_of(amounts[i]->value));
+                            number_json(amounts[i]->value));
     }
     return object;
 }
@@ -36,7 +30,7 @@ static json_t *queue_document(const Fs__QueueSummary *queue)
         json_array_append_new(users, json_string(settings->users[i]));
     return json_pack("{ss so so so ss so sb sb so so so so sI sI sI so? sI}",
         "name", settings->name,
-        "weight", number_of(settings->weight),
+        "weight", number_json(settings->weight),
         "guarantee", amounts_of(settings->guarantee, settings->n_guarantee),
         "max", amounts_of(settings->max, settings->n_max),
         "order", settings->fair ? "fair" : "fifo",
@@ -45,8 +39,8 @@ static json_t *queue_document(const Fs__QueueSummary *queue)
         "removed", settings->removed,
         "used", amounts_of(queue->used, queue->n_used),
         "fair", amounts_of(queue->fair, queue->n_fair),
-        "used_share", number_of(queue->used_share),
-        "fair_share", number_of(queue->fair_share),
+        "used_share", number_json(queue->used_share),
+        "fair_share", number_json(queue->fair_share),
         "running", (json_int_t)queue->running,
         "apps_waiting", (json_int_t)queue->waiting_apps,
         "drivers_waiting", (json_int_t)queue->waiting_drivers,
@@ -64,7 +58,7 @@ json_t *queues_document(const Fs__QueuesResponse *response)
         "has_file", response->has_file,
         "preemption_after_ms", file->preempts ? json_integer(file->preemption_after_ms) : NULL,
         "preemption_grace_ms", file->preempts ? json_integer(file->preemption_grace_ms) : NULL,
-        "drivers_max_share", response->has_file ? number_of(file->drivers_max_share) : NULL,
+        "drivers_max_share", response->has_file ? number_json(file->drivers_max_share) : NULL,
         "capacity", amounts_of(response->capacity, response->n_capacity),
         "queues", queues);
 }

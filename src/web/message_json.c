@@ -13,8 +13,7 @@ static json_t *text_json(const char *text)
     return *end ? json_pack("s%+", text, (size_t)(end - text), "…") : json_string_nocheck(text);
 }
 
-/* A whole number stays exact, however few digits the caller prints of a fraction. */
-static json_t *number_json(double value)
+json_t *number_json(double value)
 {
     bool is_whole = ABS(value) < 1e15 && value == (double)(json_int_t)value;
     return is_whole ? json_integer((json_int_t)value) : json_real(value);

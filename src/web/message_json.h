@@ -11,6 +11,9 @@
 /* Returns a new reference. */
 json_t *message_json(const void *message);
 
+/* A whole number stays exact, however few digits the caller prints of a fraction. */
+json_t *number_json(double value);
+
 struct field_value {
     const ProtobufCMessage *message;
     const ProtobufCFieldDescriptor *field;
