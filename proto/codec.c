@@ -200,6 +200,22 @@ bool worker_set_health(Fs__WorkerDescription *worker, const Fs__WorkerDescriptio
     return !pb_equal(worker, &before);
 }
 
+void metrics_update(Fs__ProcessMetrics *metrics, const Fs__ProcessMetrics *news)
+{
+    if (!metrics_are_known(news))
+        return;
+    Fs__ProcessMetrics updated = *news;
+    updated.base = metrics->base; /* each owns its unknown fields */
+    updated.peak_memory_mb = MAX(metrics->peak_memory_mb, news->peak_memory_mb);
+    *metrics = updated;
+}
+
+void metrics_end(Fs__ProcessMetrics *metrics)
+{
+    metrics->memory_mb = 0;
+    metrics->cpu_percent = 0;
+}
+
 guint process_id_hash(gconstpointer id)
 {
     const Fs__ProcessId *process = id;

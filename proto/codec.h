@@ -61,6 +61,21 @@ static inline bool process_has_succeeded(const Fs__ProcessStatus *status)
     return status->exit_code_known && status->exit_code == 0;
 }
 
+enum {
+    MAX_MEASURED_PER_HEARTBEAT = 64
+};
+
+static inline bool metrics_are_known(const Fs__ProcessMetrics *metrics)
+{
+    return metrics && metrics->peak_memory_mb > 0;
+}
+
+/* Copies @news over @metrics if they are known, but never lowers the peak. */
+void metrics_update(Fs__ProcessMetrics *metrics, const Fs__ProcessMetrics *news);
+
+/* Leaves only what is still true of a process that has ended. */
+void metrics_end(Fs__ProcessMetrics *metrics);
+
 /* What an executor or a driver gets if its description does not say. */
 enum {
     DEFAULT_MEMORY_MB = 1024

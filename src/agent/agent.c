@@ -15,6 +15,7 @@ enum {
     HEALTHY_RUN_MS = 5000, /* after a longer run, the back-off starts from the beginning */
     LAST_ACK_TIMEOUT_MS = 1000,
     REGISTRATION_RETRY_MS = 10 * 1000,
+    HEARTBEATS_PER_METRICS = 5,
 };
 
 /* An executor or a driver, from its launch until a leader has acknowledged its end. */
@@ -50,6 +51,7 @@ struct agent {
     int64_t heartbeat_ms;
     int64_t longest_heartbeat_ms; /* by our own spark.worker.timeout */
     struct timer heartbeat;
+    unsigned heartbeats_sent;
     struct timer no_leader; /* to warn of that */
     struct timer registration_retry;
 
@@ -128,9 +130,13 @@ static void handle_state_changed(struct job *job, const Fs__ProcessStatus *statu
 {
     Fs__Process *process = job->process;
     g_autoptr(Fs__ProcessStatus) before = process->status;
-    process->status = pb_copy(status);
-    if (process_has_ended(status))
+    Fs__ProcessStatus measured = *status;
+    measured.metrics = before->metrics;
+    process->status = pb_copy(&measured);
+    if (process_has_ended(status)) {
         process->status->ran_ms = MAX(job->agent->now_ms - job->started_ms, 1);
+        metrics_end(process->status->metrics);
+    }
     update_roster(job);
     job->agent->effects->unsaved = true;
     g_info("%s %s/%u is %s%s%s", process->id->driver ? "driver" : "executor", process->id->owner,
@@ -216,6 +222,14 @@ static void await_last_acks(struct agent *agent)
         run_after(agent, LAST_ACK_TIMEOUT_MS, &agent->last_ack_timeout, on_last_ack_timeout, agent);
 }
 
+void agent_on_metrics(struct agent *agent, const Fs__ProcessId *id,
+                      const Fs__ProcessMetrics *metrics)
+{
+    struct job *job = g_hash_table_lookup(agent->jobs_by_id, id);
+    metrics_update(job->process->status->metrics, metrics);
+    metrics_update(job->entry->process->status->metrics, metrics);
+}
+
 void agent_on_process(struct agent *agent, int64_t now_ms, const Fs__ProcessId *id,
                       const Fs__ProcessStatus *status)
 {
@@ -225,6 +239,7 @@ void agent_on_process(struct agent *agent, int64_t now_ms, const Fs__ProcessId *
         handle_state_changed(job, status);
         return;
     }
+    agent_on_metrics(agent, id, status->metrics);
     job->in_runner = false;
     agent->jobs_in_runner--;
     bool failed = status->state == FS__PROCESS_STATE__PROCESS_EXITED && status->exit_code != 0;
@@ -256,12 +271,31 @@ static void register_with_master(void *owner)
                   0);
 }
 
+/* The processes take turns, so that heartbeats stay small. */
+static GPtrArray *metrics_for_heartbeat(struct agent *agent)
+{
+    unsigned period =
+        MAX(agent->jobs.length / MAX_MEASURED_PER_HEARTBEAT + 1, HEARTBEATS_PER_METRICS);
+    unsigned turn = agent->heartbeats_sent++ % period;
+    GPtrArray *measured = g_ptr_array_new_with_free_func(pb_free);
+    FOR_EACH (struct job, job, &agent->jobs) {
+        const Fs__Process *process = job->process;
+        Fs__ProcessMetrics *metrics = process->status->metrics;
+        if (turn++ % period == 0 && metrics_are_known(metrics))
+            g_ptr_array_add(measured,
+                            pb_copy(PB(MeasuredProcess, .id = process->id, .metrics = metrics)));
+    }
+    return measured;
+}
+
 static void send_heartbeat(void *owner)
 {
     struct agent *agent = owner;
-    follower_send_to_all(agent->follower, PB(Heartbeat, .worker_id = agent->self->id,
-                                             .interval_ms = (uint32_t)agent->heartbeat_ms,
-                                             SECRET_IDS(agent->keyring)));
+    g_autoptr(GPtrArray) measured = metrics_for_heartbeat(agent);
+    follower_send_to_all(agent->follower,
+                         PB(Heartbeat, .worker_id = agent->self->id,
+                            .interval_ms = (uint32_t)agent->heartbeat_ms,
+                            SECRET_IDS(agent->keyring), PB_ARRAY(measured, measured)));
     run_after(agent, agent->heartbeat_ms, &agent->heartbeat, send_heartbeat, agent);
 }
 

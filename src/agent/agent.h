@@ -56,6 +56,11 @@ void agent_on_process(struct agent *agent, int64_t now_ms, const Fs__ProcessId *
 void agent_on_time(struct agent *agent, int64_t now_ms);
 int64_t agent_deadline_ms(const struct agent *agent);
 
+/* A running process has been measured. This has no effects to carry out: heartbeats take the
+ * metrics to the leader. */
+void agent_on_metrics(struct agent *agent, const Fs__ProcessId *id,
+                      const Fs__ProcessMetrics *metrics);
+
 /* The settings have changed. This has no effects to carry out. */
 void agent_on_reload(struct agent *agent, const struct settings *settings);
 

@@ -84,6 +84,18 @@ static json_t *add_queue(json_t *object, const Fs__QueueChoice *choice)
                   {"priority", number_if(*choice->queue, choice->priority)});
 }
 
+static json_t *add_metrics(json_t *object, const Fs__ProcessMetrics *metrics)
+{
+    bool known = metrics_are_known(metrics);
+    bool runs = metrics->memory_mb > 0;
+    return EXTEND(object, {"memory_now_mb", number_if(runs, metrics->memory_mb)},
+                  {"memory_peak_mb", number_if(known, metrics->peak_memory_mb)},
+                  {"memory_limit_mb", number_or_null(metrics->memory_limit_mb)},
+                  {"cpu_now_percent", number_if(runs, metrics->cpu_percent)},
+                  {"cpu_mean_percent", number_if(known, metrics->mean_cpu_percent)},
+                  {"cpu_ms", number_if(known, metrics->cpu_ms)});
+}
+
 static int64_t gpus_of(const Fs__Allocation *allocation)
 {
     const Fs__ResourceAddresses *gpus = allocation_find(allocation, GPU);
@@ -156,6 +168,7 @@ json_t *driver_document(const Fs__DriverSummary *driver)
                               {"waiting_reason", text_or_null(driver->waiting_reason)});
     add_outcome(document, driver->outcome);
     add_allocation(document, driver->allocation);
+    add_metrics(document, driver->metrics);
     EXTEND(document, {"supervise", json_boolean(driver->supervise)},
            {"worker", text_or_null(driver->worker_id)},
            {"worker_address", text_or_null(driver->worker_address)});
@@ -170,6 +183,7 @@ static json_t *process_document(const Fs__Process *process, const char *worker_i
                {"number", number_if(!process->id->driver, process->id->number)},
                {"worker", json_string(worker_id)});
     add_outcome(add_allocation(document, process->allocation), process->status);
+    add_metrics(document, process->status->metrics);
     bool awaits_kill = *process->preempted_for && !process_has_ended(process->status);
     return EXTEND(document, {"preempted_for", text_or_null(process->preempted_for)},
                   {"kill_at_ms", number_if(awaits_kill, process->kill_at_ms)});

@@ -122,6 +122,8 @@ static char *cell_text(const struct column *column, const json_t *row)
         return g_strconcat(json_string_value(value), json_is_true(other) ? ",DRAINED" : "", NULL);
     case CELL_MEMORY:
         return format_memory(number);
+    case CELL_PERCENT:
+        return g_strdup_printf("%" PRId64 "%%", number);
     case CELL_USE:
     case CELL_MEMORY_USE:
     case CELL_BAR:

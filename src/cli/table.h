@@ -14,6 +14,7 @@ enum cell {
     CELL_STATE,  /* coloured; .other says whether the worker is drained */
     CELL_NUMBER, /* from here on, they align to the right */
     CELL_MEMORY,
+    CELL_PERCENT,
     CELL_USE, /* "3/8": the amount in use, out of the total at .other */
     CELL_MEMORY_USE,
     CELL_BAR, /* the same with a bar */

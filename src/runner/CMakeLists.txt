@@ -6,9 +6,9 @@ firesteel_module(fs_process_names
   USES fs_proto)
 
 firesteel_module(fs_runner
-  SOURCES channel.c child.c cleanup.c cleanup_timer.c descriptors.c disk_reader.c
+  SOURCES cgroup.c channel.c child.c cleanup.c cleanup_timer.c descriptors.c disk_reader.c
           disk_reader_child.c driver_command.c file_appender.c folder.c health.c health_timer.c
-          jar.c jvm_command.c keeper.c launch_request.c log_parts.c log_range.c memfd.c
-          prepared_process.c process_builder.c process_tree.c runner.c scratch.c shepherd.c
-          spark_homes.c
+          jar.c jvm_command.c keeper.c kernel_file.c launch_request.c log_parts.c log_range.c
+          memfd.c memory_limit.c monitor.c prepared_process.c process_builder.c process_tree.c
+          procfs.c runner.c scratch.c shepherd.c spark_homes.c
   USES fs_loop fs_process_names fs_settings fs_spark PkgConfig::jansson PkgConfig::zlib)

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -57,6 +59,14 @@ void channel_send(int fd, const Fs__ProcessStatus *status)
     shortened.message = message;
     g_autoptr(GBytes) packet = pb_pack(&shortened);
     send(fd, g_bytes_get_data(packet, NULL), g_bytes_get_size(packet), MSG_NOSIGNAL);
+}
+
+void channel_send_metrics(int fd, Fs__ProcessMetrics *metrics)
+{
+    int unread;
+    if (ioctl(fd, SIOCOUTQ, &unread) == 0 && unread == 0)
+        channel_send(
+            fd, PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_RUNNING, .metrics = metrics));
 }
 
 void channel_send_lock(int fd, unsigned disk, int lock)

@@ -23,6 +23,10 @@ bool channel_signal_on_kill(int fd);
 /* Shortens a long status message to fit in one packet. Does nothing if the channel is closed. */
 void channel_send(int fd, const Fs__ProcessStatus *status);
 
+/* Sends them in a RUNNING status, unless an earlier packet is still unread. So the channel does not
+ * fill up while the worker is away. */
+void channel_send_metrics(int fd, Fs__ProcessMetrics *metrics);
+
 /* Passes the worker a copy of the descriptor @lock, which locks the worker's scratch folder in the
  * local directory with the index @disk. See scratch.h. */
 void channel_send_lock(int fd, unsigned disk, int lock);

@@ -4,8 +4,8 @@
 #include "runner/memfd.h"
 
 /* The fields of struct launch_request. Paths need not be UTF-8, so all text travels as bytes. */
-#define WIRE_TYPE "(ayay" PACKED_SETTINGS "aayt)"
-#define FIELDS "(@ay@ay@" PACKED_SETTINGS "^aayt)"
+#define WIRE_TYPE "(ayay" PACKED_SETTINGS "aaytay)"
+#define FIELDS "(@ay@ay@" PACKED_SETTINGS "^aayt^ay)"
 
 static GVariant *message_to_variant(const void *message)
 {
@@ -25,7 +25,7 @@ int launch_request_write(const struct launch_request *request, GError **error)
     return memfd_from_variant(g_variant_new(FIELDS, message_to_variant(request->order),
                                             message_to_variant(request->worker),
                                             settings_pack(request->settings), request->scratch_dirs,
-                                            request->tree_tag),
+                                            request->tree_tag, request->cgroup_subtree),
                               error);
 }
 
@@ -39,7 +39,7 @@ struct launch_request *launch_request_read(int fd, GError **error)
     g_autoptr(GVariant) worker = NULL;
     g_autoptr(GVariant) settings = NULL;
     g_variant_get(packed, FIELDS, &order, &worker, &settings, &request->scratch_dirs,
-                  &request->tree_tag);
+                  &request->tree_tag, &request->cgroup_subtree);
 
     request->order = message_from_variant(PB_DESCRIPTOR_Message, order, error);
     if (!request->order)
@@ -60,6 +60,7 @@ void launch_request_free(struct launch_request *request)
     settings_free(request->settings);
     g_strfreev(request->scratch_dirs);
     g_free(request->spark_version);
+    g_free(request->cgroup_subtree);
     g_free(request);
 }
 

@@ -11,8 +11,9 @@ struct launch_request {
     Fs__Message *order; /* the leader's LaunchExecutor or LaunchDriver */
     Fs__WorkerDescription *worker;
     struct settings *settings;
-    GStrv scratch_dirs;  /* absolute, and not made yet */
-    uint64_t tree_tag;   /* see process_tree.h */
+    GStrv scratch_dirs;   /* absolute, and not made yet */
+    uint64_t tree_tag;    /* see process_tree.h */
+    char *cgroup_subtree; /* see cgroup.h; empty if the worker has none */
     char *spark_version; /* such as "3.5", or NULL; the shepherd sets it, in spark_homes_choose() */
 };
 

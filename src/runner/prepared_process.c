@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "runner/cgroup.h"
 #include "runner/child.h"
 #include "runner/folder.h"
 #include "runner/jar.h"
@@ -152,13 +153,29 @@ struct prepared_process *prepared_process_new(const struct launch_request *reque
     return ready ? g_steal_pointer(&prepared) : NULL;
 }
 
-pid_t prepared_process_start(const struct prepared_process *prepared, GError **error)
+struct job_options {
+    struct child_options child;
+    const char *cgroup;
+};
+
+/* This runs in the child, so the warning goes to its own stderr. */
+static void job_setup(void *data)
+{
+    struct job_options *options = data;
+    child_setup(&options->child);
+    g_autoptr(GError) error = NULL;
+    if (options->cgroup && !cgroup_join(options->cgroup, &error))
+        g_warning("only its shepherd limits this process: %s", error->message);
+}
+
+pid_t prepared_process_start(const struct prepared_process *prepared, const char *cgroup,
+                             GError **error)
 {
     GPid child;
     bool started = g_spawn_async_with_fds(prepared->builder->folder, prepared->argv,
                                           prepared->builder->environment,
                                           G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD,
-                                          child_setup, &(struct child_options){getpid(), -1},
+                                          job_setup, &(struct job_options){{getpid(), -1}, cgroup},
                                           &child, -1, file_appender_write_end(prepared->stdout_log),
                                           file_appender_write_end(prepared->stderr_log), error);
     return started ? child : -1;

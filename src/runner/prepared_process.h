@@ -20,8 +20,10 @@ struct prepared_process {
  * long. @request must outlive the result. */
 struct prepared_process *prepared_process_new(const struct launch_request *request, GError **error);
 
-/* Returns a child that leads its own process group and dies with the caller, or -1. */
-pid_t prepared_process_start(const struct prepared_process *prepared, GError **error);
+/* Returns a child that leads its own process group and dies with the caller, or -1. It runs in
+ * @cgroup, unless that is NULL. */
+pid_t prepared_process_start(const struct prepared_process *prepared, const char *cgroup,
+                             GError **error);
 
 /* Call it once the process tree has ended. It saves the last output, and unlocks the folders. */
 void prepared_process_free(struct prepared_process *prepared);

@@ -10,12 +10,14 @@
 
 #include "base/collections.h"
 #include "base/error.h"
+#include "runner/cgroup.h"
 #include "runner/channel.h"
 #include "runner/child.h"
 #include "runner/descriptors.h"
 #include "runner/launch_request.h"
 #include "runner/names.h"
 #include "runner/process_tree.h"
+#include "runner/procfs.h"
 #include "runner/scratch.h"
 
 struct runner {
@@ -25,6 +27,7 @@ struct runner {
     struct runner_owner owner;
     GQueue launches;
     struct scratch *scratch;
+    char *cgroup_subtree; /* NULL if we have none */
     struct event *child_ended;
     struct event *check_due;
 };
@@ -95,6 +98,8 @@ static void read_channel(struct launch *launch)
         } else if (status && !launch->started) {
             launch->started = true;
             runner->owner.on_report(runner->owner.context, launch->id, status);
+        } else if (status) {
+            runner->owner.on_metrics(runner->owner.context, launch->id, status->metrics);
         }
         channel_discard(launch->channel);
     }
@@ -135,8 +140,15 @@ static bool shepherd_has_exited(const struct launch *launch)
     return launch->channel < 0 || channel_is_closed(launch->channel);
 }
 
+static bool remove_cgroup(const struct launch *launch)
+{
+    const char *subtree = launch->runner->cgroup_subtree;
+    g_autofree char *cgroup = subtree ? cgroup_of_job(subtree, launch->tree_tag) : NULL;
+    return !cgroup || cgroup_remove(cgroup);
+}
+
 /* Returns whether all processes of @launch have ended, and if so sets @launch->end. If the shepherd
- * was killed, this kills the processes that it left behind. */
+ * was killed, this kills the processes that it left behind, and removes their cgroup. */
 static bool tree_has_ended(struct launch *launch)
 {
     if (!shepherd_has_exited(launch))
@@ -144,7 +156,8 @@ static bool tree_has_ended(struct launch *launch)
     read_channel(launch);
     if (launch->end)
         return true;
-    if (process_tree_signal(launch->shepherd, launch->tree_tag, SIGKILL) > 0) {
+    if (process_tree_signal(launch->shepherd, launch->tree_tag, SIGKILL) > 0 ||
+        !remove_cgroup(launch)) {
         check_after(launch->runner, KILL_AGAIN_MS);
         return false;
     }
@@ -192,6 +205,7 @@ static int write_request(struct launch *launch, GBytes *packed_order, GError **e
                             ? scratch_add_executor(runner->scratch, launch->id->owner)
                             : no_dirs,
         .tree_tag = launch->tree_tag,
+        .cgroup_subtree = runner->cgroup_subtree ? runner->cgroup_subtree : "",
     };
     return launch_request_write(&request, error);
 }
@@ -296,6 +310,18 @@ void runner_adopt(struct runner *runner, const Fs__SavedRunner *saved, GArray *d
 
 /* ---- Life cycle ---- */
 
+static char *claim_cgroup_subtree(void)
+{
+    g_autoptr(GError) error = NULL;
+    char *subtree = cgroup_claim_subtree(&error);
+    if (subtree)
+        g_info("limits on memory, CPU and processes are enforced by cgroups under %s", subtree);
+    else
+        g_info("limits on memory are enforced by each process's shepherd, and not by cgroups: %s",
+               error->message);
+    return subtree;
+}
+
 struct runner *runner_new(struct event_base *base, const struct settings *settings,
                           const Fs__WorkerDescription *worker, struct runner_owner owner,
                           GError **error)
@@ -305,6 +331,11 @@ struct runner *runner_new(struct event_base *base, const struct settings *settin
         fail_with_errno(error, "cannot use the work folder %s", work_dir);
         return NULL;
     }
+    if (settings->enforce_limits && !procfs_lists_children()) {
+        fail_with(error,
+                  "spark.firesteel.worker.enforceLimits needs a kernel with CONFIG_PROC_CHILDREN");
+        return NULL;
+    }
     struct runner *runner = g_new(struct runner, 1);
     *runner = (struct runner){
         .base = base,
@@ -312,6 +343,7 @@ struct runner *runner_new(struct event_base *base, const struct settings *settin
         .worker = worker,
         .owner = owner,
         .scratch = scratch_new(base, settings->local_dirs),
+        .cgroup_subtree = settings->enforce_limits ? claim_cgroup_subtree() : NULL,
         .child_ended = evsignal_new(base, SIGCHLD, report_ended_launches, runner),
         .check_due = evtimer_new(base, report_ended_launches, runner),
     };
@@ -325,6 +357,7 @@ static void release(struct runner *runner, bool delete_folders)
     scratch_free(runner->scratch, delete_folders);
     event_free(runner->child_ended);
     event_free(runner->check_due);
+    g_free(runner->cgroup_subtree);
     g_free(runner);
 }
 

@@ -17,15 +17,16 @@
 
 struct runner;
 
-/* Both functions should save the runner, if its processes are to outlive the worker. */
+/* The first two functions should save the runner, if its processes are to outlive the worker. */
 struct runner_owner {
     void (*on_report)(void *context, const Fs__ProcessId *id, const Fs__ProcessStatus *status);
     void (*on_change)(void *context); /* any other, even from inside runner_launch() */
+    void (*on_metrics)(void *context, const Fs__ProcessId *id, const Fs__ProcessMetrics *metrics);
     void *context;
 };
 
-/* Creates the work folder, and watches SIGCHLD on @base. @settings and @worker must outlive the
- * runner. */
+/* Creates the work folder, and watches SIGCHLD on @base. If limits are to be enforced, it logs how.
+ * @settings and @worker must outlive the runner. */
 struct runner *runner_new(struct event_base *base, const struct settings *settings,
                           const Fs__WorkerDescription *worker, struct runner_owner owner,
                           GError **error);

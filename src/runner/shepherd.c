@@ -1,5 +1,6 @@
 /* shepherd.c - the shepherd, a small process that is the parent of one executor or driver. It
- * prepares and starts that process, writes its logs, and makes sure that its whole tree ends.
+ * prepares and starts that process, writes its logs, measures it, and makes sure that its whole
+ * tree ends.
  *
  * Its stdin holds the launch request, and its stdout is the channel to the worker. SIGTERM tells it
  * to kill the tree, and the channel raises SIGTERM when the worker asks for a kill or is gone for
@@ -24,6 +25,7 @@
 #include "runner/disk_reader_child.h"
 #include "runner/health.h"
 #include "runner/keeper.h"
+#include "runner/monitor.h"
 #include "runner/prepared_process.h"
 #include "runner/process_tree.h"
 #include "runner/runner.h"
@@ -38,6 +40,7 @@ enum {
 
 struct shepherd {
     struct prepared_process *prepared;
+    struct monitor *monitor;
     uint64_t tree_tag;
     int signal_fd;
     int64_t kill_wait_ms;
@@ -83,7 +86,11 @@ static bool launch(struct shepherd *shepherd, struct launch_request *request, GE
     shepherd->prepared = prepared_process_new(request, error);
     if (!shepherd->prepared || !catch_signals(shepherd, error))
         return false;
-    shepherd->child = prepared_process_start(shepherd->prepared, error);
+    shepherd->monitor = monitor_new(request, error);
+    if (!shepherd->monitor)
+        return false;
+    shepherd->child =
+        prepared_process_start(shepherd->prepared, monitor_cgroup(shepherd->monitor), error);
     return shepherd->child > 0;
 }
 
@@ -111,7 +118,8 @@ static bool reap(struct shepherd *shepherd)
     return pid == 0;
 }
 
-/* Waits for output, a signal or the time for SIGKILL. Returns whether we got SIGTERM. */
+/* Waits for output, a signal, or the time for a sample or SIGKILL. Returns whether we got SIGTERM.
+ */
 static bool await_event(struct shepherd *shepherd)
 {
     const struct prepared_process *prepared = shepherd->prepared;
@@ -120,8 +128,8 @@ static bool await_event(struct shepherd *shepherd)
         {.fd = file_appender_read_end(prepared->stdout_log), .events = POLLIN},
         {.fd = file_appender_read_end(prepared->stderr_log), .events = POLLIN},
     };
-    int64_t due_ms = shepherd->sigkill_due_ms;
-    poll(watched, G_N_ELEMENTS(watched), due_ms == NEVER ? -1 : (int)MAX(due_ms - now_ms(), 0));
+    int64_t due_ms = MIN(shepherd->sigkill_due_ms, monitor_deadline_ms(shepherd->monitor));
+    poll(watched, G_N_ELEMENTS(watched), (int)MAX(due_ms - now_ms(), 0));
 
     /* Pump even without new output: if a gzip has just ended, more parts may be waiting for one. */
     file_appender_pump(prepared->stdout_log);
@@ -131,9 +139,21 @@ static bool await_event(struct shepherd *shepherd)
            caught.ssi_signo == SIGTERM;
 }
 
+/* A tree that is over its limit gets no time to exit, since it may be growing fast. */
+static void measure_tree(struct shepherd *shepherd)
+{
+    Fs__ProcessMetrics *metrics = monitor_sample(shepherd->monitor);
+    if (monitor_found_excess(shepherd->monitor))
+        shepherd->sigkill_due_ms = now_ms();
+    else if (metrics)
+        channel_send_metrics(CHANNEL_FD, metrics);
+}
+
 static void wait_for_tree(struct shepherd *shepherd)
 {
     while (reap(shepherd)) {
+        if (now_ms() >= monitor_deadline_ms(shepherd->monitor))
+            measure_tree(shepherd);
         if (!shepherd->child)
             terminate_tree(shepherd, LEFTOVER_WAIT_MS);
         if (now_ms() >= shepherd->sigkill_due_ms) {
@@ -160,27 +180,35 @@ static void send_scratch_locks(const struct prepared_process *prepared)
     }
 }
 
+/* A supervised driver restarts without a report, so its log is the only place that says why. */
+static void log_reason(const struct prepared_process *prepared, const char *reason)
+{
+    g_autofree char *line = g_strconcat(reason, "\n", NULL);
+    file_appender_pump(prepared->stderr_log);
+    file_appender_add(prepared->stderr_log, line, NULL);
+}
+
 static bool run(struct launch_request *request)
 {
     struct shepherd shepherd = {.tree_tag = request->tree_tag, .sigkill_due_ms = NEVER};
     process_tree_set_tag(request->tree_tag);
     g_autoptr(GError) error = NULL;
-    bool started = launch(&shepherd, request, &error);
-    if (started) {
+    g_autoptr(Fs__ProcessStatus) end = NULL;
+    if (launch(&shepherd, request, &error)) {
         send_scratch_locks(shepherd.prepared);
         channel_send(CHANNEL_FD, PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_RUNNING));
         wait_for_tree(&shepherd);
+        end = monitor_finish(shepherd.monitor, shepherd.exit_code);
+        if (monitor_found_excess(shepherd.monitor))
+            log_reason(shepherd.prepared, end->message);
     }
+    g_clear_pointer(&shepherd.monitor, monitor_free);
     g_clear_pointer(&shepherd.prepared, prepared_process_free);
-    if (!started) {
+    if (end)
+        channel_send(CHANNEL_FD, end);
+    else
         report_failure(error);
-        return false;
-    }
-    g_autofree char *message = g_strdup_printf("Command exited with code %d", shepherd.exit_code);
-    channel_send(CHANNEL_FD,
-                 PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_EXITED,
-                    .exit_code_known = true, .exit_code = shepherd.exit_code, .message = message));
-    return true;
+    return end != NULL;
 }
 
 static int serve_launch(void)

@@ -123,6 +123,8 @@ struct settings {
     char *local_dirs;  /* absolute, separated by commas */
     int64_t driver_terminate_timeout_ms;
     int64_t orphan_timeout_ms;
+    bool enforce_limits;
+    int64_t max_pids;
     char *decommission_signal; /* as sigabbrev_np() spells it */
     int64_t listed_executors;
     int64_t listed_drivers;

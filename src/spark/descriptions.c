@@ -61,18 +61,23 @@ static Fs__Profile *profile_new(struct arena *arena, int32_t target, size_t most
                     .resources = ARENA_NEW(arena, Fs__ResourceAmount *, most_resources));
 }
 
-/* A profile lists cores and each kind of memory in the same way as custom resources. Spark's Master
- * schedules by heap memory alone, so the other kinds are dropped. */
+/* A profile lists cores and each kind of memory in the same way as custom resources. Like Spark's
+ * Master we schedule by heap memory alone. The other kinds only raise an executor's limit. */
 static void add_request(struct decoder *decoder, Fs__Profile *profile, struct named_value request)
 {
-    static const char *const uncounted[] = {"memoryOverhead", "offHeap", "pyspark.memory", NULL};
     char *name = text_field(decoder, request, "resourceName");
     int64_t amount = number_field(decoder, request, "amount");
     if (g_str_equal(name, "cores"))
         profile->cores = checked_amount(amount);
     else if (g_str_equal(name, "memory"))
         profile->memory_mb = checked_amount(amount);
-    else if (amount != 0 && !g_strv_contains(uncounted, name))
+    else if (g_str_equal(name, "memoryOverhead"))
+        profile->overhead_mb = amount;
+    else if (g_str_equal(name, "offHeap"))
+        profile->off_heap_mb = amount;
+    else if (g_str_equal(name, "pyspark.memory"))
+        profile->pyspark_mb = amount;
+    else if (amount != 0)
         profile->resources[profile->n_resources++] = ARENA_PB(
             decoder->arena, ResourceAmount, .name = name, .amount = checked_amount(amount));
 }

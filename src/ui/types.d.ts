@@ -8,10 +8,17 @@ type Allocation = {
 };
 type Profile = { cores: number; memory_mb: number; resources: { name: string; amount: number }[] };
 type ProcessId = { driver: boolean; owner: string; number: number };
+type ProcessMetrics = {
+    memory_mb: number;
+    peak_memory_mb: number;
+    memory_limit_mb: number;
+    cpu_percent: number;
+    mean_cpu_percent: number;
+};
 type Process = {
     id: ProcessId;
     allocation: Allocation;
-    status: { state: string; message: string };
+    status: { state: string; message: string; metrics: ProcessMetrics };
     preempted_for: string;
     kill_at_ms: number;
 };
@@ -38,6 +45,7 @@ type AppSummary = Job & {
 };
 type DriverSummary = Job & {
     outcome: { message: string };
+    metrics: ProcessMetrics;
     allocation: Allocation;
     worker_id: string;
     worker_address: string;

@@ -128,6 +128,13 @@ static void on_process(void *context, const Fs__ProcessId *id, const Fs__Process
     carry_out(daemon);
 }
 
+static void on_metrics(void *context, const Fs__ProcessId *id, const Fs__ProcessMetrics *metrics)
+{
+    struct worker_daemon *daemon = context;
+    if (!g_str_equal(id->owner, SHUFFLE_APP_ID))
+        agent_on_metrics(daemon->agent, id, metrics);
+}
+
 static void on_alarm(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
 {
     struct worker_daemon *daemon = context;
@@ -328,7 +335,7 @@ static bool start(struct worker_daemon *daemon, GError **error)
         return false;
 
     daemon->runner = runner_new(loop_base(daemon->loop), settings, daemon->self,
-                                (struct runner_owner){on_process, save, daemon}, error);
+                                (struct runner_owner){on_process, save, on_metrics, daemon}, error);
     if (!daemon->runner)
         return false;
     daemon->agent = agent_new(settings, daemon->self, &daemon->effects);

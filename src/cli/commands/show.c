@@ -61,7 +61,12 @@ static const struct column driver_fields[] = {
     {"Time", CELL_DURATION, "duration_ms", NULL},
     {"Worker", CELL_TEXT, "worker", NULL},
     {"Cores", CELL_NUMBER, "cores", NULL},
+    {"CPU now", CELL_PERCENT, "cpu_now_percent", NULL},
+    {"CPU mean", CELL_PERCENT, "cpu_mean_percent", NULL},
     {"Memory", CELL_MEMORY, "memory_mb", NULL},
+    {"Memory now", CELL_MEMORY, "memory_now_mb", NULL},
+    {"Memory peak", CELL_MEMORY, "memory_peak_mb", NULL},
+    {"Memory limit", CELL_MEMORY, "memory_limit_mb", NULL},
     {"Resources", CELL_TEXT, "resources", NULL},
     {"Supervised", CELL_TEXT, "supervise", NULL},
     {0},
@@ -74,6 +79,19 @@ static const struct column process_columns[] = {
     {"Memory", CELL_MEMORY, "memory_mb", NULL},
     {"Resources", CELL_TEXT, "resources", NULL},
     {"Preempted for", CELL_TEXT, "preempted_for", NULL},
+    {0},
+};
+
+/* These have a table of their own, because the others already fill a narrow terminal. */
+static const struct column metrics_columns[] = {
+    {"Process", CELL_NAME, "id", NULL},
+    {"Cores", CELL_NUMBER, "cores", NULL},
+    {"CPU", CELL_PERCENT, "cpu_now_percent", NULL},
+    {"Mean", CELL_PERCENT, "cpu_mean_percent", NULL},
+    {"Memory", CELL_MEMORY, "memory_mb", NULL},
+    {"Now", CELL_MEMORY, "memory_now_mb", NULL},
+    {"Peak", CELL_MEMORY, "memory_peak_mb", NULL},
+    {"Limit", CELL_MEMORY, "memory_limit_mb", NULL},
     {0},
 };
 
@@ -98,6 +116,18 @@ static void print_table_below(const struct column *columns, const json_t *rows,
     print_text(table_text(columns, rows, screen));
 }
 
+static void print_processes(const struct column *columns, const json_t *rows, struct screen screen)
+{
+    g_autoptr(json_t) measured = json_array();
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        if (json_is_integer(json_object_get(row, "memory_peak_mb")))
+            json_array_append(measured, row);
+    }
+    print_table_below(columns, rows, screen);
+    print_table_below(metrics_columns, measured, screen);
+}
+
 static void print_fields(const json_t *document, const Fs__DetailsResponse *details,
                          struct screen screen)
 {
@@ -105,8 +135,8 @@ static void print_fields(const json_t *document, const Fs__DetailsResponse *deta
                                   : details_app(details)  ? app_fields
                                                           : driver_fields;
     print_text(fields_text(fields, document, screen));
-    print_table_below(process_columns, json_object_get(document, "processes"), screen);
-    print_table_below(executor_columns, json_object_get(document, "executors"), screen);
+    print_processes(process_columns, json_object_get(document, "processes"), screen);
+    print_processes(executor_columns, json_object_get(document, "executors"), screen);
 }
 
 static const char *text_at(const json_t *document, const char *key)

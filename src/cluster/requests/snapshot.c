@@ -40,12 +40,14 @@ static Fs__Allocation *free_resources(const struct worker *worker)
 
 Fs__WorkerSummary *snapshot_worker(const struct worker *worker, bool with_processes)
 {
-    g_autoptr(GPtrArray) processes = g_ptr_array_new();
+    g_autoptr(GPtrArray) processes = g_ptr_array_new_with_free_func(pb_free);
     g_autoptr(GPtrArray) unsupervised = g_ptr_array_new();
     g_autoptr(GPtrArray) shuffle_apps = g_ptr_array_new();
     if (with_processes) {
         FOR_EACH (struct booking, booking, &worker->bookings) {
-            g_ptr_array_add(processes, booking->process);
+            Fs__Process *process = pb_copy(booking->process);
+            metrics_update(process->status->metrics, &booking->metrics);
+            g_ptr_array_add(processes, process);
             if (booking->driver && !booking->driver->record->description->supervise)
                 g_ptr_array_add(unsupervised, booking->driver->record->id);
         }

@@ -72,6 +72,15 @@ static void update_health(struct worker *worker, const Fs__WorkerDescription *fo
     worker_update_offer(worker);
 }
 
+static void note_metrics(struct worker *worker, const Fs__Heartbeat *heartbeat)
+{
+    for (size_t i = 0; i < MIN(heartbeat->n_measured, MAX_MEASURED_PER_HEARTBEAT); i++) {
+        struct booking *booking = booking_find(worker, heartbeat->measured[i]->id);
+        if (booking)
+            metrics_update(&booking->metrics, heartbeat->measured[i]->metrics);
+    }
+}
+
 void on_heartbeat(const struct request *request, const Fs__Heartbeat *message)
 {
     struct worker *worker = worker_on_link(request->cluster, request->link);
@@ -80,6 +89,7 @@ void on_heartbeat(const struct request *request, const Fs__Heartbeat *message)
         worker_set_secrets(worker, message->secret_ids, message->n_secret_ids);
         if (message->news_case == FS__HEARTBEAT__NEWS_DESCRIPTION)
             update_health(worker, message->description);
+        note_metrics(worker, message);
         worker_on_heard(worker);
     } else if (message->interval_ms == 0 && (!named || peer_is_spark(&named->peer))) {
         reply_at_once(request, PB(ReconnectWorker));
@@ -100,8 +110,12 @@ void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
 {
     struct cluster *cluster = worker->peer.cluster;
     struct booking *booking = booking_find(worker, id);
-    if (booking)
+    if (booking) {
         booking_on_report(booking);
+        metrics_update(&booking->metrics, status->metrics);
+    }
+    if (booking && !booking->app && !id->driver && process_has_ended(status))
+        executor_on_final_metrics(cluster, id, status->metrics);
     if (booking && booking->driver)
         driver_on_report(booking->driver);
     if (booking && booking->app)

@@ -56,7 +56,8 @@ void launch_executor(struct worker *worker, const struct demand *demand, const s
         description.spark_description.len = 0;
     booking_send_launch(booking, PB(LaunchExecutor, .process = booking->process,
                                     .description = &description, .secret_id = need->secret_id,
-                                    .spark_dialect = app->record->driver->spark_dialect));
+                                    .spark_dialect = app->record->driver->spark_dialect,
+                                    .profile = demand->profile->id ? demand->profile : NULL));
     executor_send_added(booking);
 }
 

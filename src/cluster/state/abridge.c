@@ -15,5 +15,6 @@ Fs__ProcessStatus *status_abridge(const Fs__ProcessStatus *status)
 {
     g_autofree char *message = text_abridge(status->message);
     return pb_copy(PB(ProcessStatus, .state = status->state, .exit_code = status->exit_code,
-                      .exit_code_known = status->exit_code_known, .message = message));
+                      .exit_code_known = status->exit_code_known, .message = message,
+                      .metrics = status->metrics));
 }

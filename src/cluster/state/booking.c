@@ -16,6 +16,7 @@ struct booking *booking_new(struct worker *worker, const Fs__Process *process)
         .process =
             pb_copy(PB(Process, .id = process->id, .allocation = process->allocation,
                        .profile_id = process->profile_id, .launched_ms = process->launched_ms)),
+        .metrics = FS__PROCESS_METRICS__INIT,
         .started_ms = steady_start_ms(worker->peer.cluster->now, process->launched_ms),
         .lists_requested_before = worker->peer.lists_requested,
     };
@@ -94,8 +95,13 @@ void booking_mark_preempted(struct booking *booking, const char *claimant_id, in
 Fs__Placement *booking_placement(const struct booking *booking, const Fs__ProcessStatus *status)
 {
     const Fs__WorkerDescription *worker = booking->worker->description;
+    Fs__ProcessMetrics metrics = booking->metrics;
+    if (process_has_ended(status))
+        metrics_end(&metrics);
+    Fs__ProcessStatus measured = *status;
+    measured.metrics = &metrics;
     Fs__Process process = *booking->process;
-    process.status = (Fs__ProcessStatus *)status;
+    process.status = &measured;
     return pb_copy(PB(Placement, .process = &process, .worker_id = worker->id,
                       .worker_web_ui_url = worker->web_ui_url));
 }

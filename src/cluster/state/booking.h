@@ -29,9 +29,10 @@ enum charge {
 struct booking {
     struct worker *worker;
     Fs__Process *process;
-    int64_t started_ms; /* on the steady clock, or LONG_AGO_MS */
-    size_t size;        /* of its process in bytes, when it was booked */
-    size_t launch_size; /* of the launch message, until the worker has answered that */
+    Fs__ProcessMetrics metrics; /* kept apart from the process, so that they are not stored */
+    int64_t started_ms;         /* on the steady clock, or LONG_AGO_MS */
+    size_t size;                /* of its process in bytes, when it was booked */
+    size_t launch_size;         /* of the launch message, until the worker has answered that */
 
     /* How many process lists we had requested before the launch. A stock worker's list can include
      * this process only if it answers a later request. */
@@ -75,7 +76,7 @@ static inline bool booking_is_preempted(const struct booking *booking)
     return *booking->process->preempted_for != '\0';
 }
 
-/* The caller owns the result. */
+/* With @status, and the metrics that were last reported. The caller owns the result. */
 Fs__Placement *booking_placement(const struct booking *booking, const Fs__ProcessStatus *status);
 
 /* The first @most addresses of a resource, such as "gpu", that no booking of @worker holds. The

@@ -106,6 +106,9 @@ static Fs__DriverSummary *summarize(const struct driver *driver, Fs__DriverState
     const struct booking *booking = driver->booking;
     Fs__Allocation *asked =
         PB(Allocation, .cores = description->cores, .memory_mb = description->memory_mb);
+    Fs__ProcessMetrics metrics = booking ? booking->metrics : *PB(ProcessMetrics);
+    if (outcome)
+        metrics_end(&metrics);
     g_autofree char *name = text_abridge(display_name(description));
     return pb_copy(
         PB(DriverSummary, .id = driver->record->id, .name = name, .state = state,
@@ -113,7 +116,7 @@ static Fs__DriverSummary *summarize(const struct driver *driver, Fs__DriverState
            .ended_ms = outcome ? driver->cluster->now.wall_ms : 0,
            .allocation = booking ? booking->process->allocation : asked,
            .supervise = description->supervise, .queue = job_shown_choice(&driver->job),
-           .waiting_reason = (char *)waiting_reason,
+           .waiting_reason = (char *)waiting_reason, .metrics = &metrics,
            .worker_id = booking ? booking->worker->description->id : NULL,
            .worker_web_ui_url = booking ? booking->worker->description->web_ui_url : NULL,
            .worker_address = booking ? booking->worker->address : NULL));

@@ -3,6 +3,7 @@
 #include "cluster/state/abridge.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/events.h"
+#include "cluster/state/history.h"
 
 enum {
     /* An executor that ends sooner than this may never have worked. */
@@ -310,6 +311,26 @@ void kill_executor(struct booking *booking, const Fs__ProcessStatus *end)
 {
     executor_remove(booking, end);
     worker_send_kill(booking->worker, booking->process->id);
+}
+
+static void update_if_same(Fs__Process *process, const Fs__ProcessId *id,
+                           const Fs__ProcessMetrics *metrics)
+{
+    if (process->id->number == id->number)
+        metrics_update(process->status->metrics, metrics);
+}
+
+void executor_on_final_metrics(struct cluster *cluster, const Fs__ProcessId *id,
+                               const Fs__ProcessMetrics *metrics)
+{
+    const struct app *app = app_find(cluster, id->owner);
+    if (app) {
+        FOR_EACH (Fs__Placement, placement, &app->past_executors)
+            update_if_same(placement->process, id, metrics);
+    }
+    const Fs__AppSummary *ended = history_app(history_find(cluster, id->owner));
+    for (size_t i = 0; ended && i < ended->n_executors; i++)
+        update_if_same(ended->executors[i]->process, id, metrics);
 }
 
 void kill_executor_on_request(struct booking *booking)

@@ -38,6 +38,11 @@ void take_executor(struct booking *booking, int64_t grace_ms, const char *why);
 /* Removes the executor from its app, and has its worker kill it. The app is not told. */
 void kill_executor(struct booking *booking, const Fs__ProcessStatus *end);
 
+/* A killed executor is listed as ended before its worker reports its final @metrics. This adds them
+ * to that entry. It is not worth a commit, so a failover may bring the earlier ones back. */
+void executor_on_final_metrics(struct cluster *cluster, const Fs__ProcessId *id,
+                               const Fs__ProcessMetrics *metrics);
+
 /* The same when the app itself has asked for it. */
 void kill_executor_on_request(struct booking *booking);
 

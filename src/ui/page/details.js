@@ -3,7 +3,8 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import {
-    address, capitalized, count, duration, allocationText, lifetime, moment, needs,
+    address, capitalized, count, cpuUsed, duration, allocationText, lifetime, memoryUsed, moment,
+    needs,
 } from "./format.js";
 import {
     AMOUNTS, APPS, DRIVERS, WORKERS, appActions, driverActions, workerActions, workerBadge,
@@ -22,6 +23,12 @@ function processNote({ status, preempted_for, kill_at_ms }) {
         `. It is killed at ${moment(kill_at_ms)}.`];
 }
 
+/** @param {ProcessMetrics} metrics */
+function metricsNote(metrics) {
+    return metrics.peak_memory_mb > 0 &&
+        `Memory: ${memoryUsed(metrics)}. CPU: ${cpuUsed(metrics)}.`;
+}
+
 /**
  * @param {Column<Placement>[]} first the columns that say which process it is
  * @param {string} empty
@@ -38,6 +45,8 @@ function processTable(first, empty) {
                 cell: ({ process }) => allocationText(process.allocation) },
             { title: "", style: "actions",
                 cell: (placement, summary) => logLinks(placement, placement.process.id, summary) },
+            { title: "", style: "note quiet",
+                cell: ({ process }) => metricsNote(process.status.metrics) },
             { title: "", style: "note quiet", cell: ({ process }) => processNote(process) },
         ],
     };
@@ -122,6 +131,8 @@ function driverDetails(driver, summary) {
         jobFacts(driver, summary, {
             Worker: driver.worker_id && detailsLink(driver.worker_id, driver.worker_address),
             Size: allocationText(driver.allocation),
+            "Memory used": memoryUsed(driver.metrics),
+            "CPU used": cpuUsed(driver.metrics),
             Supervised: driver.supervise ? "Yes" : "No",
             Outcome: capitalized(driver.outcome.message),
         }),

@@ -104,6 +104,28 @@ export function allocationText(allocation) {
     return needs({ ...allocation, resources });
 }
 
+/**
+ * Empty until the process has been measured.
+ * @param {ProcessMetrics} metrics
+ */
+export function memoryUsed({ memory_mb, peak_memory_mb, memory_limit_mb }) {
+    if (!peak_memory_mb) return "";
+    return [
+        memory_mb && `${memory(memory_mb)} now`,
+        `${memory(peak_memory_mb)} peak`,
+        memory_limit_mb && `${memory(memory_limit_mb)} limit`,
+    ].filter(Boolean).join(" · ");
+}
+
+/**
+ * In percent of one core. Empty until the process has been measured.
+ * @param {ProcessMetrics} metrics
+ */
+export function cpuUsed({ memory_mb, peak_memory_mb, cpu_percent, mean_cpu_percent }) {
+    if (!peak_memory_mb) return "";
+    return `${memory_mb ? `${cpu_percent}% now · ` : ""}${mean_cpu_percent}% mean`;
+}
+
 /** @param {string} text such as "RUNNING" or "needs 2 cores" */
 export function capitalized(text) {
     return text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,5 +1,7 @@
 #include "worker/pages/home.h"
 
+#include <inttypes.h>
+
 #include "base/address.h"
 #include "runner/names.h"
 #include "worker/pages/html.h"
@@ -59,6 +61,25 @@ static void add_summary(GString *page, const struct worker_view *view)
     add_stock_summary(page, view, used);
 }
 
+/* The cells of cores and of memory. Each has what was booked, and below it what is really used. */
+static void add_sizes(GString *page, const Fs__Process *process)
+{
+    const Fs__ProcessMetrics *metrics = process->status->metrics;
+    html_add(page, "<td>%d<span class=faint>", process->allocation->cores);
+    if (metrics->memory_mb > 0)
+        html_add(page, "<br>%u%% now", metrics->cpu_percent);
+    if (metrics_are_known(metrics))
+        html_add(page, "<br>%u%% mean", metrics->mean_cpu_percent);
+    html_add(page, "</span><td>%d MiB<span class=faint>", process->allocation->memory_mb);
+    if (metrics->memory_mb > 0)
+        html_add(page, "<br>%" PRId64 " now", metrics->memory_mb);
+    if (metrics_are_known(metrics))
+        html_add(page, "<br>%" PRId64 " peak", metrics->peak_memory_mb);
+    if (metrics->memory_limit_mb > 0)
+        html_add(page, "<br>%" PRId64 " limit", metrics->memory_limit_mb);
+    html_add(page, "</span>");
+}
+
 static void add_row(GString *page, const struct roster_entry *entry)
 {
     g_autoptr(Fs__Message) order = PB_UNPACK(Message, entry->order, NULL);
@@ -68,12 +89,12 @@ static void add_row(GString *page, const struct roster_entry *entry)
              order->body_case == FS__MESSAGE__BODY_LAUNCH_DRIVER
                  ? order->launch_driver->description->name
                  : order->launch_executor->description->name);
+    add_sizes(page, process);
     g_autofree char *query = process_query(process->id);
     html_add(page,
-             "<td>%d<td>%d MiB<td>%s <span class=faint>%s</span>"
+             "<td>%s <span class=faint>%s</span>"
              "<td><a href='logPage/?%s&amp;logType=stdout'>stdout</a> "
              "<a href='logPage/?%s&amp;logType=stderr'>stderr</a>\n",
-             process->allocation->cores, process->allocation->memory_mb,
              PB_STATE_NAME(process_state, process->status->state), process->status->message, query,
              query);
 }

@@ -54,6 +54,15 @@ static json_t *driver_json(const Fs__LaunchDriver *order)
                      order->description->name, "supervise", order->description->supervise);
 }
 
+static json_t *metrics_json(const Fs__ProcessMetrics *metrics)
+{
+    return json_pack("{sI sI sI sI sI sI}", "memorynow", (json_int_t)metrics->memory_mb,
+                     "memorypeak", (json_int_t)metrics->peak_memory_mb, "memorylimit",
+                     (json_int_t)metrics->memory_limit_mb, "cpunow",
+                     (json_int_t)metrics->cpu_percent, "cpumean",
+                     (json_int_t)metrics->mean_cpu_percent, "cputime", (json_int_t)metrics->cpu_ms);
+}
+
 static json_t *entry_json(const struct roster_entry *entry, const GRegex *secret)
 {
     g_autoptr(Fs__Message) order = PB_UNPACK(Message, entry->order, NULL);
@@ -68,6 +77,8 @@ static json_t *entry_json(const struct roster_entry *entry, const GRegex *secret
                   allocation->memory_mb, "resources", json_resources(allocation, NULL), "state",
                   PB_STATE_NAME(process_state, status->state), "message", status->message,
                   "exitcode", status->exit_code_known ? json_integer(status->exit_code) : NULL));
+    if (metrics_are_known(status->metrics))
+        json_object_update_new(json, metrics_json(status->metrics));
     return json;
 }
 

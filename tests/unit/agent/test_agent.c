@@ -408,6 +408,49 @@ static void heartbeats_go_to_every_master_as_often_as_the_leader_asks(void **sta
     assert_int_equal(to_standby->heartbeat->interval_ms, 1000);
 }
 
+static void heartbeats_take_the_metrics_of_each_process_in_turn(void **state)
+{
+    enum {
+        PROCESSES = 1000
+    };
+    struct fixture *fixture = *state;
+    for (unsigned i = 0; i < PROCESSES; i++) {
+        launch_executor(fixture, i);
+        agent_on_metrics(fixture->agent, EXECUTOR(i), PB(ProcessMetrics, .peak_memory_mb = i + 1));
+    }
+    g_free(take_trace(fixture));
+    unsigned sent[PROCESSES] = {0};
+    for (int beat = 0; beat <= PROCESSES / MAX_MEASURED_PER_HEARTBEAT; beat++) {
+        advance_time(fixture, 15000);
+        link_effect_free(traffic_next(&fixture->effects.traffic));
+        g_autoptr(Fs__Message) message = take_message(fixture, fixture->links[1]);
+        assert_in_range(message->heartbeat->n_measured, 1, MAX_MEASURED_PER_HEARTBEAT);
+        for (size_t i = 0; i < message->heartbeat->n_measured; i++) {
+            const Fs__MeasuredProcess *measured = message->heartbeat->measured[i];
+            assert_int_equal(measured->metrics->peak_memory_mb, measured->id->number + 1);
+            sent[measured->id->number]++;
+        }
+    }
+    for (unsigned i = 0; i < PROCESSES; i++)
+        assert_int_equal(sent[i], 1);
+}
+
+static void an_end_without_metrics_keeps_the_peak_of_every_run(void **state)
+{
+    struct fixture *fixture = *state;
+    launch_supervised_driver(fixture);
+    agent_on_metrics(fixture->agent, DRIVER, PB(ProcessMetrics, .peak_memory_mb = 90));
+    runner_reports(fixture, DRIVER, ENDED(EXITED, 137));
+    advance_time(fixture, 1000);
+    expect(fixture, "launch driver/0");
+    agent_on_metrics(fixture->agent, DRIVER,
+                     PB(ProcessMetrics, .memory_mb = 5, .peak_memory_mb = 5));
+    runner_reports(fixture, DRIVER, ENDED(EXITED, 0));
+    g_autoptr(Fs__Message) end = take_message(fixture, fixture->links[0]);
+    assert_true(pb_equal(end->driver_state_changed->status->metrics,
+                         PB(ProcessMetrics, .peak_memory_mb = 90)));
+}
+
 int main(void)
 {
     log_nothing();
@@ -427,6 +470,8 @@ int main(void)
         AGENT_TEST(a_link_that_others_have_opened_gets_hello_answered_and_gives_no_orders),
         AGENT_TEST(an_end_says_how_long_the_process_ran),
         AGENT_TEST(heartbeats_go_to_every_master_as_often_as_the_leader_asks),
+        AGENT_TEST(heartbeats_take_the_metrics_of_each_process_in_turn),
+        AGENT_TEST(an_end_without_metrics_keeps_the_peak_of_every_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,7 +50,12 @@ static inline void rig_on_change(void *rig G_GNUC_UNUSED)
 {
 }
 
-#define RIG_AS_OWNER(rig) ((struct runner_owner){rig_on_report, rig_on_change, rig})
+static inline void rig_on_metrics(void *rig G_GNUC_UNUSED, const Fs__ProcessId *id G_GNUC_UNUSED,
+                                  const Fs__ProcessMetrics *metrics G_GNUC_UNUSED)
+{
+}
+
+#define RIG_AS_OWNER(rig) ((struct runner_owner){rig_on_report, rig_on_change, rig_on_metrics, rig})
 
 static inline int rig_set_up(void **state)
 {

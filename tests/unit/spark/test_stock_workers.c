@@ -128,7 +128,7 @@ TEST(test_the_end_of_an_executor_is_a_request)
     assert_int_not_equal(message->request_id, 0);
     Fs__ProcessStatus *killed =
         PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_KILLED, .exit_code_known = true,
-           .exit_code = 143,
+           .exit_code = 143, .metrics = PB(ProcessMetrics),
            .message = "Runner thread for executor app-20261225102641-0000/0 interrupted");
     assert_true(pb_equal(message->executor_state_changed,
                          PB(ExecutorStateChanged,
