@@ -5,6 +5,7 @@ on the embedded store.
 """
 
 import json
+import shlex
 
 import pytest
 
@@ -15,9 +16,11 @@ from releases import releases
 
 SETTINGS = "/etc/firesteel/firesteel.conf"
 ORPHAN_TIMEOUT = "spark.firesteel.worker.orphanTimeout"
+ENFORCE_LIMITS = "spark.firesteel.worker.enforceLimits"
 WORKER = "firesteel-worker"
 BOTH = "firesteel-master firesteel-worker"
 DROP_INS = f"/run/systemd/system/{WORKER}.service.d"
+SUBTREE = f"/sys/fs/cgroup/system.slice/{WORKER}.service"
 
 CONFIGURE = f"""
 install -d /etc/firesteel
@@ -43,6 +46,12 @@ echo exit >> events
 """
 ORDERLY = ["SIGTERM", "exit"]
 
+# It holds 40 MiB, and takes as many MiB more as a file "grow" says.
+HUNGRY = """exec perl -e '
+$| = 1; $held = "x"; $held x= 40 << 20; print "ready";
+sleep 1 until -s "grow"; $more = "x"; $more x= `cat grow` << 20; sleep 1000'
+"""
+
 
 class Host(Guest):
     """Runs a master and a worker."""
@@ -64,6 +73,15 @@ class Host(Guest):
 
     def show(self, id):
         return json.loads(self.firesteel(f"show --json {id}"))
+
+    def submit(self, flags, script):
+        return self.firesteel(f"submit {flags} -- sh -c {shlex.quote(script)}")
+
+    def end_of(self, id):
+        return wait_for(lambda: (shown := self.show(id))["ended_ms"] and shown, f"{id} to end")
+
+    def job_cgroups(self):
+        return self.run(f"find {SUBTREE} -name 'job-*'").split()
 
     def property(self, unit, name):
         return self.run(f"systemctl show --value --property {name} {unit}")
@@ -141,6 +159,7 @@ def host(machine):
     print(machine.journal())
     machine.run(f"systemctl stop {WORKER}; pkill -KILL -u firesteel-worker || true")
     machine.set(ORPHAN_TIMEOUT, "60s")
+    machine.set(ENFORCE_LIMITS, "false")
 
 
 def test_work_lives_through_reloads_restarts_a_crash_and_an_upgrade(host):
@@ -226,6 +245,68 @@ def test_a_shutdown_just_after_a_crash_gives_the_work_time_to_exit(host):
     host.crash_worker(restarts=False)
     host.reboot()
     assert job.events() in (ORDERLY, ["SIGTERM", *ORDERLY])
+
+
+def test_cgroups_limit_each_job_through_restarts_and_are_removed(host):
+    def limits_of(cgroup):
+        return host.attempt(f"cd {cgroup}; cat memory.max cpu.weight pids.max")[1].split()
+
+    host.start()
+    earlier = Job(host)
+    host.set(ENFORCE_LIMITS, "true")
+    host.set("spark.firesteel.worker.maxPids", 20)
+    host.run(f"systemctl restart {WORKER}")
+    host.wait_for_journal(f"are enforced by cgroups under {SUBTREE}")
+
+    adopted = host.submit("--cores 2 --memory 64m", HUNGRY)
+    folder = f"/var/lib/firesteel-worker/work/{adopted}"
+    host.wait_until(f"grep ready {folder}/stdout")
+    [cgroup] = host.job_cgroups()
+    limits = [str(64 << 20), "20", "20"]
+    assert limits_of(cgroup) == limits
+
+    # The kernel stops the first at its limit. The page cache of the second does not count.
+    end = host.end_of(host.submit("--memory 32m", f"sleep 1000 & {HUNGRY}"))
+    assert (end["exit_code"], end["memory_peak_mb"]) == (137, 32)
+    assert end["message"].endswith("memory limit of 32 MiB: it used 32 MiB, and asked for more")
+    end = host.end_of(host.submit("--memory 32m", "head -c 64M /dev/zero > file; rm file"))
+    assert end["state"] == "FINISHED"
+    end = host.end_of(host.submit("--memory 64m", "while true; do sleep 1000 & done"))
+    assert end["message"].endswith("its limit of 20 processes and threads")
+
+    orphaned = Job(host)
+    host.run(f"kill -KILL $(ps -o ppid= {orphaned.pid})")
+    assert "shepherd" in host.end_of(orphaned.id)["message"]
+    assert host.job_cgroups() == [cgroup]
+
+    host.run(f"systemctl restart {WORKER}")
+    wait_for(lambda: limits_of(cgroup) == limits, "the limits after a restart")
+    host.crash_worker(restarts=True)
+    host.wait_for_journal("adopting the 2 ", 2)
+    wait_for(lambda: limits_of(cgroup) == limits, "the limits after a crash")
+
+    # The kernel no longer counts what it had before the restarts, but its shepherd does.
+    host.run(f"echo 40 > {folder}/grow")
+    assert "exceeding its memory limit of 64 MiB" in host.end_of(adopted)["message"]
+    assert host.job_cgroups() == []
+    earlier.assert_kept()
+    host.run(f"systemctl stop {WORKER}; test ! -e {SUBTREE}")
+
+
+@pytest.mark.parametrize("delegate, start, reason", [
+    ("no", "exec", "systemd does not mark"),
+    ("yes", "", "this process is not a service of systemd's")], ids=["unmarked", "another's"])
+def test_root_leaves_alone_a_cgroup_that_was_not_delegated_to_it(host, delegate, start, reason):
+    host.start()
+    host.run(f"""systemd-run --unit other --property Delegate={delegate} sh -c '{start} firesteel \
+        worker --host 127.0.0.1 --webui-port 0 --work-dir /run/other --conf {ENFORCE_LIMITS}=true \
+        spark://127.0.0.1:7077; true'""")
+    try:
+        host.wait_for_journal(f"and not by cgroups: {reason}")
+        assert host.run("cd /sys/fs/cgroup/system.slice/other.service; "
+                        "find -mindepth 1 -type d; cat cgroup.subtree_control") == ""
+    finally:
+        host.run("systemctl stop other")
 
 
 def test_the_upgrade_from_the_first_release_ends_work_only_once(host):
