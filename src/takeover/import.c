@@ -3,6 +3,7 @@
 #include "base/address.h"
 #include "base/collections.h"
 #include "base/log.h"
+#include "cluster/requests/secret_masking.h"
 #include "cluster/state/abridge.h"
 #include "takeover/spark_records.h"
 #include "takeover/worker_page.h"
@@ -14,11 +15,11 @@ static void driver_free(void *data)
     g_free(driver);
 }
 
-struct import *import_new(const struct keyring *keyring)
+struct import *import_new(const struct settings *settings)
 {
     struct import *import = g_new(struct import, 1);
     *import = (struct import){
-        .keyring = keyring,
+        .settings = settings,
         .apps = g_ptr_array_new_with_free_func(pb_free),
         .drivers = g_ptr_array_new_with_free_func(driver_free),
         .drivers_by_id = g_hash_table_new(g_str_hash, g_str_equal),
@@ -76,13 +77,16 @@ void import_add_record(struct import *import, const char *name, GBytes *value)
     if (!id)
         return;
     g_autoptr(GError) error = NULL;
-    void *record = value ? spark_record_read(folder, id, value, import->keyring, &error) : NULL;
+    void *record =
+        value ? spark_record_read(folder, id, value, &import->settings->keyring, &error) : NULL;
     if (!record) {
         add_unreadable(import, folder, name, id,
                        value ? error->message : "ZooKeeper does not allow it");
     } else if (folder == FOLDER_DRIVERS) {
         struct imported_driver *driver = g_new(struct imported_driver, 1);
         *driver = (struct imported_driver){record, NULL, FS__DRIVER_STATE__DRIVER_SUBMITTED};
+        if (import->settings->rpc_ssl_enabled)
+            mask_tls_passwords(driver->record->description->command);
         g_ptr_array_add(import->drivers, driver);
         g_hash_table_insert(import->drivers_by_id, driver->record->id, driver);
     } else {
@@ -112,6 +116,7 @@ void import_add_page(struct import *import, const Fs__WorkerDescription *worker,
     if (!problem && worker_page_read(worker->id, page, size, on_driver_listed,
                                      &(struct page){import, worker}, &error))
         return;
+    import->has_unreadable_page = true;
     warn(import,
          "cannot read the page of %s at %s, so a driver that ends there while no master "
          "leads would run again: %s",
@@ -218,7 +223,10 @@ static GBytes *pack_ended(const struct imported_driver *driver, Fs__Allocation *
                             .supervise = record->description->supervise)));
 }
 
-static void add_driver(GPtrArray *records, const struct imported_driver *driver, int64_t wall_ms)
+/* If a page could not be read, a driver that no page lists may have been launched all the same. Its
+ * state then counts one placement, but names no worker. */
+static void add_driver(const struct import *import, GPtrArray *records,
+                       const struct imported_driver *driver, int64_t wall_ms)
 {
     const Fs__DriverRecord *record = driver->record;
     Fs__Allocation *allocation = PB(Allocation, .cores = record->description->cores,
@@ -232,6 +240,9 @@ static void add_driver(GPtrArray *records, const struct imported_driver *driver,
         records_add(records, FOLDER_DRIVER_STATES, record->id,
                     pb_pack(RECORD(DriverStateRecord, .placements = 1,
                                    .worker_id = driver->worker->id, .allocation = allocation)));
+    else if (import->has_unreadable_page)
+        records_add(records, FOLDER_DRIVER_STATES, record->id,
+                    pb_pack(RECORD(DriverStateRecord, .placements = 1)));
 }
 
 GPtrArray *import_to_records(const struct import *import, int64_t wall_ms)
@@ -251,7 +262,7 @@ GPtrArray *import_to_records(const struct import *import, int64_t wall_ms)
         if (import_leaves_alone(import, driver))
             records_add(records, FOLDER_DRIVERS, driver->record->id, unreadable_value());
         else
-            add_driver(records, driver, wall_ms);
+            add_driver(import, records, driver, wall_ms);
         ids->next_driver = MAX(ids->next_driver, number_after(driver->record->id));
     }
     records_add(records, FOLDER_IDS, IDS_RECORD_ID, pb_pack(ids));

@@ -2,8 +2,8 @@
  * that stand for it. Add all of Spark's records first, and then the pages. */
 #pragma once
 
-#include "base/keyring.h"
 #include "proto/store.h"
+#include "settings/settings.h"
 
 /* Executor ids of an imported app go on from here. Spark does not store its counter, and the ids
  * of the executors that have ended may be higher than those of all that still run. */
@@ -18,7 +18,7 @@ struct imported_driver {
 };
 
 struct import {
-    const struct keyring *keyring;
+    const struct settings *settings;
     GPtrArray *apps;    /* of Fs__AppRecord */
     GPtrArray *drivers; /* of struct imported_driver */
     GHashTable *drivers_by_id;
@@ -28,11 +28,12 @@ struct import {
      * either, and so leaves their processes alone. */
     GPtrArray *unreadable;
     bool has_unreadable_worker;
+    bool has_unreadable_page;
     GPtrArray *warnings; /* lines for the operator */
 };
 
-/* Borrows @keyring. */
-struct import *import_new(const struct keyring *keyring);
+/* Borrows @settings, which say what secrets are masked. */
+struct import *import_new(const struct settings *settings);
 void import_free(struct import *import);
 typedef struct import Import;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)

@@ -57,7 +57,7 @@ char *takeover_preview(const struct settings *settings, GError **error)
     const struct zk_folder folders[SOURCE_COUNT] = {[SOURCE_LATCH] = {.path = latch_path},
                                                     [SOURCE_IDS] = {.path = ids_path},
                                                     [SOURCE_RECORDS] = {.path = records_path}};
-    g_autoptr(Import) import = import_new(&settings->keyring);
+    g_autoptr(Import) import = import_new(settings);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     struct preview preview = {.import = import, .latch_names = names};
     g_autoptr(Loop) loop = loop_new(error);

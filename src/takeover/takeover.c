@@ -89,7 +89,7 @@ static void on_records_listed(struct engine *engine, const struct zk_call *call,
     struct takeover *self = takeover_of(engine);
     if (!is_answer(engine, call, reply))
         return;
-    self->reading.import = import_new(&self->settings->keyring);
+    self->reading.import = import_new(self->settings);
     for (size_t i = 0; i < reply->n_children; i++)
         g_queue_push_tail(&self->reading.names, g_strdup(reply->children[i]));
 }

@@ -15,8 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t rest_size = data + size - (newline + 1);
     g_autoptr(GBytes) value = g_bytes_new(rest, rest_size);
 
-    struct keyring keyring = {0};
-    g_autoptr(Import) import = import_new(&keyring);
+    const struct settings settings = {.rpc_ssl_enabled = true};
+    g_autoptr(Import) import = import_new(&settings);
     import_add_record(import, name, value);
     import_add_page(import, PB(WorkerDescription, .id = name, .web_ui_url = ""), rest, rest_size,
                     NULL);

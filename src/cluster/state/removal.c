@@ -105,6 +105,22 @@ static void lose_processes(struct worker *worker, const char *why, bool may_come
     }
 }
 
+/* @worker never said what it runs. A driver that may have been launched, and that no other worker
+ * has listed, may have run there. So it is not started again unless it is supervised. */
+static void lose_unknown_processes(struct worker *worker)
+{
+    g_autofree char *message =
+        g_strdup_printf("it may have been launched on worker %s, which was lost before it answered",
+                        worker->description->id);
+    FOR_EACH (struct driver, driver, &worker->peer.cluster->drivers) {
+        if (!driver->booking && driver->placements > 0 && !driver->record->description->supervise)
+            driver_on_worker_lost(
+                driver,
+                PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST, .message = message));
+    }
+    worker_set_processes_unknown(worker, false);
+}
+
 /* A drained worker's host refuses the probe once it has been rebooted, and that ends the drain. */
 static void keep_probing(void *owner)
 {
@@ -142,7 +158,8 @@ static void declare_dead(struct worker *worker, const char *why, bool may_come_b
     if (!worker->dead)
         log_event(worker->peer.cluster, EVENT_WORKER_LOST, id, "worker %s is DEAD: %s", id, why);
     worker->dead = true;
-    worker_set_processes_unknown(worker, false);
+    if (worker->processes_unknown)
+        lose_unknown_processes(worker);
     if (!may_come_back || worker->stopping) {
         worker->decommissioned = false;
         worker_end_drain(worker);

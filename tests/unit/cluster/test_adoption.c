@@ -102,6 +102,35 @@ TEST(a_driver_that_nobody_lists_starts_once_the_silent_worker_has_timed_out)
                         "driver");
 }
 
+static struct rig *rig_new_with_driver_perhaps_launched(void)
+{
+    struct rig *rig = rig_new_imported();
+    put(rig, FOLDER_DRIVER_STATES, "driver", RECORD(DriverStateRecord, .placements = 1));
+    rig_elect(rig);
+    return rig;
+}
+
+TEST(a_driver_that_may_have_run_on_a_lost_worker_is_not_started_again)
+{
+    g_autoptr(Rig) rig = rig_new_with_driver_perhaps_launched();
+    rig_pass_time(rig, rig->settings->recovery_timeout_ms - 1);
+    answer(rig, LIST("one"));
+    rig_pass_time(rig, 1);
+    assert_null(TAKE(rig, NO_LINK, LAUNCH_DRIVER));
+    const Fs__DriverSummary *driver = rig_details(rig, "driver")->driver;
+    assert_int_equal(driver->state, FS__DRIVER_STATE__DRIVER_ERROR);
+    assert_contains(driver->outcome->message, "worker two");
+}
+
+TEST(such_a_driver_starts_if_every_worker_answers_without_it)
+{
+    g_autoptr(Rig) rig = rig_new_with_driver_perhaps_launched();
+    rig_send(rig, rig_link(rig), PB(MasterChangeAcknowledged, .app_id = "app"));
+    answer(rig, LIST("one"));
+    answer(rig, LIST("two"));
+    EXPECT(rig, NO_LINK, LAUNCH_DRIVER);
+}
+
 TEST(what_is_adopted_is_stored_and_only_the_first_list_is_adopted)
 {
     g_autoptr(Rig) rig = rig_new_imported();
@@ -145,6 +174,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_starts_until_every_worker_has_listed_even_after_a_failover),
         cmocka_unit_test(a_driver_that_nobody_lists_starts_once_the_silent_worker_has_timed_out),
+        cmocka_unit_test(a_driver_that_may_have_run_on_a_lost_worker_is_not_started_again),
+        cmocka_unit_test(such_a_driver_starts_if_every_worker_answers_without_it),
         cmocka_unit_test(what_is_adopted_is_stored_and_only_the_first_list_is_adopted),
         cmocka_unit_test(an_app_keeps_as_many_executors_of_each_profile_as_it_had),
         cmocka_unit_test(only_the_executors_of_an_app_that_has_no_record_are_killed),

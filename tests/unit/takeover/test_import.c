@@ -8,7 +8,7 @@ static const struct {
     const char *scala;
 } sparks[] = {{"3.5.5", "2.12"}, {"4.1.2", "2.13"}};
 
-static const struct keyring no_secret;
+static const struct settings no_secret;
 
 static void add_whole(void *import, const char *name, GBytes *value)
 {
@@ -136,6 +136,45 @@ TEST(a_page_that_is_cut_short_or_another_workers_is_not_believed)
         assert_null(driver->worker);
 }
 
+TEST(with_a_page_missing_every_unlisted_driver_may_have_been_launched)
+{
+    g_autoptr(Import) import = read_records("4.1.2");
+    import_add_page(import, worker_at(import, 0), NULL, 0, "it does not answer");
+    g_autoptr(GPtrArray) records = import_to_records(import, 0);
+    g_autoptr(Fs__DriverStateRecord) stored =
+        load(records, FOLDER_DRIVER_STATES, driver_id(import, 2));
+    assert_int_equal(stored->placements, 1);
+    assert_string_equal(stored->worker_id, "");
+}
+
+/* The password overwrites the start of a longer option, so that no size changes. */
+static void add_with_password(void *import, const char *name, GBytes *value)
+{
+    static const char old[] = "-Dspark.master=spark://";
+    static const char option[] = "-Dspark.ssl.rpc.keyPassword=s3cret";
+    size_t size = g_bytes_get_size(value);
+    char *bytes = g_memdup2(g_bytes_get_data(value, NULL), size);
+    char *at = memmem(bytes, size, old, strlen(old));
+    assert_non_null(at);
+    memcpy(at, option, sizeof option - 1);
+    g_autoptr(GBytes) changed = g_bytes_new_take(bytes, size);
+    import_add_record(import, name, changed);
+}
+
+TEST(a_drivers_tls_passwords_are_not_stored)
+{
+    const struct settings with_tls = {.rpc_ssl_enabled = true};
+    g_autoptr(Import) import = import_new(&with_tls);
+    for_each_sample("4.1.2", "driver_", add_with_password, import);
+    assert_int_equal(import->drivers->len, 3);
+    g_autoptr(GPtrArray) records = import_to_records(import, 0);
+    FOR_EACH_VALUE (struct record, record, records) {
+        size_t size;
+        const void *bytes = g_bytes_get_data(record->value, &size);
+        assert_null(memmem(bytes, size, "s3cret", strlen("s3cret")));
+    }
+}
+
 TEST(the_counters_go_on_past_every_id)
 {
     g_autoptr(Import) import = read_records("3.5.5");
@@ -182,6 +221,8 @@ int main(void)
         cmocka_unit_test(an_app_gets_executors_with_ids_that_spark_has_not_used),
         cmocka_unit_test(the_page_tells_a_running_driver_from_an_ended_and_a_queued_one),
         cmocka_unit_test(a_page_that_is_cut_short_or_another_workers_is_not_believed),
+        cmocka_unit_test(with_a_page_missing_every_unlisted_driver_may_have_been_launched),
+        cmocka_unit_test(a_drivers_tls_passwords_are_not_stored),
         cmocka_unit_test(the_counters_go_on_past_every_id),
         cmocka_unit_test(an_unreadable_record_is_reported_and_stays_unreadable),
         cmocka_unit_test(a_driver_that_may_run_on_an_unreadable_worker_is_left_alone),
