@@ -10,6 +10,7 @@
 enum {
     LATCH_POLL_MS = 250,
     PAGES_POLL_MS = 10,
+    HOLD_BACK_MS = 1000,
     READS_PER_STEP = 256,
     OP_OVERHEAD = 64, /* bytes on the wire, beside the path and the data */
 };
@@ -18,6 +19,7 @@ enum phase {
     PHASE_UNCHECKED, /* we have not read the barrier since we claimed the epoch */
     PHASE_READING,
     PHASE_WRITING,
+    PHASE_HOLDING_BACK, /* only without the setting */
     PHASE_DONE,
 };
 
@@ -374,23 +376,74 @@ static void warn_of_spark_masters(struct engine *engine, const struct zk_call *c
     struct latch *latch = &takeover_of(engine)->latch;
     latch_update(latch, reply->children, reply->n_children, engine->self->process_id);
     if (latch->spark_masters > 0 && !latch->has_barrier)
-        g_warning("Spark's masters stand in %s, so each kind will have a leader of its own: stop "
-                  "this master, and set spark.firesteel.takeOverFromSpark=true",
+        g_warning("Spark's masters stand in %s, so each kind has a leader of its own: stop one "
+                  "kind, or give it another spark.deploy.zookeeper.dir",
                   call->path);
 }
 
-static void look_once(struct engine *engine)
+static void hold_back(struct engine *engine, const char *why)
 {
     struct takeover *self = takeover_of(engine);
-    if (!self->has_looked)
-        engine_read(engine, CALL_LIST, g_strdup(self->latch_path), warn_of_spark_masters);
-    self->has_looked = true;
+    log_if_new(self, G_LOG_LEVEL_WARNING,
+               g_strdup_printf("this master will not lead while %s: set "
+                               "spark.firesteel.takeOverFromSpark=true, or give it another "
+                               "spark.deploy.zookeeper.dir than %s",
+                               why, self->settings->zookeeper_dir));
+    self->phase = PHASE_HOLDING_BACK;
+    self->survey_due_ms = engine->now_ms + HOLD_BACK_MS;
 }
 
-static bool look_once_and_lead(struct engine *engine, const GPtrArray *stored G_GNUC_UNUSED)
+static void on_barrier_checked(struct engine *engine, const struct zk_call *call G_GNUC_UNUSED,
+                               const struct zk_reply *reply)
 {
-    look_once(engine);
-    return true;
+    if (reply->result == RESULT_OK && reply->version == 0)
+        hold_back(engine, "a takeover from Spark is unfinished");
+    else if (reply->result != RESULT_UNKNOWN)
+        takeover_of(engine)->phase = PHASE_DONE;
+}
+
+static void on_latch_checked(struct engine *engine, const struct zk_call *call G_GNUC_UNUSED,
+                             const struct zk_reply *reply)
+{
+    struct takeover *self = takeover_of(engine);
+    latch_update(&self->latch, reply->children, reply->n_children, engine->self->process_id);
+    if (self->latch.has_barrier)
+        engine_read(engine, CALL_GET, g_strdup(self->barrier_path), on_barrier_checked);
+    else if (reply->n_children > 0)
+        hold_back(engine, "other masters stand in Spark's election");
+    else if (reply->result != RESULT_UNKNOWN)
+        self->phase = PHASE_DONE;
+}
+
+/* A leader with a new store would tell Spark's workers to kill all that they run, and its first id
+ * would rule out the import. A store that is in use is led whatever Spark does. */
+static bool prepare_without_setting(struct engine *engine, const GPtrArray *stored)
+{
+    struct takeover *self = begin_step(engine);
+    if (has_ids(stored)) {
+        if (!self->has_looked)
+            engine_read(engine, CALL_LIST, g_strdup(self->latch_path), warn_of_spark_masters);
+        self->has_looked = true;
+        return true;
+    }
+    if (self->phase == PHASE_DONE)
+        return true;
+    if (self->phase == PHASE_HOLDING_BACK) {
+        self->hook.due_ms = self->survey_due_ms;
+        if (engine->now_ms < self->survey_due_ms)
+            return false;
+        if (engine->election.candidates.nodes->len > 1) {
+            engine->failure = "another master may be able to take over from Spark";
+            return false;
+        }
+    }
+    engine_read(engine, CALL_LIST, g_strdup(self->latch_path), on_latch_checked);
+    return false;
+}
+
+static void stand_by_without_setting(struct engine *engine)
+{
+    begin_step(engine);
 }
 
 struct engine_hook *takeover_new(struct loop *loop, const struct settings *settings)
@@ -400,7 +453,8 @@ struct engine_hook *takeover_new(struct loop *loop, const struct settings *setti
     *self = (struct takeover){
         .hook = settings->take_over_from_spark
                     ? (struct engine_hook){stand_by, prepare, NEVER, .may_lead = false}
-                    : (struct engine_hook){look_once, look_once_and_lead, NEVER, .may_lead = true},
+                    : (struct engine_hook){stand_by_without_setting, prepare_without_setting, NEVER,
+                                           .may_lead = true},
         .loop = loop,
         .settings = settings,
         .latch_path = g_strconcat(dir, LATCH_FOLDER, NULL),

@@ -19,7 +19,9 @@ struct engine_hook;
 #define TWO_CLUSTERS_FORMAT \
     "both %s/firesteel and %s/master_status hold a cluster. Delete the one that is out of date"
 
-/* Borrows both arguments. Without spark.firesteel.takeOverFromSpark, the hook only warns if Spark's
- * masters are there. Free it after the engine. */
+/* Borrows both arguments. Free it after the engine.
+ *
+ * Without spark.firesteel.takeOverFromSpark, the hook writes nothing. It keeps a master from
+ * leading a new store while any other stands in Spark's election, or while step 2 is unfinished. */
 struct engine_hook *takeover_new(struct loop *loop, const struct settings *settings);
 void takeover_free(struct engine_hook *hook);

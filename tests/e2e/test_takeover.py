@@ -23,10 +23,10 @@ def test_it_is_previewed_waits_for_spark_and_is_not_done_twice(cluster):
     assert "cannot read Spark's record app_torn" in result.stderr
     assert not zookeeper.exists(cluster.znode())
 
-    for _ in range(2):
-        master = cluster.start_master(TAKE_OVER)
-        master.wait_for_log("waiting in Spark's election")
-        assert "cannot read Spark's record app_torn" in master.log()
+    cluster.start_master().wait_for_log("will not lead while other masters stand")
+    master = cluster.start_master(TAKE_OVER)
+    master.wait_for_log("waiting in Spark's election")
+    assert "cannot read Spark's record app_torn" in master.log()
     assert [master.status() for master in cluster.masters] == ["STANDBY"] * 2
 
     zookeeper.delete(sparks_node)

@@ -203,17 +203,81 @@ static void a_store_that_holds_a_cluster_is_neither_replaced_nor_led(void **stat
     assert_taken_over(site);
 }
 
-static void without_the_setting_it_only_warns(void **state)
+static struct master *add_ours_without_setting(struct site *site)
+{
+    site->settings->take_over_from_spark = false;
+    struct master *master = add_ours(site);
+    site->settings->take_over_from_spark = true;
+    return master;
+}
+
+static void without_the_setting_a_new_store_is_led_once_spark_has_gone(void **state)
 {
     struct site *site = *state;
-    site->settings->take_over_from_spark = false;
     start_spark_master(site, "leader");
-    struct master *ours = add_ours(site);
+    struct master *ours = add_ours_without_setting(site);
+    pass_time(site->rig, A_WHILE_MS);
+    assert_events(ours, "");
+    assert_int_equal(site->rig->warnings, 1);
+    assert_int_equal(children(site, LATCH), 1);
+
+    stop_spark_master(site, "leader");
+    pass_time(site->rig, A_WHILE_MS);
+    assert_events(ours, "elected");
+    assert_int_equal(children(site, LATCH), 0);
+    assert_int_equal(children(site, ROOT "/drivers"), 0);
+}
+
+static void without_the_setting_a_used_store_is_led_with_a_warning(void **state)
+{
+    struct site *site = *state;
+    struct master *earlier = start_leader(site->rig);
+    commit(earlier, "ids/next=1");
+    run(site->rig);
+    expire(earlier);
+
+    start_spark_master(site, "leader");
+    struct master *ours = add_ours_without_setting(site);
     pass_time(site->rig, A_WHILE_MS);
     assert_events(ours, "elected");
     assert_int_equal(site->rig->warnings, 1);
-    assert_int_equal(children(site, LATCH), 1);
-    assert_int_equal(children(site, ROOT "/drivers"), 0);
+}
+
+static void one_without_the_setting_gives_way_to_one_that_has_it(void **state)
+{
+    struct site *site = *state;
+    start_spark_master(site, "leader");
+    struct master *without = add_ours_without_setting(site);
+    pass_time(site->rig, A_WHILE_MS);
+    struct master *with = add_ours(site);
+    pass_time(site->rig, A_WHILE_MS);
+    stop_spark_master(site, "leader");
+    pass_time(site->rig, A_WHILE_MS);
+    assert_events(without, "");
+    assert_events(with, "elected");
+    assert_taken_over(site);
+
+    expire(with);
+    pass_time(site->rig, A_WHILE_MS);
+    assert_events(without, "elected");
+    assert_contains(without->seen.loaded, "apps/app-");
+}
+
+static void one_without_the_setting_does_not_lead_half_an_import(void **state)
+{
+    struct site *site = *state;
+    struct master *first = add_ours(site);
+    while (!znodes_find(&site->rig->znodes, ROOT "/apps") || children(site, ROOT "/apps") == 0)
+        assert_true(deliver(first));
+    expire(first);
+    struct master *without = add_ours_without_setting(site);
+    pass_time(site->rig, A_WHILE_MS);
+    assert_events(without, "");
+
+    struct master *with = add_ours(site);
+    pass_time(site->rig, A_WHILE_MS);
+    assert_events(with, "elected");
+    assert_taken_over(site);
 }
 
 #define SITE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -226,7 +290,10 @@ int main(void)
         SITE_TEST(it_can_be_interrupted_at_every_call),
         SITE_TEST(it_is_done_once_even_if_the_store_is_emptied),
         SITE_TEST(a_store_that_holds_a_cluster_is_neither_replaced_nor_led),
-        SITE_TEST(without_the_setting_it_only_warns),
+        SITE_TEST(without_the_setting_a_new_store_is_led_once_spark_has_gone),
+        SITE_TEST(without_the_setting_a_used_store_is_led_with_a_warning),
+        SITE_TEST(one_without_the_setting_gives_way_to_one_that_has_it),
+        SITE_TEST(one_without_the_setting_does_not_lead_half_an_import),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
