@@ -1,5 +1,6 @@
 /* spark_homes.h - a worker's installations of Spark: SPARK_HOME, and then those of
- * spark.firesteel.worker.sparkHomes. This reads folders, so it must not be called in a loop. */
+ * spark.firesteel.worker.sparkHomes. These functions read folders, and block for as long as a disk
+ * does. */
 #pragma once
 
 #include "runner/launch_request.h"

@@ -71,8 +71,8 @@ void decode_class(struct decoder *decoder, struct named_value object, enum spark
     int64_t id = object.value->class->id;
     unsigned families = spark_class_families(class, id);
 
-    /* We send a worker far more than it sends us, so one that differs here cannot read our orders.
-     */
+    /* A later Spark is let through, unless it is a worker. We send a worker far more than it sends
+     * us, so one whose registration has changed could not read our orders. */
     if (!families && decoder->families == FAMILY_BIT(SPARK_FAMILIES - 1) &&
         class != CLASS_REGISTER_WORKER)
         return;
