@@ -241,7 +241,8 @@ def test_help_completion_and_the_manual_know_every_command_and_flag():
         help = firesteel(command, "--help").stdout
         assert f"Example:\n  firesteel {command}" in help
         assert re.search(f"`{command}[` ]", MANUAL)
-        flags = re.findall("^ +(?:-., )?(--[a-z-]+)", help.partition("Example:")[0], re.MULTILINE)
+        flags = re.findall("(?:^ +(?:-., )?|HOST, )(--[a-z-]+)", help.partition("Example:")[0],
+                           re.MULTILINE)
         assert set(complete(f"{command} --")) == set(flags)
 
 
