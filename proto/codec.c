@@ -229,3 +229,24 @@ gboolean process_id_equal(gconstpointer a, gconstpointer b)
     return !left->driver == !right->driver && left->number == right->number &&
            g_str_equal(left->owner, right->owner);
 }
+
+const char *command_variable(const Fs__Command *command, const char *name)
+{
+    for (size_t i = command->n_environment; i-- > 0;) {
+        if (g_str_equal(command->environment[i]->name, name))
+            return command->environment[i]->value;
+    }
+    return "";
+}
+
+const char *command_setting(const Fs__Command *command, const char *name)
+{
+    static const char prefix[] = "-Dspark.executorEnv.";
+    for (size_t i = command->n_java_options; i-- > 0;) {
+        const char *option = command->java_options[i];
+        const char *key = g_str_has_prefix(option, prefix) ? option + strlen(prefix) : "";
+        if (g_str_has_prefix(key, name) && key[strlen(name)] == '=')
+            return key + strlen(name) + 1;
+    }
+    return command_variable(command, name);
+}

@@ -87,6 +87,12 @@ enum {
 #define PRIORITY_VARIABLE "FIRESTEEL_PRIORITY"
 #define DRIVER_ID_VARIABLE "FIRESTEEL_DRIVER_ID"
 
+/* The last value that @command's environment gives @name, or "". */
+const char *command_variable(const Fs__Command *command, const char *name);
+
+/* The same, but an option that sets spark.executorEnv.NAME comes first. */
+const char *command_setting(const Fs__Command *command, const char *name);
+
 /* NULL if @allocation has none of that resource. */
 const Fs__ResourceAddresses *allocation_find(const Fs__Allocation *allocation, const char *name);
 

@@ -16,15 +16,7 @@ static const struct known_release {
 
 const char *release_named_by(const Fs__Command *command)
 {
-    for (size_t i = command->n_java_options; i-- > 0;) {
-        if (g_str_has_prefix(command->java_options[i], RELEASE_OPTION))
-            return command->java_options[i] + strlen(RELEASE_OPTION);
-    }
-    for (size_t i = 0; i < command->n_environment; i++) {
-        if (g_str_equal(command->environment[i]->name, RELEASE_VARIABLE))
-            return command->environment[i]->value;
-    }
-    return "";
+    return command_setting(command, RELEASE_VARIABLE);
 }
 
 struct wanted_release release_for_app(const Fs__ApplicationDescription *app, const char *dialect)

@@ -40,10 +40,11 @@ static Fs__WorkerDescription *check_spark(const struct settings *settings)
         return finding("", false);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) releases = spark_homes_read(settings, &error);
-    if (!releases || !host_suits_spark(settings->host, &error) || !check_java(&error) ||
+    if (!releases || !host_suits_spark(settings->host, &error) ||
         !check_scratch_dirs(settings, &error))
         return finding(error->message, false);
-    return pb_copy(PB(WorkerDescription, PB_ARRAY(spark_releases, releases)));
+    g_autofree char *problem = g_utf8_make_valid(check_java(&error) ? "" : error->message, -1);
+    return pb_copy(PB(WorkerDescription, .problem = problem, PB_ARRAY(spark_releases, releases)));
 }
 
 /* NULL if all is well. */

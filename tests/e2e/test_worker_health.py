@@ -28,9 +28,9 @@ def fake_spark(cluster, release):
     return jars.parent
 
 
-def fake_jdk(cluster):
+def fake_jdk(cluster, name="jdk"):
     """Its `java` prints the installation that it was given, and its arguments."""
-    java = cluster.folder / "jdk" / "bin" / "java"
+    java = cluster.folder / name / "bin" / "java"
     java.parent.mkdir(parents=True)
     java.write_text('#!/bin/sh\necho "$SPARK_HOME"; echo "$@" >&2')
     java.chmod(0o700)
@@ -94,6 +94,11 @@ def test_spark_waits_for_java_and_gets_the_installation_that_it_names(cluster):
         return submit(cluster, model().Command(**JVM, environment=[named]))
     ids = {new: submit_for(""), old: submit_for("3"), late: submit_for("3.4")}
     assert output_of(cluster, worker, shell("echo no Java")) == "no Java\n"
+    own_java = model().Variable(name="JAVA_HOME", value=str(fake_jdk(cluster, "own-jdk")))
+    brings_java = submit(cluster, model().Command(**JVM, environment=[own_java]))
+    end_of(worker, brings_java)
+    assert (worker.work_dir / brings_java / "stdout").read_text() == f"{new}\n"
+    assert not (worker.work_dir / ids[new]).exists()
     fake_jdk(cluster)
     end_of(worker, ids[old])
     assert cli_json(cluster, "workers")[0]["spark_versions"] == ["4.1.2", "3.5.5"]

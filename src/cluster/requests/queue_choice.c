@@ -8,24 +8,6 @@ enum {
     MAX_LIST_SIZE = 500,
 };
 
-/* "" if it is not set. The last option counts, as in the JVM. */
-static const char *find_setting(const Fs__Command *command, const char *name)
-{
-    static const char prefix[] = "-Dspark.executorEnv.";
-    size_t length = strlen(name);
-    for (size_t i = command->n_java_options; i-- > 0;) {
-        const char *option = command->java_options[i];
-        if (g_str_has_prefix(option, prefix) && g_str_has_prefix(option + strlen(prefix), name) &&
-            option[strlen(prefix) + length] == '=')
-            return option + strlen(prefix) + length + 1;
-    }
-    for (size_t i = command->n_environment; i-- > 0;) {
-        if (g_str_equal(command->environment[i]->name, name))
-            return command->environment[i]->value;
-    }
-    return "";
-}
-
 bool check_queue_name(const struct cluster *cluster, const char *name, GError **error)
 {
     const Fs__QueueFile *file = cluster->queues->file;
@@ -44,7 +26,7 @@ bool check_queue_name(const struct cluster *cluster, const char *name, GError **
 /* The caller owns the result. */
 static char *named_queue(const Fs__Command *command)
 {
-    const char *name = find_setting(command, QUEUE_VARIABLE);
+    const char *name = command_setting(command, QUEUE_VARIABLE);
     return g_strstrip(g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), MAX_NAME_LENGTH + 1)));
 }
 
@@ -52,7 +34,7 @@ static Fs__QueueChoice *choose(const struct cluster *cluster, const Fs__Command 
                                const char *user, GError **error)
 {
     g_autofree char *name = named_queue(command);
-    const char *text = find_setting(command, PRIORITY_VARIABLE);
+    const char *text = command_setting(command, PRIORITY_VARIABLE);
     int64_t priority = 0;
     bool is_number = !*text || parse_integer(text, INT32_MIN, INT32_MAX, &priority, NULL);
     if (!cluster->queues->file)
@@ -78,7 +60,7 @@ Fs__QueueChoice *choose_for_driver(const struct cluster *cluster,
 
 const struct driver *driver_of_app(const struct cluster *cluster, const Fs__Command *command)
 {
-    return driver_find(cluster, find_setting(command, DRIVER_ID_VARIABLE));
+    return driver_find(cluster, command_setting(command, DRIVER_ID_VARIABLE));
 }
 
 const struct driver *driver_to_count_with(const struct cluster *cluster, const Fs__Command *command)

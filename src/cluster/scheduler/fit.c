@@ -33,7 +33,10 @@ bool any_worker_has(const struct cluster *cluster, struct wanted_release release
 
 bool has_problem_with(const struct worker *worker, const struct need *need)
 {
-    return worker->description->launches_nothing || (need->spark && *worker->description->problem);
+    const Fs__WorkerDescription *description = worker->description;
+    bool lacks_only_java = !description->lacks_spark;
+    return description->launches_nothing ||
+           (need->spark && *description->problem && !(lacks_only_java && need->sets_java_home));
 }
 
 bool is_excluded(const struct worker *worker, const struct need *need)

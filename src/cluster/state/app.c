@@ -203,6 +203,7 @@ struct executor_request demand_executor_request(const struct demand *demand)
         .slot = {MAX(cores, 1), memory_mb ? memory_mb : DEFAULT_MEMORY_MB, profile->n_resources,
                  profile->resources, .spark = *description->command->main_class,
                  .release = app->release,
+                 .sets_java_home = *command_variable(description->command, "JAVA_HOME"),
                  .suits_stock_workers = description->spark_description.len > 0,
                  .excluded = demand->exclusions.worker_ids,
                  .secret_id = peer_is_spark(&app->peer) ? app->peer.secret_id : NO_SECRET},

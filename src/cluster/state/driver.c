@@ -14,22 +14,13 @@ void driver_enqueue(struct driver *driver)
     job_wait(&driver->job, &driver->waiter, &need, true);
 }
 
-static const char *variable_of(const Fs__Command *command, const char *name)
-{
-    for (size_t i = 0; i < command->n_environment; i++) {
-        if (g_str_equal(command->environment[i]->name, name))
-            return command->environment[i]->value;
-    }
-    return "";
-}
-
 /* Spark's RPC and REST name no user, but carry variables of the submitter. */
 const char *driver_user(const Fs__DriverDescription *description)
 {
     static const char *const names[] = {"SPARK_USER", "USER", "LOGNAME"};
     const char *user = description->user;
     for (size_t i = 0; !*user && i < G_N_ELEMENTS(names); i++)
-        user = variable_of(description->command, names[i]);
+        user = command_variable(description->command, names[i]);
     return user;
 }
 
@@ -86,6 +77,7 @@ struct need driver_need(const struct driver *driver)
                          description->resources,
                          .spark = spark,
                          .release = release_for_driver(description),
+                         .sets_java_home = *command_variable(description->command, "JAVA_HOME"),
                          .suits_stock_workers = spark,
                          .excluded = driver->exclusions.worker_ids,
                          .relaunched_driver = driver->placements > 0 ? driver->record->id : NULL};

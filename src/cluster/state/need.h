@@ -11,6 +11,7 @@ struct need {
     Fs__ResourceAmount **resources;
     bool spark; /* it is a JVM, so the worker must have an installation of Spark */
     struct wanted_release release; /* only for a JVM */
+    bool sets_java_home;
     bool suits_stock_workers;      /* of that release */
     GPtrArray *excluded;           /* the ids of the workers that it keeps off, or NULL */
     const char *relaunched_driver; /* its id, if it is a driver that has been placed before */

@@ -28,9 +28,10 @@ static void append_need(GString *text, const struct need *need)
                                resource->name);
     }
     if (need->spark)
-        g_string_append_printf(text, "/%d %zu:%s %zu:%s", need->suits_stock_workers,
-                               strlen(need->release.dialect), need->release.dialect,
-                               strlen(need->release.version), need->release.version);
+        g_string_append_printf(text, "/%d %d %zu:%s %zu:%s", need->sets_java_home,
+                               need->suits_stock_workers, strlen(need->release.dialect),
+                               need->release.dialect, strlen(need->release.version),
+                               need->release.version);
     for (unsigned i = 0; need->excluded && i < need->excluded->len; i++)
         g_string_append_printf(text, "\n%s", (char *)need->excluded->pdata[i]);
 
