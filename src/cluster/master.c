@@ -11,6 +11,7 @@
 #include "cluster/requests/queue_requests.h"
 #include "cluster/requests/snapshot.h"
 #include "cluster/state/app.h"
+#include "cluster/state/driver.h"
 #include "cluster/term.h"
 
 enum {
@@ -404,7 +405,11 @@ Fs__DetailsResponse *master_find_peer(const struct master *master, const char *i
 {
     if (!master->cluster)
         return NULL;
-    const struct worker *worker = worker_find(master->cluster, id);
+
+    /* A stock worker links to a driver's logs under the driver's id. */
+    const struct driver *driver = driver_find(master->cluster, id);
+    const struct worker *worker =
+        driver && driver->booking ? driver->booking->worker : worker_find(master->cluster, id);
     if (worker && worker_state(worker) != FS__WORKER_STATE__WORKER_DEAD) {
         g_autoptr(Fs__WorkerSummary) summary = snapshot_worker(worker, false);
         return pb_copy(PB(DetailsResponse, .found_case = FS__DETAILS_RESPONSE__FOUND_WORKER,

@@ -39,7 +39,8 @@ bool master_needs_link(const struct master *master, link_id link);
 /* How often the scheduler has run since the master began. */
 uint64_t master_scheduling_passes(const struct master *master);
 
-/* The summary of the live worker or app that has exactly this id, or NULL. The caller owns it. */
+/* The summary of the live worker or app that has exactly this id, or NULL. A driver's id finds the
+ * worker that runs it. The caller owns the result. */
 Fs__DetailsResponse *master_find_peer(const struct master *master, const char *id);
 
 /* The cluster as it stands, with the changes that are not stored yet. The caller owns the result.

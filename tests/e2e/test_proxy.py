@@ -218,6 +218,16 @@ def test_logs_come_through_the_front_proxy_as_a_last_resort(lone_cluster, tmp_pa
         assert result.stdout == "hello\n" and front.heard, result.stderr
 
 
+def test_a_drivers_id_leads_to_its_worker(lone_cluster):
+    """A stock worker puts that id into the log links of the driver's UI."""
+    cluster = lone_cluster
+    master = cluster.start_master(PROXY)
+    cluster.start_worker()
+    id = cluster.submit("--", "sh", "-c", "echo from the driver; sleep 600")
+    path = f"/proxy/{id}/logPage/?driverId={id}&logType=stdout"
+    wait_for(lambda: "from the driver" in get(master.web_port, path).text, "its log")
+
+
 def test_the_master_shows_its_certificate_to_a_worker_that_asks(lone_cluster, tmp_path):
     authority = Identity(tmp_path, "authority")
     tls = {**Identity(tmp_path, "daemon", authority).key_store(), **authority.trust_store()}
