@@ -78,6 +78,17 @@ def test_shows_a_cluster_as_it_changes(cluster, browser):
     browser.wait_for_text(".message-view", 'No worker, app or driver has the id "no%such"')
 
 
+def test_shows_what_a_process_really_uses(lone_cluster, browser):
+    master = lone_cluster.start_master()
+    worker = lone_cluster.start_worker(settings={
+        "spark.firesteel.worker.enforceLimits": "true", "spark.worker.timeout": 1})
+    driver = lone_cluster.submit("--memory", "100m", "--", "sleep", "1000")
+    for id in driver, worker.json()["id"]:
+        browser.open(master, f"/#/{id}")
+        browser.wait_for_text("main", "1 MiB now · 1 MiB peak · 100 MiB limit")
+        browser.wait_for_text("main", "0% now · 0% mean")
+
+
 def test_filters_and_sorts_by_keyboard_and_mouse(lone_cluster, browser):
     master = lone_cluster.start_masters(1, NO_TIMEOUT)
     with FakePeers(lone_cluster, master) as peers:
