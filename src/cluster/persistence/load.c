@@ -288,6 +288,20 @@ void load_free(struct load *self)
     g_free(self);
 }
 
+static int compare_executors(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+    const struct booking *left = a;
+    const struct booking *right = b;
+    return COMPARE(left->process->id->number, right->process->id->number);
+}
+
+/* They were restored worker by worker, but preemption takes an app's last for its youngest. */
+static void sort_executors(struct cluster *cluster)
+{
+    FOR_EACH (struct app, app, &cluster->apps)
+        g_queue_sort(&app->executors, compare_executors, NULL);
+}
+
 bool load_advance(struct load *self, unsigned count)
 {
     for (; count > 0; count--) {
@@ -298,7 +312,9 @@ bool load_advance(struct load *self, unsigned count)
         else if (self->sorted.length > 0)
             restore(self, g_queue_pop_head(&self->sorted));
         else
-            return true;
+            break;
     }
-    return false;
+    if (count > 0)
+        sort_executors(self->cluster);
+    return count > 0;
 }

@@ -120,6 +120,25 @@ TEST(a_failover_keeps_the_warnings_and_their_purpose_and_adds_none)
     assert_int_equal(preemptions(rig, "a"), 0);
 }
 
+TEST(the_youngest_go_first_after_a_failover_too)
+{
+    g_autoptr(Rig) rig = teams_new(TWO_QUEUES, 2, 2, 4000);
+    struct rig_peer hog = teams_add_app(rig, IN_QUEUE("a", ""), GREEDY(1, 1));
+    teams_pass_time(rig, 1);
+    teams_end_executor(rig, hog);
+    teams_end_executor(rig, hog);
+    teams_end_executor(rig, hog);
+    teams_fail_over(rig, &hog, 1);
+    teams_add_app(rig, IN_QUEUE("b", ""), GREEDY(1, 1));
+    teams_pass_time(rig, 60);
+
+    /* Of executors 3 to 6, the two that have ended are listed first. */
+    const Fs__AppSummary *app = rig_details(rig, hog.id)->app;
+    assert_int_equal(teams_cores(rig, hog), 2);
+    assert_int_equal(app->executors[2]->process->id->number, 3);
+    assert_int_equal(app->executors[3]->process->id->number, 4);
+}
+
 TEST(what_is_freed_stays_claimed_through_a_new_file)
 {
     g_autoptr(Rig) rig = teams_new(TWO_QUEUES, 2, 4, 4000);
@@ -207,6 +226,7 @@ int main(void)
         cmocka_unit_test(what_a_late_app_gets_of_a_full_cluster),
         cmocka_unit_test(those_most_over_their_share_give_way_and_drivers_never),
         cmocka_unit_test(a_failover_keeps_the_warnings_and_their_purpose_and_adds_none),
+        cmocka_unit_test(the_youngest_go_first_after_a_failover_too),
         cmocka_unit_test(what_is_freed_stays_claimed_through_a_new_file),
         cmocka_unit_test(nothing_is_preempted_for_more_drivers_than_may_start),
         cmocka_unit_test(a_worker_is_held_for_a_large_executor),
