@@ -91,7 +91,8 @@ static void add_changed_queues(GPtrArray *changes, const struct queues *applied,
 {
     for (size_t i = 0; i < proposed->file->n_queues; i++) {
         const char *name = proposed->file->queues[i]->name;
-        if (takes_work(proposed, name) && !takes_work(applied, name))
+        if (takes_work(proposed, name) && !takes_work(applied, name) &&
+            !g_str_equal(name, DEFAULT_QUEUE))
             g_ptr_array_add(changes, g_strdup_printf("queue %s is added", name));
     }
     for (size_t i = 0; applied->file && i < applied->file->n_queues; i++) {
@@ -130,5 +131,9 @@ GPtrArray *list_changes(const struct queues *applied, const struct shares *propo
     add_changed_queues(changes, applied, proposed->queues);
     add_changed_values(changes, applied, proposed->queues);
     add_doubts(changes, proposed);
+    if (!applied->file && !proposed->queues->file->preempts)
+        g_ptr_array_add(
+            changes,
+            g_strdup("note: preemption.after is not set, so work that runs keeps what it has"));
     return changes;
 }

@@ -61,11 +61,17 @@ static void count_obstacle(GArray *obstacles, struct obstacle new)
     g_array_append_val(obstacles, new);
 }
 
+static bool could_ever_fit(const struct worker *worker, const struct need *need)
+{
+    struct room room = room_when_idle(worker, need);
+    return room.processes > 0 || room.limit == LIMIT_PROBLEM;
+}
+
 static void examine(struct findings *findings, const struct worker *worker, const struct need *need)
 {
     struct room room = room_when_idle(worker, need);
     bool permanent = room.processes == 0;
-    findings->could_fit |= !permanent || room.limit == LIMIT_PROBLEM;
+    findings->could_fit |= could_ever_fit(worker, need);
     if (!worker_takes_work(worker)) {
         if (worker_state(worker) == FS__WORKER_STATE__WORKER_UNKNOWN)
             findings->unknown++;
@@ -172,7 +178,8 @@ static void append_holder(GString *text, const struct cluster *cluster, const st
     }
     if (!holder)
         return;
-    bool ahead = waiter && holder->record->sequence < waiter->record->sequence;
+    bool ahead =
+        waiter && !cluster->queues->file && holder->record->sequence < waiter->record->sequence;
     g_string_append_printf(text, "; %s%s holds ", holder->record->id, ahead ? " ahead of it" : "");
     append_cores(text, holder->cores);
     if (app_max_cores(holder) == INT32_MAX && app_demand(holder, 0)->profile->target == INT32_MAX)
@@ -223,10 +230,19 @@ static void append_reasons(GString *text, const struct cluster *cluster, const s
         append_holder(text, cluster, waiter);
 }
 
+static bool fits_nowhere(const struct cluster *cluster, const struct need *need)
+{
+    FOR_EACH (struct worker, worker, &cluster->workers) {
+        if (!worker->dead && could_ever_fit(worker, need))
+            return false;
+    }
+    return true;
+}
+
 static void append_why(GString *text, const struct waiter *waiter, const struct need *need,
                        const struct app *app)
 {
-    if (!append_cap(text, waiter))
+    if (!append_cap(text, waiter) || fits_nowhere(waiter->job->cluster, need))
         append_reasons(text, waiter->job->cluster, need, app);
     append_share(text, waiter);
 }

@@ -105,9 +105,10 @@ void append_share(GString *text, const struct waiter *waiter)
     const struct queue *queue = waiter->job->queue;
     if (!queue->all->file || queue->all->capacity.of[AMOUNT_CORES] == 0)
         return;
+    bool has_children = queue_find(queue->all, queue->settings->name) != queue;
     g_string_append_printf(
-        text, "; queue %s uses %.0f%% of the cluster, and its fair share is %.0f%%",
-        queue->settings->name, 100 * dominant_share(&queue->used, &queue->all->capacity),
-        100 * queue->fair_share);
+        text, "; queue %s%s uses %.0f%% of the cluster, and its fair share is %.0f%%",
+        queue->settings->name, has_children ? "'s own work" : "",
+        100 * dominant_share(&queue->used, &queue->all->capacity), 100 * queue->fair_share);
     append_remedy(text, waiter->job);
 }

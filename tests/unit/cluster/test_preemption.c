@@ -219,6 +219,19 @@ TEST(a_dry_run_names_the_changes_and_the_executors_and_changes_nothing)
     assert_null(TAKE(rig, hog.link, EXECUTOR_UPDATED));
 }
 
+TEST(a_first_file_that_preempts_nothing_says_so)
+{
+    g_autoptr(Rig) rig = teams_new(NULL, 1, 4, 4000);
+    char text[] = "queue.a.weight 1";
+    const Fs__QueuesResponse *response =
+        rig_ask(rig, PB(RequestQueues, .dry_run = true,
+                        .file = PB(QueueText, .text = {strlen(text), (uint8_t *)text})))
+            ->queues_response;
+    assert_int_equal(response->n_changes, 2);
+    assert_string_equal(response->changes[0], "queue a is added");
+    assert_contains(response->changes[1], "note: preemption.after is not set");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +245,7 @@ int main(void)
         cmocka_unit_test(a_worker_is_held_for_a_large_executor),
         cmocka_unit_test(a_hold_leaves_a_worker_on_which_nothing_ends),
         cmocka_unit_test(a_dry_run_names_the_changes_and_the_executors_and_changes_nothing),
+        cmocka_unit_test(a_first_file_that_preempts_nothing_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -54,6 +54,16 @@ TEST(a_cap_on_gpus_holds)
     assert_contains(teams_reason(rig, a.id), "queue a is at its cap of 3 gpu");
 }
 
+TEST(a_full_cap_does_not_hide_that_no_worker_is_large_enough)
+{
+    g_autoptr(Rig) rig = teams_new("queue.a.max.cores 4\nqueue.a/b.weight 1", 1, 8, 8000);
+    teams_add_app(rig, IN_QUEUE("a/b", ""), GREEDY(1, 1));
+    struct rig_peer large = teams_add_app(rig, IN_QUEUE("a", ""), GREEDY(1, 9000));
+    const char *reason = teams_reason(rig, large.id);
+    assert_contains(reason, "queue a is at its cap of 4 cores");
+    assert_contains(reason, "it can never fit on these workers; queue a's own work uses 0%");
+}
+
 TEST(room_under_a_cap_is_used_on_a_worker_that_has_not_changed)
 {
     g_autoptr(Rig) rig = teams_new("queue.a.max.cores 4", 1, 2, 8000);
@@ -237,6 +247,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(weights_guarantees_and_caps_divide_the_cores),
         cmocka_unit_test(a_cap_on_gpus_holds),
+        cmocka_unit_test(a_full_cap_does_not_hide_that_no_worker_is_large_enough),
         cmocka_unit_test(room_under_a_cap_is_used_on_a_worker_that_has_not_changed),
         cmocka_unit_test(a_higher_priority_goes_first_but_only_under_a_file),
         cmocka_unit_test(an_unknown_queue_is_refused_with_the_known_ones),
