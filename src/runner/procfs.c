@@ -1,5 +1,6 @@
 #include "runner/procfs.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <linux/kcmp.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ enum {
 struct descendant {
     pid_t pid;
     unsigned parent; /* its index in the list */
+    pid_t parent_thread;
     bool forked;
     bool has_forked_child;
 };
@@ -61,7 +63,8 @@ static void append_children(GArray *list, unsigned parent, GHashTable *seen)
         g_autofree char *children = kernel_file_read(folder, name);
         char *rest = children;
         for (pid_t pid; (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
-            struct descendant child = {.pid = pid, .parent = parent};
+            struct descendant child = {
+                .pid = pid, .parent = parent, .parent_thread = (pid_t)strtol(thread, NULL, 10)};
             if (g_hash_table_add(seen, g_memdup2(&pid, sizeof pid)))
                 g_array_append_val(list, child);
         }
@@ -88,8 +91,15 @@ static int64_t read_stat(GArray *list, unsigned index)
 /* Between vfork() and exec(), a child shows all its parent's memory as its own. */
 static bool has_parents_memory(GArray *list, const struct descendant *process)
 {
-    return process->forked &&
-           syscall(SYS_kcmp, process->pid, AT(list, process->parent)->pid, KCMP_VM, 0, 0) == 0;
+    if (!process->forked)
+        return false;
+    long order = syscall(SYS_kcmp, process->pid, AT(list, process->parent)->pid, KCMP_VM, 0, 0);
+    if (order >= 0 || errno == ESRCH)
+        return order == 0;
+
+    /* A container may forbid kcmp(). But the thread that called vfork() waits in the state D. */
+    g_autofree char *status = read_file(process->parent_thread, "status");
+    return strstr(status, "\nState:\tD") != NULL;
 }
 
 /* Returns -1 if we may not look, or if the kernel is older than 5.3. */
