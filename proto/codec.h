@@ -82,10 +82,11 @@ enum {
 };
 
 /* Variables of a command's environment, with which it names its queue and its priority, and an app
- * its cluster-mode driver. */
+ * its cluster-mode driver. Executors see them, so the last cannot be FIRESTEEL_DRIVER_ID, by which
+ * a program knows that it is a driver. */
 #define QUEUE_VARIABLE "FIRESTEEL_QUEUE"
 #define PRIORITY_VARIABLE "FIRESTEEL_PRIORITY"
-#define DRIVER_ID_VARIABLE "FIRESTEEL_DRIVER_ID"
+#define APP_DRIVER_VARIABLE "FIRESTEEL_APP_DRIVER_ID"
 
 /* The last value that @command's environment gives @name, or "". */
 const char *command_variable(const Fs__Command *command, const char *name);

@@ -125,7 +125,7 @@ static Fs__DriverDescription *describe_process(const struct firesteel_job *job,
 {
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(pb_free);
     g_autoptr(GPtrArray) resources = g_ptr_array_new_with_free_func(pb_free);
-    add_variable(variables, DRIVER_ID_VARIABLE, driver_id);
+    add_variable(variables, APP_DRIVER_VARIABLE, driver_id);
     if (!read_environment(job, variables, error) || !read_resources(job, resources, error))
         return NULL;
     add_queue_variables(job, variables);
@@ -155,8 +155,9 @@ Fs__ApplicationDescription *job_as_app(const struct firesteel_job *given, const 
 {
     struct firesteel_job job;
     g_autoptr(Fs__DriverDescription) process =
-        read_job(given, &job, error) ? describe_process(&job, g_getenv(DRIVER_ID_VARIABLE), error)
-                                     : NULL;
+        read_job(given, &job, error)
+            ? describe_process(&job, g_getenv("FIRESTEEL_DRIVER_ID"), error)
+            : NULL;
     if (!process)
         return NULL;
     Fs__Profile *profile =

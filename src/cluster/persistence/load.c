@@ -14,8 +14,7 @@ struct load {
     GPtrArray *records;
     unsigned n_unpacked;                /* how many of those have been read */
     GHashTable *unpacked[FOLDER_COUNT]; /* the messages in them, by id */
-    GHashTable
-        *driver_users; /* by id; borrowed from the drivers, which are restored after the apps */
+    GHashTable *driver_users;           /* by id; borrowed from the drivers' records */
     bool is_sorted;
     GQueue sorted; /* messages taken from unpacked, in the order in which they are restored */
 };
@@ -147,6 +146,17 @@ static void await(struct peer *peer)
     peer_await(peer);
 }
 
+/* A job that is not stored as being in one of the file's queues has just been given one. That
+ * happens after a commit that was cut short, or a leader of the first release. Returns whether it
+ * did, since the queue must then be stored, or a later file and a failover would move the job. */
+static bool restore_choice(struct job *job, const Fs__QueueChoice *first,
+                           const Fs__QueueChoice *later)
+{
+    const Fs__QueueChoice *stored = later && *later->queue ? later : first;
+    job_choose(job, stored);
+    return !g_str_equal(stored->queue, job->choice->queue);
+}
+
 static void restore_app(struct cluster *cluster, Fs__AppRecord *record,
                         const Fs__AppStateRecord *state, const char *submitter)
 {
@@ -157,10 +167,10 @@ static void restore_app(struct cluster *cluster, Fs__AppRecord *record,
     app->executor_ids_to_skip =
         g_hash_table_size(cluster->commit->unreadable[FOLDER_WORKERS]) * MAX_BOOKINGS_PER_WORKER;
     await(&app->peer);
+    if (restore_choice(&app->job, record->queue, state ? state->queue : NULL))
+        app_mark_dirty(app);
     if (!state)
         return;
-    if (*state->queue->queue)
-        job_choose(&app->job, state->queue);
     app->next_executor_id = state->next_executor_id;
     app->completed_executors = state->completed_executors;
     app->failures = state->failures;
@@ -205,11 +215,13 @@ static void restore_driver(struct cluster *cluster, Fs__DriverRecord *record,
 {
     struct driver *driver = driver_new(cluster, record);
     cluster->next_driver = MAX(cluster->next_driver, record->sequence + 1);
-    if (!state)
-        return;
     waiter_leave(&driver->waiter);
-    if (*state->queue->queue)
-        job_choose(&driver->job, state->queue);
+    if (restore_choice(&driver->job, record->queue, state ? state->queue : NULL))
+        driver_mark_dirty(driver);
+    if (!state) {
+        driver_enqueue(driver);
+        return;
+    }
     driver->placements = state->placements;
     driver->kill_requested = state->kill_requested;
     driver->moving = state->moving;

@@ -144,11 +144,11 @@ bool validate_worker(const Fs__RegisterWorker *registration, GError **error)
            check_allocation(description->capacity, error);
 }
 
-bool validate_queue(const char *kind, const GQueue *queue, int64_t most, GError **error)
+bool validate_active(const char *kind, const GQueue *active, int64_t most, GError **error)
 {
-    return queue->length < most ||
+    return active->length < most ||
            fail_with(error, "%u %s wait or run already, which is spark.firesteel.maxActive",
-                     queue->length, kind);
+                     active->length, kind);
 }
 
 bool validate_room_for_peer(const struct cluster *cluster, GError **error)

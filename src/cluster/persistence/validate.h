@@ -20,8 +20,8 @@ bool validate_processes(Fs__Process *const *processes, size_t count, GError **er
 /* @profiles is how many profiles the app would have, this one included. */
 bool validate_profile(const Fs__Profile *profile, size_t profiles, GError **error);
 
-/* Fails if @queue, the cluster's apps or its drivers, has @most already. */
-bool validate_queue(const char *kind, const GQueue *queue, int64_t most, GError **error);
+/* Fails if @active, the cluster's apps or its drivers, has @most already. */
+bool validate_active(const char *kind, const GQueue *active, int64_t most, GError **error);
 
 /* Fails if workers and apps need 7/8 of the daemon's links already. The rest are kept for
  * operators, other masters and dials. */

@@ -28,16 +28,9 @@ static void drop_absent_version(const struct cluster *cluster, Fs__DriverDescrip
         *driver->spark_version = '\0';
 }
 
-/* NULL if it is refused. */
 static struct driver *create_driver(struct cluster *cluster, Fs__RequestSubmitDriver *submission,
-                                    GError **error)
+                                    Fs__QueueChoice *queue)
 {
-    if (!validate_queue("drivers", &cluster->drivers, cluster->settings->max_active, error))
-        return NULL;
-    g_autoptr(Fs__QueueChoice) queue = choose_for_driver(cluster, submission->description, error);
-    if (!queue)
-        return NULL;
-
     drop_absent_version(cluster, submission->description);
     if (cluster->settings->rpc_ssl_enabled)
         mask_tls_passwords(submission->description->command);
@@ -62,15 +55,20 @@ void on_request_submit_driver(const struct request *request, const Fs__RequestSu
     g_autoptr(Fs__RequestSubmitDriver) submission =
         copy_without_secret(message, &cluster->settings->keyring, &error);
     const char *id = find_repeated(cluster, message->token);
-    bool valid = submission && validate_driver(submission, &error);
-    const struct driver *driver = valid && !id ? create_driver(cluster, submission, &error) : NULL;
-    if (error) {
+    bool valid = submission && validate_driver(submission, &error) &&
+                 (id || validate_active("drivers", &cluster->drivers, cluster->settings->max_active,
+                                        &error));
+    g_autoptr(Fs__QueueChoice) queue =
+        valid && !id ? choose_for_driver(cluster, submission->description, &error) : NULL;
+    if (!valid || (!id && !queue)) {
         log_peer_warning(request->cluster, "refused a driver: %s", error->message);
-        reply_at_once(request, PB(SubmitDriverResponse, .message = error->message));
+        reply_at_once(request,
+                      PB(SubmitDriverResponse, .message = error->message, .bad_queue = valid));
         return;
     }
 
-    if (driver) {
+    if (!id) {
+        const struct driver *driver = create_driver(cluster, submission, queue);
         persist_driver(driver);
         id = driver->record->id;
     }

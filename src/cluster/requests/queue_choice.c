@@ -30,26 +30,32 @@ static char *named_queue(const Fs__Command *command)
     return g_strstrip(g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), MAX_NAME_LENGTH + 1)));
 }
 
+/* Leaves @priority as it is if the command names none. Without a queue file a mistake is ignored.
+ */
+static bool read_priority(const struct cluster *cluster, const Fs__Command *command,
+                          int32_t *priority, GError **error)
+{
+    const char *text = command_setting(command, PRIORITY_VARIABLE);
+    int64_t number;
+    if (*text && parse_integer(text, INT32_MIN, INT32_MAX, &number, NULL))
+        *priority = (int32_t)number;
+    else if (*text && cluster->queues->file)
+        return fail_with(error, PRIORITY_VARIABLE " must be a whole number from %d to %d",
+                         INT32_MIN, INT32_MAX);
+    return true;
+}
+
 static Fs__QueueChoice *choose(const struct cluster *cluster, const Fs__Command *command,
                                const char *user, GError **error)
 {
     g_autofree char *name = named_queue(command);
-    const char *text = command_setting(command, PRIORITY_VARIABLE);
-    int64_t priority = 0;
-    bool is_number = !*text || parse_integer(text, INT32_MIN, INT32_MAX, &priority, NULL);
-    if (!cluster->queues->file)
-        return pb_copy(
-            PB(QueueChoice, .queue = name, .priority = is_number ? (int32_t)priority : 0));
-
-    if (*name && !check_queue_name(cluster, name, error))
-        return NULL;
-    if (!is_number) {
-        fail_with(error, PRIORITY_VARIABLE " must be a whole number from %d to %d", INT32_MIN,
-                  INT32_MAX);
-        return NULL;
+    Fs__QueueChoice *choice = PB(QueueChoice, .queue = name);
+    if (cluster->queues->file) {
+        if (*name && !check_queue_name(cluster, name, error))
+            return NULL;
+        choice->queue = queue_for(cluster->queues, name, user)->settings->name;
     }
-    return pb_copy(PB(QueueChoice, .queue = queue_for(cluster->queues, name, user)->settings->name,
-                      .priority = (int32_t)priority));
+    return read_priority(cluster, command, &choice->priority, error) ? pb_copy(choice) : NULL;
 }
 
 Fs__QueueChoice *choose_for_driver(const struct cluster *cluster,
@@ -60,7 +66,7 @@ Fs__QueueChoice *choose_for_driver(const struct cluster *cluster,
 
 const struct driver *driver_of_app(const struct cluster *cluster, const Fs__Command *command)
 {
-    return driver_find(cluster, command_setting(command, DRIVER_ID_VARIABLE));
+    return driver_find(cluster, command_setting(command, APP_DRIVER_VARIABLE));
 }
 
 const struct driver *driver_to_count_with(const struct cluster *cluster, const Fs__Command *command)
@@ -70,13 +76,23 @@ const struct driver *driver_to_count_with(const struct cluster *cluster, const F
         return NULL;
     g_autofree char *own = named_queue(command);
     g_autofree char *drivers = named_queue(driver->record->description->command);
-    return !*own || g_str_equal(own, drivers) ? driver : NULL;
+    bool same = g_str_equal(own, drivers) || g_str_equal(own, driver->job.choice->queue);
+    return !*own || same ? driver : NULL;
 }
 
 Fs__QueueChoice *choose_for_app(const struct cluster *cluster,
                                 const Fs__ApplicationDescription *description, GError **error)
 {
-    const struct driver *driver = driver_to_count_with(cluster, description->command);
-    return driver ? pb_copy(driver->job.choice)
-                  : choose(cluster, description->command, description->user, error);
+    const Fs__Command *command = description->command;
+    const struct driver *driver = driver_to_count_with(cluster, command);
+    if (!driver)
+        return choose(cluster, command, description->user, error);
+
+    /* A priority that the app has only inherited must not undo a move of its driver. */
+    Fs__QueueChoice choice = *driver->job.choice;
+    bool inherited =
+        g_str_equal(command_setting(command, PRIORITY_VARIABLE),
+                    command_setting(driver->record->description->command, PRIORITY_VARIABLE));
+    return inherited || read_priority(cluster, command, &choice.priority, error) ? pb_copy(&choice)
+                                                                                 : NULL;
 }

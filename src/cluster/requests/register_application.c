@@ -60,7 +60,7 @@ static struct app *find_repeated(const struct cluster *cluster,
 
 static bool has_room_for_app(const struct cluster *cluster, GError **error)
 {
-    return validate_queue("apps", &cluster->apps, cluster->settings->max_active, error) &&
+    return validate_active("apps", &cluster->apps, cluster->settings->max_active, error) &&
            validate_room_for_peer(cluster, error);
 }
 

@@ -108,7 +108,7 @@ static void add_driver_id_option(Fs__DriverDescription *description, const char 
     Fs__Command *command = description->command;
     command->java_options = g_renew(char *, command->java_options, command->n_java_options + 1);
     command->java_options[command->n_java_options++] =
-        g_strconcat("-Dspark.executorEnv." DRIVER_ID_VARIABLE "=", id, NULL);
+        g_strconcat("-Dspark.executorEnv." APP_DRIVER_VARIABLE "=", id, NULL);
 }
 
 void launch_driver(struct worker *worker, struct driver *driver)

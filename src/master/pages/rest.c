@@ -83,14 +83,6 @@ static void set_if_known(json_t *fields, const char *name, const char *text)
 
 /* ---- Actions ---- */
 
-/* spark-submit takes "success": false for a standby's reply and prints nothing, so a user's slip
- * must come as an error. */
-static bool is_about_queue_choice(const char *refusal)
-{
-    return g_str_has_prefix(refusal, "there is no queue ") ||
-           g_str_has_prefix(refusal, PRIORITY_VARIABLE);
-}
-
 static void on_created(void *context, struct evhttp_request *request,
                        const Fs__Message *sent G_GNUC_UNUSED, const Fs__Message *answer)
 {
@@ -98,7 +90,8 @@ static void on_created(void *context, struct evhttp_request *request,
     if (!is_answered(request, answer, FS__MESSAGE__BODY_SUBMIT_DRIVER_RESPONSE))
         return;
     const Fs__SubmitDriverResponse *result = answer->submit_driver_response;
-    if (is_about_queue_choice(result->message)) {
+    if (result->bad_queue) {
+        /* spark-submit takes "success": false for a standby's reply, and would print nothing. */
         reply_error(request, HTTP_BADREQUEST, result->message);
         return;
     }

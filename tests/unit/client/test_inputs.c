@@ -82,6 +82,16 @@ TEST(a_job_of_the_first_release_has_no_queue)
     assert_int_equal(first->command->n_environment, 0);
 }
 
+TEST(an_app_names_its_driver_without_making_its_executors_look_like_one)
+{
+    struct firesteel_job job = good_job();
+    g_setenv("FIRESTEEL_DRIVER_ID", "driver-1", true);
+    g_autoptr(Fs__ApplicationDescription) app = job_as_app(&job, "ada", NULL);
+    g_unsetenv("FIRESTEEL_DRIVER_ID");
+    assert_string_equal(command_variable(app->command, APP_DRIVER_VARIABLE), "driver-1");
+    assert_string_equal(command_variable(app->command, "FIRESTEEL_DRIVER_ID"), "");
+}
+
 TEST(a_job_of_a_later_release_works_unless_it_uses_a_later_field)
 {
     struct {
@@ -121,6 +131,7 @@ int main(void)
         cmocka_unit_test(an_app_gets_all_that_its_job_says),
         cmocka_unit_test(a_bad_job_is_refused_with_its_cause),
         cmocka_unit_test(a_job_of_the_first_release_has_no_queue),
+        cmocka_unit_test(an_app_names_its_driver_without_making_its_executors_look_like_one),
         cmocka_unit_test(a_job_of_a_later_release_works_unless_it_uses_a_later_field),
         cmocka_unit_test(no_public_field_has_moved),
     };

@@ -97,6 +97,11 @@ TEST(an_unknown_queue_is_refused_with_the_known_ones)
     const Fs__Message *refusal = rig_ask(rig, PB(RequestSubmitDriver, .description = driver));
     assert_string_equal(refusal->submit_driver_response->message,
                         "there is no queue \"c\"; the queues are a, b, default");
+    assert_true(refusal->submit_driver_response->bad_queue);
+    driver->cores = 0;
+    refusal = rig_ask(rig, PB(RequestSubmitDriver, .description = driver));
+    assert_false(refusal->submit_driver_response->success ||
+                 refusal->submit_driver_response->bad_queue);
     refusal =
         rig_ask(rig, PB(RegisterApplication, .token = "t",
                         .description = PB(ApplicationDescription, .default_profile = ONE_EXECUTOR,
@@ -118,10 +123,11 @@ TEST(a_driver_and_its_app_count_as_one_and_move_together)
 
     const Fs__Command *launched =
         EXPECT(rig, NO_LINK, LAUNCH_DRIVER)->launch_driver->description->command;
-    g_autofree char *option = g_strconcat("-Dspark.executorEnv.FIRESTEEL_DRIVER_ID=", first, NULL);
+    g_autofree char *option =
+        g_strconcat("-Dspark.executorEnv.FIRESTEEL_APP_DRIVER_ID=", first, NULL);
     assert_string_equal(launched->java_options[launched->n_java_options - 1], option);
     Fs__Command *own = IN_QUEUE("a", "");
-    own->environment[1] = PB(Variable, .name = DRIVER_ID_VARIABLE, .value = first);
+    own->environment[1] = PB(Variable, .name = APP_DRIVER_VARIABLE, .value = first);
     struct rig_peer app = teams_add_app(rig, own, ONE_EXECUTOR);
     assert_int_equal(teams_cores(rig, app), 1);
 
@@ -138,6 +144,38 @@ TEST(a_driver_and_its_app_count_as_one_and_move_together)
     assert_int_equal(usage->n_rows, 2);
     assert_string_equal(usage->rows[0]->user, "bob");
     assert_string_equal(usage->rows[1]->user, "bob");
+}
+
+TEST(an_app_may_name_the_queue_that_its_driver_is_in_and_its_own_priority)
+{
+    g_autoptr(Rig) rig = teams_new("queue.a.max.apps 1\nqueue.a.users bob", 1, 8, 8000);
+    char *driver = rig_submit(
+        rig, PB(DriverDescription, .cores = 1, .memory_mb = 1, .command = PROGRAM, .user = "bob"));
+    g_autofree char *option =
+        g_strconcat("-Dspark.executorEnv." APP_DRIVER_VARIABLE "=", driver, NULL);
+    Fs__Command *command = IN_QUEUE("a", "5");
+    command->n_java_options = 1;
+    command->java_options = &option;
+    struct rig_peer app = teams_add_app(rig, command, ONE_EXECUTOR);
+    assert_int_equal(teams_cores(rig, app), 1);
+    assert_int_equal(rig_details(rig, app.id)->app->queue->priority, 5);
+}
+
+TEST(a_job_stays_in_the_queue_that_it_got_from_a_commit_that_was_cut_short)
+{
+    g_autoptr(Rig) rig = teams_new(NULL, 0, 0, 0);
+    struct rig_peer app = teams_add_app(rig, PROGRAM, ONE_EXECUTOR);
+    char *driver = rig_submit(
+        rig, PB(DriverDescription, .cores = 1, .memory_mb = 1, .command = PROGRAM, .user = "ann"));
+    assert_true(teams_apply(rig, "queue.a.users ann")->success);
+    g_hash_table_remove_all(rig->stored[FOLDER_APP_STATES]);
+    g_hash_table_remove_all(rig->stored[FOLDER_DRIVER_STATES]);
+    teams_fail_over(rig, &app, 1);
+
+    assert_true(teams_apply(rig, "queue.a.weight 1\nqueue.b.users ann")->success);
+    teams_fail_over(rig, &app, 1);
+    assert_string_equal(rig_details(rig, app.id)->app->queue->queue, "a");
+    assert_string_equal(rig_details(rig, driver)->driver->queue->queue, "a");
 }
 
 TEST(drivers_leave_a_share_for_executors_but_one_may_always_run)
@@ -252,6 +290,8 @@ int main(void)
         cmocka_unit_test(a_higher_priority_goes_first_but_only_under_a_file),
         cmocka_unit_test(an_unknown_queue_is_refused_with_the_known_ones),
         cmocka_unit_test(a_driver_and_its_app_count_as_one_and_move_together),
+        cmocka_unit_test(an_app_may_name_the_queue_that_its_driver_is_in_and_its_own_priority),
+        cmocka_unit_test(a_job_stays_in_the_queue_that_it_got_from_a_commit_that_was_cut_short),
         cmocka_unit_test(drivers_leave_a_share_for_executors_but_one_may_always_run),
         cmocka_unit_test(a_removed_queue_lets_its_work_finish_and_takes_no_more),
         cmocka_unit_test(a_file_with_mistakes_names_each_line_and_changes_nothing),
