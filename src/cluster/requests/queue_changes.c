@@ -125,12 +125,26 @@ static void add_doubts(GPtrArray *changes, const struct shares *shares)
     }
 }
 
+/* A queue's own guarantee has been checked against its cap, but not those of its children. */
+static void add_capped_guarantees(GPtrArray *changes, const struct queues *queues)
+{
+    FOR_EACH_VALUE (struct queue, queue, queues->list) {
+        enum amount amount = amounts_excess(&queue->guarantee, &queue->max);
+        if (amount != AMOUNT_COUNT)
+            g_ptr_array_add(
+                changes,
+                g_strdup_printf("note: the queues under %s are guaranteed more than its max.%s",
+                                queue->settings->name, queues->amount_names[amount]));
+    }
+}
+
 GPtrArray *list_changes(const struct queues *applied, const struct shares *proposed)
 {
     GPtrArray *changes = g_ptr_array_new_with_free_func(g_free);
     add_changed_queues(changes, applied, proposed->queues);
     add_changed_values(changes, applied, proposed->queues);
     add_doubts(changes, proposed);
+    add_capped_guarantees(changes, proposed->queues);
     if (!applied->file && !proposed->queues->file->preempts)
         g_ptr_array_add(
             changes,

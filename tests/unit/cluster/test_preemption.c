@@ -232,6 +232,18 @@ TEST(a_first_file_that_preempts_nothing_says_so)
     assert_contains(response->changes[1], "note: preemption.after is not set");
 }
 
+TEST(a_guarantee_that_a_cap_above_it_defeats_is_noted)
+{
+    g_autoptr(Rig) rig = teams_new("", 1, 4, 4000);
+    char text[] = "queue.a.max.cores 2\nqueue.a/b.guarantee.cores 4";
+    const Fs__QueuesResponse *response =
+        rig_ask(rig, PB(RequestQueues, .dry_run = true,
+                        .file = PB(QueueText, .text = {strlen(text), (uint8_t *)text})))
+            ->queues_response;
+    assert_string_equal(response->changes[response->n_changes - 1],
+                        "note: the queues under a are guaranteed more than its max.cores");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -246,6 +258,7 @@ int main(void)
         cmocka_unit_test(a_hold_leaves_a_worker_on_which_nothing_ends),
         cmocka_unit_test(a_dry_run_names_the_changes_and_the_executors_and_changes_nothing),
         cmocka_unit_test(a_first_file_that_preempts_nothing_says_so),
+        cmocka_unit_test(a_guarantee_that_a_cap_above_it_defeats_is_noted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
