@@ -12,7 +12,7 @@ endforeach()
 
 set(scripted handshake master records settings spark)
 add_custom_target(fuzzers)
-foreach(name candidates java rest takeover ${scripted})
+foreach(name candidates java queues rest takeover ${scripted})
   add_executable(fuzz_${name} fuzz_${name}.c)
   add_dependencies(fuzzers fuzz_${name})
   target_link_libraries(fuzz_${name} PRIVATE fuzz_start fuzz_parts)

@@ -300,6 +300,9 @@ static void render_pages(const struct harness *harness)
     render(harness, state, &app_gauges_prometheus);
     check_json(master_json_utilization(state->totals));
     check_json(message_json(state));
+    g_autoptr(Fs__QueuesResponse) queues = master_queues(harness->master);
+    if (queues)
+        check_json(message_json(queues));
 }
 
 static void take_step(struct harness *harness, const struct step *step)

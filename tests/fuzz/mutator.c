@@ -76,6 +76,9 @@ static void mutate_value(GRand *random, const ProtobufCFieldDescriptor *field, v
     case PROTOBUF_C_TYPE_FIXED64:
         *(int64_t *)value = interesting_number(random);
         break;
+    case PROTOBUF_C_TYPE_DOUBLE:
+        *(double *)value = (double)interesting_number(random) / below(random, 5);
+        break;
     case PROTOBUF_C_TYPE_BOOL:
         *(protobuf_c_boolean *)value ^= 1;
         break;

@@ -75,6 +75,11 @@ const char *script_id(unsigned number)
         "w1",
         "gpu",
         "",
+        QUEUES_RECORD_ID,
+        "1970-01-01",
+        "default",
+        "a",
+        "a/b",
     };
     return ids[number % G_N_ELEMENTS(ids)];
 }

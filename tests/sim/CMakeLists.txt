@@ -1,10 +1,11 @@
 add_library(simulation OBJECT
   drills.c faults.c machines.c main.c story.c
   actors/master_host.c actors/native_client.c actors/processes.c actors/spark_driver.c
+  actors/queue_orders.c
   actors/spark_peer.c actors/spark_worker.c actors/worker_host.c actors/workload.c
   invariants/evictions.c invariants/excuses.c invariants/fit.c invariants/ledger.c
   invariants/runs.c invariants/settled.c invariants/stored.c invariants/replies.c
-  invariants/workers.c
+  invariants/queues.c invariants/sharing.c invariants/workers.c
   world/clock.c world/network.c world/node.c world/pipe.c world/scenario.c world/trace.c
   world/disruption.c world/world.c world/zk_client.c world/znodes.c world/zookeeper.c)
 target_include_directories(simulation PRIVATE .)
@@ -72,7 +73,7 @@ firesteel_sim_mutant(trusts_any_refusal "failover alone: .* is given up")
 firesteel_sim_mutant(counts_busy_time "failover alone: .* is given up"
                      "timeout 0 ms, session timeout 30000")
 firesteel_sim_mutant(fails_unconfirmed_driver "failover alone: driver.* not heard from"
-                     " 1 native workers, 0 stock.* timeout 0 ms")
+                     " 1 native workers, 0 stock.* timeout 0 ms.*worker timeout 4000 .*retries$")
 firesteel_sim_mutant(failover_resets_age "only executors that fail young")
 firesteel_sim_mutant(drops_exit_code "leaders tell the truth")
 firesteel_sim_mutant(removes_unreadable "a record that cannot be read")
@@ -95,3 +96,9 @@ firesteel_sim_mutant(always_hands_over "leadership settles: the leader has chang
 firesteel_sim_mutant(never_hands_over "hands over")
 firesteel_sim_mutant(gives_up_restarting_worker "failover alone: .* is given up")
 firesteel_sim_mutant(forgets_a_job "runs, but is said to have ended|no work is done twice")
+firesteel_sim_mutant(failover_forgets_usage "lost: the usage .* goes down")
+firesteel_sim_mutant(failover_forgets_preemption "lost: the warning .* is forgotten" "with queues")
+firesteel_sim_mutant(move_not_stored "is said to be moved" "with queues")
+firesteel_sim_mutant(ignores_caps "settles .* has grown over" "with queues")
+firesteel_sim_mutant(never_preempts "settles .* could give way" "with queues")
+firesteel_sim_mutant(ignores_grace "failover alone: .* is killed without cause" "with queues")

@@ -78,9 +78,10 @@ static void summarize(const struct progress *progress, unsigned failures)
 {
     const struct stats *stats = &progress->stats;
     printf("%" PRId64 " seeds, %u failed: %" PRIu64 " failovers, %" PRIu64 " faults, %" PRIu64
-           " processes, %" PRIu64 " multis, %" PRIu64 " steps, %" PRIu64 " simulated seconds\n",
+           " processes, %" PRIu64 " preemptions, %" PRIu64 " multis, %" PRIu64 " steps, %" PRIu64
+           " simulated seconds\n",
            progress->seeds, failures, stats->failovers, stats->faults, stats->processes,
-           stats->multis, stats->steps, stats->simulated_ms / 1000);
+           stats->preemptions, stats->multis, stats->steps, stats->simulated_ms / 1000);
 }
 
 int main(int argc G_GNUC_UNUSED, char **argv)

@@ -10,12 +10,15 @@
 #include "cluster/persistence/persistence_engine.h"
 #include "cluster/persistence/records.h"
 #include "cluster/requests/handlers.h"
+#include "cluster/scheduler/preemption.h"
 #include "cluster/state/commit.h"
 #include "cluster/state/drain.h"
 #include "cluster/state/driver.h"
 #include "cluster/state/executor.h"
 #include "cluster/state/history.h"
 #include "cluster/state/removal.h"
+#include "cluster/state/requeue.h"
+#include "cluster/state/usage.h"
 #include "cluster/term.h"
 #include "ha/zookeeper/cache.h"
 #include "ha/zookeeper/challenge.h"
@@ -144,7 +147,8 @@ void wrap_take_executor(struct booking *booking, int64_t grace_ms, const char *w
 {
     if (is_on("kills_unwarned") && grace_ms == 0)
         worker_send_kill(booking->worker, booking->process->id);
-    real_take_executor(booking, grace_ms, why);
+    real_take_executor(booking,
+                       is_on("ignores_grace") && booking_is_preempted(booking) ? 0 : grace_ms, why);
 }
 
 WRAP(move_driver);
@@ -314,4 +318,45 @@ void wrap_agent_adopt(struct agent *agent, int64_t now_ms, const Fs__SavedAgent 
     Fs__SavedAgent fewer = *saved;
     fewer.n_jobs -= saved->n_jobs > 0 && is_on("forgets_a_job");
     real_agent_adopt(agent, now_ms, &fewer);
+}
+
+/* ---- Queues ---- */
+
+WRAP(usage_restore);
+void wrap_usage_restore(struct cluster *cluster, Fs__UsageRecord *record)
+{
+    if (is_on("failover_forgets_usage"))
+        pb_free(record);
+    else
+        real_usage_restore(cluster, record);
+}
+
+WRAP(booking_mark_preempted);
+void wrap_booking_mark_preempted(struct booking *booking, const char *claimant_id,
+                                 int64_t kill_at_ms)
+{
+    if (booking->app || !is_on("failover_forgets_preemption"))
+        real_booking_mark_preempted(booking, claimant_id, kill_at_ms);
+}
+
+WRAP(move_job);
+bool wrap_move_job(struct cluster *cluster, const Fs__RequestMove *order)
+{
+    bool found = real_move_job(cluster, order);
+    if (is_on("move_not_stored"))
+        g_hash_table_remove(cluster->commit->dirty[FOLDER_APP_STATES], order->id);
+    return found;
+}
+
+WRAP(queue_room);
+struct amounts wrap_queue_room(const struct queue *queue)
+{
+    return is_on("ignores_caps") ? amounts_unlimited() : real_queue_room(queue);
+}
+
+WRAP(plan_for);
+void wrap_plan_for(struct plan *plan, struct share *claimant)
+{
+    if (!is_on("never_preempts"))
+        real_plan_for(plan, claimant);
 }

@@ -117,8 +117,10 @@ static void find_surplus(struct planner *planner)
     }
     sort_victims(victims);
     add_to_sites(planner, victims);
-    FOR_EACH_VALUE (struct victim, victim, victims)
-        g_queue_push_tail(&planner->surplus, victim);
+    FOR_EACH_VALUE (struct victim, victim, victims) {
+        if (is_surplus(shares, victim))
+            g_queue_push_tail(&planner->surplus, victim);
+    }
 }
 
 struct plan *plan_new(struct shares *shares)
@@ -363,7 +365,8 @@ static bool claim_at(struct search *search, struct site *site, struct victim **v
 
 static bool suits(const struct search *search, const struct site *site)
 {
-    return site && room_when_idle(site->worker, &search->request.slot).processes > 0;
+    return site && !is_excluded(site->worker, &search->request.slot) &&
+           room_when_idle(site->worker, &search->request.slot).processes > 0;
 }
 
 static void claim_spare_room(struct search *search, struct site *site)

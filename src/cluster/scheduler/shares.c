@@ -5,6 +5,10 @@
 #include "cluster/scheduler/turn.h"
 #include "cluster/state/claim.h"
 
+enum {
+    MIX_CORRECTIONS = 2 /* more would bring few shares closer */
+};
+
 double share_excess(const struct shares *shares, const struct share *share)
 {
     return dominant_share(&share->kept, &shares->capacity) -
@@ -19,7 +23,7 @@ void share_add_kept(struct share *share, const struct amounts *amounts, double t
 
 struct waiter *share_waiter(const struct share *share, unsigned index)
 {
-    if (share->driver)
+    if (!share->app)
         return index == 0 ? &share->driver->waiter : NULL;
     return index < share->app->demands->len ? share->app->demands->pdata[index] : NULL;
 }
@@ -270,6 +274,36 @@ static void divide_shares(struct shares *shares, const struct amounts *limits)
     }
 }
 
+static bool is_about(const struct amounts *a, const struct amounts *b)
+{
+    return amounts_times(a, b) > 0.999 && amounts_times(b, a) > 0.999;
+}
+
+/* A queue that gets only part of its demand serves its first jobs, whose mix of resources may be
+ * quite another. This gives each demand the mix that has resulted. Returns whether any differs. */
+static bool correct_mixes(struct shares *shares, const struct amounts *limits)
+{
+    bool differs = false;
+    for (unsigned i = shares->queues->list->len - 1; i > 0; i--) {
+        struct share *share = &shares->of_queues[i];
+        if (!share->children)
+            continue;
+        struct amounts mix = {0};
+        FOR_EACH_VALUE (struct share, child, share->children)
+            amounts_add(&mix, &child->fair, 1);
+        double part = dominant_share(&mix, &shares->capacity);
+        if (part == 0 || is_about(&mix, &share->fair))
+            continue;
+        double times = fmin(dominant_share(&share->demand, &shares->capacity) / part,
+                            amounts_times(&mix, &limits[i]));
+        share->fair = mix;
+        share->demand = (struct amounts){0};
+        amounts_add(&share->demand, &mix, times);
+        differs = true;
+    }
+    return differs;
+}
+
 struct shares *shares_new(struct cluster *cluster, const struct queues *queues)
 {
     unsigned jobs = cluster->apps.length + cluster->drivers.length;
@@ -291,6 +325,10 @@ struct shares *shares_new(struct cluster *cluster, const struct queues *queues)
     add_jobs(shares, limits);
     sum_demands(shares, limits);
     divide_shares(shares, limits);
+    for (int round = 0; round < MIX_CORRECTIONS && correct_mixes(shares, limits); round++) {
+        shares->of_queues[0].demand = divide(shares, shares->of_queues, limits[0]);
+        divide_shares(shares, limits);
+    }
     return shares;
 }
 

@@ -1,5 +1,4 @@
 /* Plays one load on the model, and prints its figures as JSON. tests/bench/queues runs this. */
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +14,6 @@ enum {
 
 /* ---- A mixed day ---- */
 
-#define BATCH_LOAD 0.85 /* of the cluster's cores, on average */
 #define DAY_FILE                                       \
     "preemption.after 30s\npreemption.grace 60s\n"     \
     "queue.batch.weight 3\nqueue.notebooks.weight 1\n" \
@@ -24,11 +22,14 @@ enum {
 struct day {
     struct model *model;
     GRand *random;
-    struct timer next_batch;
-    struct timer next_short;
-    unsigned live;
+    unsigned live; /* the jobs that have yet to end */
     GArray *short_waits_s;
     GArray *batch_times_s;
+};
+
+struct arrival {
+    struct job job;
+    struct timer timer;
 };
 
 static void on_batch_end(struct job *job)
@@ -47,39 +48,47 @@ static void on_short_end(struct job *job)
     day->live--;
 }
 
-/* The next job comes after a random time, as in a Poisson process. */
-static void submit(struct day *day, const struct job *job, double mean_gap_ms, struct timer *timer,
-                   void (*next)(void *))
+static void arrive(void *owner)
 {
-    model_submit(day->model, job);
+    g_autofree struct arrival *arrival = owner;
+    model_submit(((struct day *)arrival->job.owner)->model, &arrival->job);
+}
+
+/* The job will come at a random time of the day. */
+static void plan_arrival(struct day *day, const struct job *job)
+{
+    struct arrival *arrival = g_new(struct arrival, 1);
+    *arrival = (struct arrival){.job = *job};
+    arrival->job.owner = day;
+    timer_set(&arrival->timer, &day->model->agenda, g_rand_int_range(day->random, 0, DAY_MS),
+              arrive, arrival);
     day->live++;
-    int64_t due_ms =
-        day->model->now.steady_ms - (int64_t)(mean_gap_ms * log(1 - g_rand_double(day->random)));
-    if (due_ms < DAY_MS)
-        timer_set(timer, &day->model->agenda, due_ms, next, day);
 }
 
-/* It wants 10% to 50% of the cluster, for 30 to 90 tasks in a row of 30 to 90 s each. */
-static void submit_batch(void *owner)
+/* Each wants 10% to 50% of the cluster, for 30 to 90 tasks in a row of 30 to 90 s each. */
+static void plan_batch_jobs(struct day *day, int load_percent)
 {
-    struct day *day = owner;
-    struct job job = {"batch", .executor_cores = 4, .on_end = on_batch_end, .owner = day};
-    job.executors = g_rand_int_range(day->random, 100, 501);
-    job.tasks = job.executors * g_rand_int_range(day->random, 30, 91);
-    job.task_ms = g_rand_int_range(day->random, 30 * SECOND_MS, 90 * SECOND_MS);
-    double mean_core_ms = 300.0 * 4 * HOUR_MS;
-    submit(day, &job, mean_core_ms / (BATCH_LOAD * WORKERS * WORKER_CORES), &day->next_batch,
-           submit_batch);
+    for (double core_ms = load_percent / 100.0 * WORKERS * WORKER_CORES * DAY_MS; core_ms > 0;) {
+        struct job job = {"batch", .executor_cores = 4,
+                          .executor_memory_mb = 4 * MEMORY_PER_CORE_MB, .on_end = on_batch_end};
+        job.executors = g_rand_int_range(day->random, 100, 501);
+        job.tasks = job.executors * g_rand_int_range(day->random, 30, 91);
+        job.task_ms = g_rand_int_range(day->random, 30 * SECOND_MS, 90 * SECOND_MS);
+        core_ms -= (double)job.tasks * (double)job.task_ms * job.executor_cores;
+        plan_arrival(day, &job);
+    }
 }
 
-static void submit_short(void *owner)
+static void plan_short_jobs(struct day *day)
 {
-    struct day *day = owner;
-    struct job job = {"notebooks", .executor_cores = 2, .task_ms = 10 * (int64_t)SECOND_MS,
-                      .on_end = on_short_end, .owner = day};
-    job.executors = g_rand_int_range(day->random, 2, 11);
-    job.tasks = job.executors * g_rand_int_range(day->random, 3, 31);
-    submit(day, &job, 30 * SECOND_MS, &day->next_short, submit_short);
+    for (int i = 0; i < DAY_MS / (30 * SECOND_MS); i++) {
+        struct job job = {"notebooks", .executor_cores = 2,
+                          .executor_memory_mb = MEMORY_PER_CORE_MB,
+                          .task_ms = 10 * (int64_t)SECOND_MS, .on_end = on_short_end};
+        job.executors = g_rand_int_range(day->random, 2, 11);
+        job.tasks = job.executors * g_rand_int_range(day->random, 3, 31);
+        plan_arrival(day, &job);
+    }
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -93,13 +102,13 @@ static double percentile(GArray *values, unsigned percent)
     return g_array_index(values, double, (values->len - 1) * percent / 100);
 }
 
-static void play_day(const char *file, uint32_t seed)
+static void play_day(const char *file, uint32_t seed, int load_percent)
 {
     struct day day = {model_new(file), g_rand_new_with_seed(seed),
                       .short_waits_s = g_array_new(FALSE, FALSE, sizeof(double)),
                       .batch_times_s = g_array_new(FALSE, FALSE, sizeof(double))};
-    submit_batch(&day);
-    submit_short(&day);
+    plan_batch_jobs(&day, load_percent);
+    plan_short_jobs(&day);
     model_run(day.model, DAY_MS);
     struct meters meters = day.model->meters;
     while (day.live > 0)
@@ -170,6 +179,7 @@ static void submit_next(struct stream *stream)
                       .owner = stream};
     int mean_ms = stream->shape->running * SECOND_MS / DECISIONS_PER_S;
     job.task_ms = g_rand_int_range(stream->random, 1, 2 * mean_ms);
+    job.executor_memory_mb = 2048 * g_rand_int_range(stream->random, 1, 5);
     job.priority = g_rand_int_range(stream->random, 0, 3) == 0 && stream->shape->has_priorities;
     name_queue(&job, stream->shape, g_rand_int_range(stream->random, 0, QUEUES));
     model_submit(stream->model, &job);
@@ -201,10 +211,11 @@ static void play_decisions(const struct shape *shape, uint32_t seed)
 
 int main(int argc, char **argv)
 {
-    const char *load = argc == 3 ? argv[1] : "";
-    uint32_t seed = argc == 3 ? strtoul(argv[2], NULL, 10) : 0;
-    if (g_str_equal(load, "fifo-day") || g_str_equal(load, "shared-day")) {
-        play_day(g_str_equal(load, "shared-day") ? DAY_FILE : NULL, seed);
+    const char *load = argc > 2 ? argv[1] : "";
+    uint32_t seed = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
+    if (argc == 4 && (g_str_equal(load, "fifo-day") || g_str_equal(load, "shared-day"))) {
+        play_day(g_str_equal(load, "shared-day") ? DAY_FILE : NULL, seed,
+                 (int)strtol(argv[3], NULL, 10));
         return EXIT_SUCCESS;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
@@ -213,6 +224,6 @@ int main(int argc, char **argv)
             return EXIT_SUCCESS;
         }
     }
-    fprintf(stderr, "Usage: %s LOAD SEED (see tests/bench/queues)\n", argv[0]);
+    fprintf(stderr, "Usage: %s LOAD SEED [PERCENT] (see tests/bench/queues)\n", argv[0]);
     return 2;
 }

@@ -117,7 +117,7 @@ void model_submit(struct model *model, const struct job *job)
     Fs__Command *command = PB(Command, .n_arguments = 1, .arguments = (char *[]){"work"},
                               .n_environment = G_N_ELEMENTS(variables), .environment = variables);
     Fs__Profile *profile = PB(Profile, .cores = job->executor_cores, .target = job->executors,
-                              .memory_mb = job->executor_cores * MEMORY_PER_CORE_MB);
+                              .memory_mb = job->executor_memory_mb);
     send_on(model, copy->link,
             PB(RegisterApplication, .token = token,
                .description = PB(ApplicationDescription, .user = "ann", .default_profile = profile,

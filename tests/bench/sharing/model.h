@@ -20,6 +20,7 @@ struct job {
     int priority;
     int executors;
     int executor_cores;
+    int executor_memory_mb;
     int tasks;
     int64_t task_ms;
     void (*on_end)(struct job *job);

@@ -215,6 +215,11 @@ Fs__MasterStateResponse *master_host_snapshot(const struct node *node)
     return master_snapshot(((const struct master_host *)node)->glue.master, PB(RequestMasterState));
 }
 
+Fs__QueuesResponse *master_host_queues(const struct node *node)
+{
+    return master_queues(((const struct master_host *)node)->glue.master);
+}
+
 struct zk_client *master_host_zk_client(const struct node *node)
 {
     return ((const struct master_host *)node)->zk_client;

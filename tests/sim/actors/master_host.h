@@ -11,4 +11,5 @@ void master_host_start(struct machine *machine);
 Fs__MasterState master_host_state(const struct node *node);
 bool master_host_is_loading(const struct node *node);
 Fs__MasterStateResponse *master_host_snapshot(const struct node *node);
+Fs__QueuesResponse *master_host_queues(const struct node *node);
 struct zk_client *master_host_zk_client(const struct node *node);

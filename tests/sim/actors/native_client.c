@@ -1,5 +1,6 @@
 #include "actors/native_client.h"
 
+#include "actors/queue_orders.h"
 #include "actors/workload.h"
 #include "base/address.h"
 #include "base/error.h"
@@ -87,7 +88,9 @@ static void on_user_action(struct node *node)
 {
     struct native_client *client = (struct native_client *)node;
     struct rng *rng = &node->world->rng;
-    if (rng_one_in(rng, 6))
+    if (node->world->scenario.has_queues && rng_one_in(rng, 4))
+        ask(client, queue_orders_draw(node->world));
+    else if (rng_one_in(rng, 6))
         ask(client, workload_operator_request(node));
     else if (client->entry && rng_one_in(rng, 2))
         ask(client, workload_app_request(client->entry));
@@ -145,6 +148,8 @@ void native_client_start(struct machine *machine)
     client->masters = address_parse_masters(world->scenario.worker_settings->master_url, NULL);
     client->session = session_new(client->masters, &client->traffic);
     client->requests = world_array(world);
+    if (world->scenario.has_queues && !world->ledger->queue_file && !world->faults_stopped)
+        send_request(client, queue_orders_draw(world));
     if (!rng_one_in(&world->rng, 4)) {
         client->app = workload_app(&client->node);
         session_register(client->session,

@@ -1,5 +1,7 @@
 #include "actors/workload.h"
 
+#include "actors/queue_orders.h"
+
 enum {
     MEMORY_STEP_MB = 512,
     MAX_LIVE_DRIVERS = 8,
@@ -43,11 +45,13 @@ struct worker_facts *workload_worker(struct node *node, const char *id)
 
 /* ---- Work ---- */
 
-static Fs__Command draw_command(bool is_spark)
+static Fs__Command draw_command(struct world *world, bool is_spark)
 {
     static char *const arguments[] = {"work"};
-    return *PB(Command, .main_class = is_spark ? "Main" : NULL, .n_arguments = 1,
-               .arguments = (char **)arguments);
+    Fs__Command command = *PB(Command, .main_class = is_spark ? "Main" : NULL, .n_arguments = 1,
+                              .arguments = (char **)arguments);
+    queue_orders_name_queue(world, &command);
+    return command;
 }
 
 static Fs__Profile draw_profile(struct world *world, uint32_t id, Fs__ResourceAmount **gpu)
@@ -73,13 +77,16 @@ struct submission *workload_app(struct node *client)
     Fs__Profile first = draw_profile(world, 0, &gpu);
     Fs__Profile second = draw_profile(world, 1, &gpu);
     first.target = RNG_PICK(rng, 0, 1, 2, 3, is_spark ? INT32_MAX : 4);
-    Fs__Command command = draw_command(is_spark);
+    bool is_greedy = world->scenario.has_queues && !rng_one_in(rng, 3);
+    if (is_greedy)
+        first.target = 8;
+    Fs__Command command = draw_command(world, is_spark);
     g_autofree char *name = new_name(world);
 
     Fs__ApplicationDescription *app =
         PB(ApplicationDescription, .name = name, .default_profile = &first, .command = &command,
            .spark_description = {is_spark, (uint8_t *)"d"});
-    app->max_cores = RNG_PICK(rng, 0, 0, 2, 4);
+    app->max_cores = is_greedy ? 0 : RNG_PICK(rng, 0, 0, 2, 4);
     app->run_to_completion = !is_spark && rng_one_in(rng, 3);
     return ledger_add_app(client, app, &second);
 }
@@ -157,7 +164,7 @@ static struct request *submit_driver(struct node *client)
     struct world *world = client->world;
     Fs__ResourceAmount *gpu = PB(ResourceAmount, .name = GPU, .amount = 1);
     Fs__Profile size = draw_profile(world, 1, &gpu);
-    Fs__Command command = draw_command(rng_one_in(&world->rng, 2));
+    Fs__Command command = draw_command(world, rng_one_in(&world->rng, 2));
     g_autofree char *name = new_name(world);
     Fs__DriverDescription *driver =
         PB(DriverDescription, .name = name, .cores = size.cores, .memory_mb = size.memory_mb,

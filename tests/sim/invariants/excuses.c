@@ -103,7 +103,7 @@ bool may_have_left_the_lists(const struct worker_facts *worker)
                dead_after_ms + settings->dead_worker_persistence * timeout_ms;
 }
 
-static bool masters_clocks_have_jumped(const struct world *world)
+bool masters_clocks_have_jumped(const struct world *world)
 {
     FOR_EACH_VALUE (struct machine, machine, world->machines) {
         if (machine->role == HOSTS_MASTER && machine->wall_offset_ms != 0)
@@ -124,6 +124,10 @@ bool may_be_moved(const struct run *run)
 {
     const struct world *world = run->worker->node->world;
     int64_t from_ms = run->worker->may_move_from_ms;
+    /* [Preemption] takes an executor once its grace period is over. */
+    if (run->preempted && (node_now(ledger_term(world)->leader).wall_ms >= run->kill_at_wall_ms ||
+                           masters_clocks_have_jumped(world)))
+        return true;
     /* [Worker restarts] end a deadline or a decommission, and the executors that were told of it.
      */
     if (run->entry->submission->app && run->worker->restarted &&

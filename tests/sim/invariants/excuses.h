@@ -21,7 +21,10 @@ bool end_may_be_unknown(const struct run *run);
 /* Whether a leader may have given up on a worker, and then on its return. */
 bool may_have_left_the_lists(const struct worker_facts *worker);
 
-/* Whether a drain's deadline lets a leader kill @run now. */
+/* [Clocks] excuses what a leader reads off its wall clock, once that has jumped. */
+bool masters_clocks_have_jumped(const struct world *world);
+
+/* Whether a drain's deadline, or a preemption, lets a leader kill @run now. */
 bool may_be_moved(const struct run *run);
 
 /* Whether @run may stay on a worker that has a deadline, however long we wait. */

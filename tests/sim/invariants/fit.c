@@ -3,13 +3,7 @@
 #include "actors/workload.h"
 #include "base/error.h"
 #include "invariants/promises.h"
-
-struct need {
-    int32_t cores;
-    int32_t memory_mb;
-    int32_t gpus;
-    bool is_spark; /* a Spark JVM, which is all that a stock worker can run */
-};
+#include "invariants/sharing.h"
 
 bool has_our_spark(const Fs__WorkerDescription *worker)
 {
@@ -26,29 +20,42 @@ int32_t count_gpus(const Fs__Allocation *allocation)
     return gpus ? (int32_t)gpus->n_addresses : 0;
 }
 
-bool serves_demand(const Fs__MasterStateResponse *snapshot, const struct run *run)
+bool is_emptied(const Fs__WorkerSummary *worker)
 {
-    if (!run->on_machine)
-        return false;
-    const Fs__WorkerSummary *worker = summary_of_worker(snapshot, run->worker);
-    return run->entry->submission->app->run_to_completion ||
-           (worker->state == FS__WORKER_STATE__WORKER_ALIVE && !worker->drain_deadline_ms);
+    return worker->state != FS__WORKER_STATE__WORKER_ALIVE || worker->drain_deadline_ms;
 }
 
-static bool fits_nowhere(const Fs__MasterStateResponse *snapshot, const char *id, struct need need,
-                         GError **error)
+bool serves_demand(const Fs__MasterStateResponse *snapshot, const struct run *run)
 {
+    return run->on_machine &&
+           (run->entry->submission->app->run_to_completion ||
+            (!run->preempted && !is_emptied(summary_of_worker(snapshot, run->worker))));
+}
+
+/* A summary does not say how many GPUs are claimed. */
+bool has_room(const Fs__WorkerSummary *worker, const struct need *need, bool unclaimed)
+{
+    bool is_stock = g_str_has_prefix(worker->description->id, STOCK_ID_PREFIX);
+    const Fs__Allocation *claimed = unclaimed ? worker->claimed : PB(Allocation);
+    return worker->state == FS__WORKER_STATE__WORKER_ALIVE && !worker->drained &&
+           !worker->description->launches_nothing &&
+           (need->is_spark ? has_our_spark(worker->description) : !is_stock) &&
+           worker->free->cores - claimed->cores >= need->cores &&
+           worker->free->memory_mb - claimed->memory_mb >= need->memory_mb &&
+           (claimed->cores > 0 ? 0 : count_gpus(worker->free)) >= need->gpus;
+}
+
+static bool must_wait(const Fs__MasterStateResponse *snapshot, const struct entry *entry,
+                      struct need need, GError **error)
+{
+    if (cap_may_forbid(snapshot, entry, &need))
+        return true;
     for (size_t i = 0; i < snapshot->n_workers; i++) {
-        const Fs__WorkerSummary *worker = snapshot->workers[i];
-        bool is_stock = g_str_has_prefix(worker->description->id, STOCK_ID_PREFIX);
-        if (worker->state == FS__WORKER_STATE__WORKER_ALIVE && !worker->drained &&
-            !worker->description->launches_nothing &&
-            (need.is_spark ? has_our_spark(worker->description) : !is_stock) &&
-            worker->free->cores >= need.cores && worker->free->memory_mb >= need.memory_mb &&
-            count_gpus(worker->free) >= need.gpus)
-            return fail_with(error, "%s waits, and %s has room", id, worker->description->id);
+        if (has_room(snapshot->workers[i], &need, true))
+            return fail_with(error, "%s waits, and %s has room", entry->id,
+                             snapshot->workers[i]->description->id);
     }
-    return true;
+    return nothing_gives_way(snapshot, entry, &need, error);
 }
 
 static bool app_is_served(const struct world *world, const Fs__MasterStateResponse *snapshot,
@@ -69,7 +76,7 @@ static bool app_is_served(const struct world *world, const Fs__MasterStateRespon
     int64_t max_cores = submission->app->max_cores ? submission->app->max_cores
                                                    : world->scenario.master_settings->default_cores;
     return executors >= entry->stored_targets.of[profile_id] ||
-           app->cores + need.cores > max_cores || fits_nowhere(snapshot, app->id, need, error);
+           app->cores + need.cores > max_cores || must_wait(snapshot, entry, need, error);
 }
 
 static bool drivers_are_served(const struct world *world, const Fs__MasterStateResponse *snapshot,
@@ -84,7 +91,8 @@ static bool drivers_are_served(const struct world *world, const Fs__MasterStateR
         struct need need = {asked->cores, asked->memory_mb,
                             asked->n_resources ? asked->resources[0]->amount : 0,
                             *asked->command->main_class != '\0'};
-        if (!*driver->worker_id && !fits_nowhere(snapshot, driver->id, need, error))
+        if (!*driver->worker_id &&
+            !must_wait(snapshot, ledger_entry(world, driver->id), need, error))
             return false;
     }
     return true;

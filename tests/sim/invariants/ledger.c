@@ -24,6 +24,7 @@ void ledger_begin(struct world *world)
         .masters = world_array(world),
         .terms = world_array(world),
         .open_orders = world_array(world),
+        .usage = new_table(world, g_str_hash, g_str_equal),
         .sequences = new_table(world, NULL, NULL),
     };
 }
@@ -151,6 +152,16 @@ bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDesc
             return true;
     }
     return false;
+}
+
+const Fs__RequestMove *open_move(const struct entry *entry)
+{
+    FOR_EACH_VALUE (struct request, request,
+                    entry->submission->client->world->ledger->open_orders) {
+        if (request_is(request, RequestMove) && request->entry == entry)
+            return request->body;
+    }
+    return NULL;
 }
 
 bool drain_is_open(const struct machine *host)

@@ -10,6 +10,7 @@ enum {
 };
 
 #define GPU "gpu"
+#define PASSING_QUEUE "z" /* only some files have it, and only a move leads there */
 
 /* An app or a driver, as its client asked for it. */
 struct submission {
@@ -36,6 +37,7 @@ struct entry {
     uint32_t placed; /* how many executor ids or driver placements the store has used up */
     uint32_t completed;
     GPtrArray *runs;
+    const Fs__QueueChoice *choice; /* as stored; NULL in a scenario without queues */
 
     bool unregistering;
     bool kill_asked;
@@ -67,7 +69,9 @@ struct run {
 
     bool kill_asked;
     bool kill_promised;
-    bool taken; /* an executor that is killed for a drain alone */
+    bool preempted;
+    int64_t kill_at_wall_ms; /* if it is preempted */
+    bool taken;              /* an executor that is killed for a drain or a preemption alone */
     bool app_heard_start;
     bool app_heard_warning;
     bool app_heard_end;
@@ -156,6 +160,11 @@ struct ledger {
     GPtrArray *open_orders;    /* of struct request: those of operators that have no answer yet */
     bool keeps_native_workers; /* for now, nothing excuses giving one up */
     machine_set kept_hosts;    /* whose kept drain is promised */
+
+    const Fs__QueueFile *queue_file; /* as stored, or NULL */
+    int64_t requeued_wall_ms;        /* when a file or a move was last stored */
+    int64_t preempted_ms;            /* when a preemption was, or 0 */
+    GHashTable *usage;               /* the stored core-seconds, by day */
 };
 
 void ledger_begin(struct world *world);
@@ -174,6 +183,9 @@ void ledger_add_term(struct node *leader, uint64_t epoch);
 /* An operator gives an order, which may be carried out at any time until it is answered. */
 void ledger_open_order(struct world *world, struct request *request);
 bool ledger_has_open_order(const struct world *world, const ProtobufCMessageDescriptor *type);
+
+/* The order to move @entry that has no answer yet, or NULL. */
+const Fs__RequestMove *open_move(const struct entry *entry);
 
 /* Whether an order to drain or undrain a worker on @host has no answer yet. */
 bool drain_is_open(const struct machine *host);

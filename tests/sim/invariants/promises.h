@@ -11,7 +11,7 @@
 #define NO_REPEATED_ID "no id repeats"
 #define NOTHING_TWICE "no work is done twice"
 #define NOTHING_ENDED "nothing is ended by a failover alone"
-#define WARN_THEN_KILL "an app is warned before a drain takes its executor"
+#define WARN_THEN_KILL "an app is warned before a drain or a preemption takes its executor"
 #define YOUNG_FAILURES "only executors that fail young count against an app"
 #define TRUTH "leaders tell the truth"
 #define FOREIGN_RECORDS_STAY "a record that cannot be read stays as it is"
@@ -51,6 +51,26 @@ void check_worker_answer(const struct request *request, bool success);
 /* NULL if @snapshot does not list that worker process. */
 const Fs__WorkerSummary *summary_of_worker(const Fs__MasterStateResponse *snapshot,
                                            const struct worker_facts *worker);
+
+/* ---- queues.c ---- */
+
+void check_queue_file(struct world *world, const char *id, GBytes *value);
+void check_queue_file_removal(struct world *world, const char *id);
+void check_usage(struct world *world, const char *day, GBytes *value);
+
+/* These take what a record holds of a job, what a leader lists of it, and one of its executors in a
+ * worker's record. */
+void check_choice(struct entry *entry, const Fs__QueueChoice *choice);
+void check_listed_choice(const struct entry *entry, const Fs__QueueChoice *listed);
+void check_preemption(struct entry *entry, const Fs__Process *executor);
+
+/* @request is an order to apply or clear a file, or to move a job. */
+void check_queue_answer(const struct world *world, const struct request *request,
+                        const Fs__Answer *answer);
+
+/* By the stored file. */
+bool entry_is_within(const struct entry *entry, const Fs__QueueSettings *queue);
+bool may_be_preempted(const struct entry *entry);
 
 /* ---- runs.c ---- */
 

@@ -144,7 +144,9 @@ void check_answer(const struct node *client, const struct request *request,
         check_status(world, request->entry, answer->driver_status_response);
         break;
     case FS__MESSAGE__BODY_ANSWER:
-        if (request->entry)
+        if (request_is(request, RequestApplyQueues) || request_is(request, RequestMove))
+            check_queue_answer(world, request, answer->answer);
+        else if (request->entry)
             check_app_answer(client, request, answer->answer);
         else if (request->worker)
             check_worker_answer(request, answer->answer->success);

@@ -66,8 +66,9 @@ static bool is_counted(const struct run *run, uint32_t profile_id)
                      !run->worker->node->class->is_spark;
     if (!run->on_machine && !completed)
         return false;
-    bool may_be_warned = run->worker->decommission_asked ||
-                         (!app->run_to_completion && run->worker->may_move_from_ms != NEVER);
+    bool may_be_warned =
+        run->worker->decommission_asked ||
+        (!app->run_to_completion && (run->worker->may_move_from_ms != NEVER || run->preempted));
     return run->process->profile_id == profile_id && !run->kill_asked && !may_be_warned &&
            !run_may_be_given_up(run);
 }

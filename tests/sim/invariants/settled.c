@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "invariants/fit.h"
 #include "invariants/promises.h"
+#include "invariants/sharing.h"
 #include "proto/store.h"
 #include "world/zookeeper.h"
 
@@ -26,7 +27,8 @@ static bool worker_matches(const Fs__MasterStateResponse *snapshot,
     int32_t memory_mb = capacity->memory_mb;
     int32_t gpus = count_gpus(capacity);
     FOR_EACH_VALUE (struct run, run, worker->runs) {
-        if (!run->entry->live || run->kill_promised || run->entry->kill_promised)
+        if (!run->entry->live || run->kill_promised || run->entry->kill_promised ||
+            (run->preempted && !masters_clocks_have_jumped(worker->node->world)))
             return fail_with(error, "%s/%u still runs", run->entry->id, run->number);
         if (listed->drain_deadline_ms && !may_outstay_deadline(run))
             return fail_with(error, "%s/%u has not been moved", run->entry->id, run->number);
@@ -201,6 +203,7 @@ bool world_is_settled(struct world *world, const Fs__MasterStateResponse *snapsh
     }
     if (!snapshot_matches_processes(world, snapshot, error) ||
         !all_that_fits_runs(world, snapshot, error) ||
+        !queues_are_at_rest(world, snapshot, error) ||
         !store_has_no_garbage(world, snapshot, masters, error))
         return false;
     check_snapshot(world, snapshot);

@@ -30,11 +30,11 @@ static bool has_failed_to_start(const struct run *run)
 }
 
 /* Whether the leader can know that @run still runs, or how it has ended. One that a drain has
- * moved says nothing about the driver's next run. */
+ * moved, or that failed to start, says nothing about the driver's next run. */
 static bool is_within_reach(const struct run *run)
 {
     return run->worker && !run_may_be_given_up(run) && !end_may_be_unknown(run) &&
-           (run->on_machine || !may_be_moved(run));
+           (run->on_machine || !(may_be_moved(run) || run->failed_to_start));
 }
 
 static void check_app_end(const struct world *world, const struct entry *entry,
@@ -162,13 +162,13 @@ static void on_description_removed(struct world *world, const char *id)
 static void on_app(struct world *world, const char *id, GBytes *value)
 {
     g_autoptr(Fs__AppRecord) record = RECORD_OPEN(AppRecord, value, NULL);
-    check_new_id(world, id, record->description->name);
+    check_choice(check_new_id(world, id, record->description->name), record->queue);
 }
 
 static void on_driver(struct world *world, const char *id, GBytes *value)
 {
     g_autoptr(Fs__DriverRecord) record = RECORD_OPEN(DriverRecord, value, NULL);
-    check_new_id(world, id, record->description->name);
+    check_choice(check_new_id(world, id, record->description->name), record->queue);
 }
 
 static struct entry *update(struct world *world, const char *id, uint32_t placed)
@@ -185,6 +185,7 @@ static void on_app_state(struct world *world, const char *id, GBytes *value)
 {
     g_autoptr(Fs__AppStateRecord) record = RECORD_OPEN(AppStateRecord, value, NULL);
     struct entry *entry = update(world, id, record->next_executor_id);
+    check_choice(entry, record->queue);
     entry->stored_targets = (struct targets){0};
     for (size_t i = 0; i < record->n_profiles; i++)
         entry->stored_targets.of[record->profiles[i]->id] = record->profiles[i]->target;
@@ -212,12 +213,15 @@ static void on_driver_state(struct world *world, const char *id, GBytes *value)
     REQUIRE(world, record->kill_requested || !entry->kill_stored, NOTHING_LOST,
             "the request to kill %s is dropped", id);
     entry->kill_stored = record->kill_requested;
+    check_choice(entry, record->queue);
 }
 
 static const struct {
     void (*on_written)(struct world *world, const char *id, GBytes *value);
     void (*on_removed)(struct world *world, const char *id);
 } folders[FOLDER_COUNT] = {
+    [FOLDER_QUEUES] = {check_queue_file, check_queue_file_removal},
+    [FOLDER_USAGE] = {check_usage, NULL},
     [FOLDER_HISTORY] = {on_history, on_history_removed},
     [FOLDER_APPS] = {on_app, on_description_removed},
     [FOLDER_DRIVERS] = {on_driver, on_description_removed},
@@ -312,6 +316,12 @@ void check_snapshot(struct world *world, const Fs__MasterStateResponse *snapshot
     }
     REQUIRE(world, apps == snapshot->n_active_apps && drivers == snapshot->n_active_drivers,
             NOTHING_TWICE, "the leader lists work that has ended");
+    for (size_t i = 0; i < apps; i++)
+        check_listed_choice(ledger_entry(world, snapshot->active_apps[i]->id),
+                            snapshot->active_apps[i]->queue);
+    for (size_t i = 0; i < drivers; i++)
+        check_listed_choice(ledger_entry(world, snapshot->active_drivers[i]->id),
+                            snapshot->active_drivers[i]->queue);
     for (size_t i = 1; i < apps; i++)
         check_queue_order(world, snapshot->active_apps[i - 1]->id, snapshot->active_apps[i]->id);
     for (size_t i = 1; i < drivers; i++)

@@ -115,6 +115,7 @@ void check_worker_record(struct world *world, const char *id, GBytes *value)
         const Fs__ProcessId *executor = record->executors[i]->id;
         struct entry *entry = ledger_entry(world, executor->owner);
         entry->placed = MAX(entry->placed, executor->number + 1);
+        check_preemption(entry, record->executors[i]);
     }
 }
 

@@ -106,6 +106,10 @@ void scenario_draw(struct scenario *scenario, struct rng *rng)
     worker->orphan_timeout_ms = master->worker_timeout_ms * RNG_PICK(rng, 0, 0, 1, 2, 4) / 2;
     worker->decommission_enabled = true;
     worker->master_url = list_masters(scenario->masters);
+    /* This draws from a copy, so that a seed without queues plays the story that it always has. */
+    scenario->has_queues = rng_one_in(&(struct rng){rng->state}, 3);
+    if (scenario->has_queues)
+        scenario->native_clients = 3; /* so that their apps compete */
 }
 
 void scenario_clear(struct scenario *scenario)
@@ -121,11 +125,11 @@ char *scenario_describe(const struct scenario *scenario)
         "%u masters, %u native workers, %u stock workers, %u Spark drivers, leader timeout %" PRId64
         " ms%s, session timeout %" PRId64 " ms, worker timeout %" PRId64 " ms, latency %" PRId64
         " ms, batches of %zu bytes, cache from %zu records, "
-        "%u records a step, history of %" PRId64 ", steps of %" PRId64 " ms, %" PRId64 " retries",
+        "%u records a step, history of %" PRId64 ", steps of %" PRId64 " ms, %" PRId64 " retries%s",
         scenario->masters, scenario->native_workers, scenario->spark_workers,
         scenario->spark_drivers, master->leader_timeout_ms,
         scenario->has_master_without_pings ? " (0 on m1)" : "", master->session_timeout_ms,
         master->worker_timeout_ms, scenario->latency_ms, scenario->batch_size, scenario->cache_from,
         scenario->records_per_step, master->retained_apps, scenario->step_ms,
-        master->max_executor_retries);
+        master->max_executor_retries, scenario->has_queues ? ", with queues" : "");
 }

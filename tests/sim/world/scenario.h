@@ -11,6 +11,7 @@ struct scenario {
     unsigned native_clients;
     unsigned spark_drivers;
     bool has_gpus;
+    bool has_queues;
     bool has_nat;        /* some workers and Spark drivers cannot be dialled */
     bool has_long_lives; /* processes run for minutes, and so fail when they are no longer young */
 

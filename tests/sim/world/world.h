@@ -51,6 +51,7 @@ struct stats {
     uint64_t failovers;
     uint64_t multis;
     uint64_t processes;
+    uint64_t preemptions;
     char last_broken[256]; /* the report of the last run that broke a promise */
 };
 

@@ -98,12 +98,12 @@ double largest_fraction(const struct vector *part, const struct vector *whole)
     return largest;
 }
 
-void play_seeds(unsigned count, void (*play)(uint32_t seed))
+struct seeds seeds_to_play(unsigned count)
 {
     const char *range = g_getenv("FIRESTEEL_SEEDS");
-    char *rest = "";
-    uint64_t first = range ? g_ascii_strtoull(range, &rest, 10) : 1;
-    uint64_t last = !range ? count : *rest ? g_ascii_strtoull(rest + 1, NULL, 10) : first;
-    for (uint64_t seed = first; seed <= last; seed++)
-        play(seed);
+    if (!range)
+        return (struct seeds){1, count};
+    char *rest;
+    uint32_t first = g_ascii_strtoull(range, &rest, 10);
+    return (struct seeds){first, *rest ? g_ascii_strtoull(rest + 1, NULL, 10) : first};
 }

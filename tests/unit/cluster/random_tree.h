@@ -50,8 +50,13 @@ bool vector_fits(const struct vector *used, const struct vector *more, const str
 /* The largest fraction that @part is of any resource that @whole has. */
 double largest_fraction(const struct vector *part, const struct vector *whole);
 
-/* Plays @count seeds from 1, or those that FIRESTEEL_SEEDS names as FIRST-LAST. */
-void play_seeds(unsigned count, void (*play)(uint32_t seed));
+struct seeds {
+    uint32_t first;
+    uint32_t last;
+};
+
+/* From 1 to @count, or those that FIRESTEEL_SEEDS names as SEED or FIRST-LAST. */
+struct seeds seeds_to_play(unsigned count);
 
 static inline int between(GRand *random, int least, int most)
 {

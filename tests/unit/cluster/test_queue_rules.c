@@ -246,7 +246,9 @@ static void play_without_preemption(uint32_t seed)
 
 TEST(the_rules_hold_under_random_events_and_preemption_stops)
 {
-    play_seeds(25, play_with_preemption);
+    struct seeds seeds = seeds_to_play(25);
+    for (uint32_t seed = seeds.first; seed <= seeds.last; seed++)
+        play_with_preemption(seed);
 
     /* The first victim on a worker is too small; a hold takes what was freed under a cap. */
     play_with_preemption(1533);
@@ -255,7 +257,9 @@ TEST(the_rules_hold_under_random_events_and_preemption_stops)
 
 TEST(nobody_starves_while_executors_come_and_go)
 {
-    play_seeds(4, play_without_preemption);
+    struct seeds seeds = seeds_to_play(4);
+    for (uint32_t seed = seeds.first; seed <= seeds.last; seed++)
+        play_without_preemption(seed);
     play_without_preemption(17);   /* a cap forbids the next executor */
     play_without_preemption(1615); /* a share dips whenever an executor is replaced */
 }

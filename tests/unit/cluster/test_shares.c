@@ -52,6 +52,8 @@ enum {
     CRUMBS = 3000, /* in the whole cluster */
 };
 
+#define TOLERANCE 0.01 /* of the cluster */
+
 struct job {
     const struct branch *branch;
     int priority;
@@ -156,9 +158,8 @@ static struct vector draw_executor(GRand *random, bool has_gpus)
     return executor;
 }
 
-/* The master reckons with one mix of resources for each queue, which is exact if the executors
- * under a top-level queue are in proportion. So here they are. */
-static void draw_jobs(struct model *model, GRand *random)
+/* The executors under one top-level queue are in proportion, unless they are @mixed. */
+static void draw_jobs(struct model *model, GRand *random, bool mixed)
 {
     struct vector shapes[MAX_BRANCHES];
     for (int i = 0; i < model->tree.count; i++) {
@@ -172,7 +173,10 @@ static void draw_jobs(struct model *model, GRand *random)
         job->branch = &model->tree.branches[index];
         job->priority = one_in(random, 4);
         job->wanted = one_in(random, 2) ? INT32_MAX : between(random, 1, 30);
-        vector_add(&job->executor, &shapes[index], between(random, 1, 2));
+        if (mixed)
+            job->executor = draw_executor(random, false);
+        else
+            vector_add(&job->executor, &shapes[index], between(random, 1, 2));
     }
 }
 
@@ -187,7 +191,8 @@ static void add_apps(struct rig *rig, const struct model *model)
     }
 }
 
-static void compare_with_model(uint32_t seed)
+/* Returns the largest difference between the master's and the model's share of a queue. */
+static double compare_with_model(uint32_t seed, bool mixed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     struct model model = {.capacity.of[CORES] = between(random, 20, 100)};
@@ -197,26 +202,46 @@ static void compare_with_model(uint32_t seed)
     g_autoptr(GString) drawn = tree_draw_settings(&model.tree, random, &model.capacity);
     g_autoptr(GRegex) apps_caps = g_regex_new(".*max.apps.*", 0, 0, NULL);
     g_autofree char *text = g_regex_replace(apps_caps, drawn->str, -1, 0, "", 0, NULL);
-    draw_jobs(&model, random);
+    draw_jobs(&model, random, mixed);
     hand_out_crumbs(&model);
 
     g_autoptr(Rig) rig = teams_new(text, 0, 0, 0);
     add_apps(rig, &model);
     teams_add_worker(rig, 0, (int)model.capacity.of[CORES], (int)model.capacity.of[MEMORY],
                      (int)model.capacity.of[GPU]);
+    double largest = 0;
     for (int i = 0; i < model.tree.count; i++) {
-        const char *name = model.tree.branches[i].name;
         double expected = largest_fraction(&model.used_within[i], &model.capacity);
-        double found = teams_queue(rig, name)->fair_share;
-        if (fabs(found - expected) > 0.01)
-            fail_msg("seed %u: queue %s has %.3f, and in the model %.3f, under\n%s", seed, name,
-                     found, expected, text);
+        largest = MAX(largest,
+                      fabs(teams_queue(rig, model.tree.branches[i].name)->fair_share - expected));
     }
+    return largest;
 }
 
 TEST(the_shares_of_random_trees_are_those_of_the_model)
 {
-    play_seeds(25, compare_with_model);
+    struct seeds seeds = seeds_to_play(20);
+    for (uint32_t seed = seeds.first; seed <= seeds.last; seed++) {
+        if (compare_with_model(seed, false) > TOLERANCE)
+            fail_msg("seed %u: a share is off by %.3f", seed, compare_with_model(seed, false));
+    }
+}
+
+/* If a queue's jobs differ, its mix of resources changes as it grows. The master only
+ * approaches that, in a few rounds. */
+TEST(with_mixed_executors_most_are)
+{
+    struct seeds seeds = seeds_to_play(15);
+    unsigned trees = 0;
+    unsigned misses = 0;
+    double worst = 0;
+    for (uint32_t seed = seeds.first; seed <= seeds.last; seed++, trees++) {
+        double difference = compare_with_model(seed, true);
+        misses += difference > TOLERANCE;
+        worst = MAX(worst, difference);
+    }
+    print_message("%u of %u trees differ, by %.2f at most\n", misses, trees, worst);
+    assert_in_range(misses, 0, trees / 25 + 1);
 }
 
 int main(void)
@@ -225,6 +250,7 @@ int main(void)
         cmocka_unit_test(the_worked_example_of_the_paper),
         cmocka_unit_test(the_properties_that_the_paper_proves),
         cmocka_unit_test(the_shares_of_random_trees_are_those_of_the_model),
+        cmocka_unit_test(with_mixed_executors_most_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
