@@ -386,9 +386,10 @@ class TestUnderSpark:
             assert [request for request in front.heard
                     if not request.split()[1].startswith(("/spark/", "/favicon"))] == []
 
-    def test_the_oldest_ui_with_a_stock_worker(self, cluster, browser):
-        """The app lacks the setting, which Spark's own master would need."""
-        spark = sparks()[0]
+    def test_an_older_ui_with_a_stock_worker(self, cluster, browser):
+        """The app lacks the setting, which Spark's own master would need. The buttons on the
+        log page of Spark 3.3.2 fail with or without a proxy, so this takes 3.5."""
+        spark = next(spark for spark in sparks() if spark.version.startswith("3.5"))
         master = cluster.start_master(PROXY)
         start_stock_worker(cluster, spark, 1, PROXY)
         job = spark.submit(cluster, {"spark.ui.enabled": "true", "spark.ui.port": 0})
