@@ -25,19 +25,24 @@ static void budgeted_free(void *budget G_GNUC_UNUSED, void *memory)
     free(memory);
 }
 
-/* Finds the pointers that a string or message field holds, and returns their number. */
-static size_t field_values(ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                           void ***values)
+/* How many values @field has in @message. */
+static size_t count_values(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
 {
-    void **member = G_STRUCT_MEMBER_P(message, field->offset);
-    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-        *values = *member;
+    if (field->label == PROTOBUF_C_LABEL_REPEATED)
         return G_STRUCT_MEMBER(size_t, message, field->quantifier_offset);
-    }
-    *values = member;
     if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
         return G_STRUCT_MEMBER(uint32_t, message, field->quantifier_offset) == field->id;
     return 1;
+}
+
+static const ProtobufCFieldDescriptor *complete(ProtobufCMessage *message);
+
+static void *empty_message(const ProtobufCMessageDescriptor *type)
+{
+    void *message = g_malloc(type->sizeof_message);
+    protobuf_c_message_init(type, message);
+    complete(message);
+    return message;
 }
 
 /* Fills in absent messages, and returns the first field that holds invalid text, if any. */
@@ -47,8 +52,9 @@ static const ProtobufCFieldDescriptor *complete(ProtobufCMessage *message)
         const ProtobufCFieldDescriptor *field = &message->descriptor->fields[f];
         if (field->type != PROTOBUF_C_TYPE_STRING && field->type != PROTOBUF_C_TYPE_MESSAGE)
             continue;
-        void **values;
-        size_t count = field_values(message, field, &values);
+        void **member = G_STRUCT_MEMBER_P(message, field->offset);
+        void **values = field->label == PROTOBUF_C_LABEL_REPEATED ? *member : member;
+        size_t count = count_values(message, field);
         for (size_t i = 0; i < count; i++) {
             if (field->type == PROTOBUF_C_TYPE_STRING) {
                 if (!g_utf8_validate(values[i], -1, NULL))
@@ -56,9 +62,8 @@ static const ProtobufCFieldDescriptor *complete(ProtobufCMessage *message)
                 continue;
             }
             if (!values[i]) {
-                const ProtobufCMessageDescriptor *type = field->descriptor;
-                values[i] = g_malloc(type->sizeof_message);
-                protobuf_c_message_init(type, values[i]);
+                values[i] = empty_message(field->descriptor);
+                continue;
             }
             const ProtobufCFieldDescriptor *invalid = complete(values[i]);
             if (invalid)
@@ -102,15 +107,77 @@ GBytes *pb_pack(const void *message)
     return g_bytes_new_take(data, size);
 }
 
+static size_t value_size(ProtobufCType type)
+{
+    switch (type) {
+    case PROTOBUF_C_TYPE_INT64:
+    case PROTOBUF_C_TYPE_SINT64:
+    case PROTOBUF_C_TYPE_SFIXED64:
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_FIXED64:
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return sizeof(uint64_t);
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return sizeof(void *);
+    case PROTOBUF_C_TYPE_BYTES:
+        return sizeof(ProtobufCBinaryData);
+    default:
+        return sizeof(uint32_t);
+    }
+}
+
+/* Replaces what @value borrows by a copy, in the form that unpacking would have given it. */
+static void own_value(const ProtobufCFieldDescriptor *field, void *value)
+{
+    if (field->type == PROTOBUF_C_TYPE_STRING) {
+        char **text = value;
+        const char *given = *text ? *text : "";
+        g_assert(!*given || g_utf8_validate(given, -1, NULL));
+        bool is_default = !*given && field->label != PROTOBUF_C_LABEL_REPEATED;
+        *text = is_default ? (char *)field->default_value : g_strdup(given);
+    } else if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
+        void **nested = value;
+        *nested = *nested ? pb_copy(*nested) : empty_message(field->descriptor);
+    } else if (field->type == PROTOBUF_C_TYPE_BYTES) {
+        ProtobufCBinaryData *bytes = value;
+        bytes->data = g_memdup2(bytes->data, bytes->len);
+    } else if (field->type == PROTOBUF_C_TYPE_BOOL) {
+        protobuf_c_boolean *flag = value;
+        *flag = *flag != 0;
+    }
+}
+
+static void own_array(const ProtobufCFieldDescriptor *field, void **array, size_t count)
+{
+    size_t size = value_size(field->type);
+    *array = g_memdup2(*array, count * size);
+    for (size_t i = 0; i < count; i++)
+        own_value(field, G_STRUCT_MEMBER_P(*array, i * size));
+}
+
+/* protobuf-c has no copy of its own, and packing and unpacking takes several times as long. */
 void *pb_copy(const void *message)
 {
-    g_autoptr(GBytes) bytes = pb_pack(message);
-    size_t size;
-    const uint8_t *data = g_bytes_get_data(bytes, &size);
-    const ProtobufCMessage *original = message;
-    ProtobufCMessage *copy = protobuf_c_message_unpack(original->descriptor, NULL, size, data);
-    const ProtobufCFieldDescriptor *invalid = complete(copy);
-    g_assert(!invalid);
+    const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message)->descriptor;
+    ProtobufCMessage *copy = g_memdup2(message, type->sizeof_message);
+    for (unsigned f = 0; f < type->n_fields; f++) {
+        const ProtobufCFieldDescriptor *field = &type->fields[f];
+        size_t count = count_values(copy, field);
+        void *member = G_STRUCT_MEMBER_P(copy, field->offset);
+        if (field->label == PROTOBUF_C_LABEL_REPEATED)
+            own_array(field, member, count);
+        else if (count > 0)
+            own_value(field, member);
+    }
+
+    /* These are the fields of a later release. */
+    copy->unknown_fields =
+        g_memdup2(copy->unknown_fields, copy->n_unknown_fields * sizeof *copy->unknown_fields);
+    for (unsigned i = 0; i < copy->n_unknown_fields; i++) {
+        ProtobufCMessageUnknownField *field = &copy->unknown_fields[i];
+        field->data = g_memdup2(field->data, field->len);
+    }
     return copy;
 }
 
@@ -142,7 +209,18 @@ static GBytes *pack_with_body(Fs__Message *message, const void *body)
     }
     message->body_case = field->id;
     G_STRUCT_MEMBER(const void *, message, field->offset) = body;
-    return pb_pack(message);
+
+    /* protobuf-c would look at each of the many bodies that are not set, twice. So it is shown a
+     * type that has only this one, after the request id, the epoch and the token. */
+    const ProtobufCFieldDescriptor *all = fs__message__descriptor.fields;
+    g_assert(all[3].flags & PROTOBUF_C_FIELD_FLAG_ONEOF);
+    const ProtobufCFieldDescriptor fields[] = {all[0], all[1], all[2], *field};
+    ProtobufCMessageDescriptor type = fs__message__descriptor;
+    type.fields = fields;
+    type.n_fields = G_N_ELEMENTS(fields);
+    Fs__Message narrowed = *message;
+    narrowed.base.descriptor = &type;
+    return pb_pack(&narrowed);
 }
 
 GBytes *message_pack(const void *body, uint64_t request_id, const Fs__Epoch *epoch)

@@ -55,6 +55,7 @@ struct app *app_new(struct cluster *cluster, Fs__AppRecord *record)
                 .submitted_ms = record->started_ms,
                 .starved_since_ms = NEVER},
         .release = release_for_app(record->description, record->driver->spark_dialect),
+        .sets_java_home = *command_variable(record->description->command, "JAVA_HOME"),
         .demands = g_ptr_array_new_with_free_func(demand_free),
         .unacknowledged = g_ptr_array_new_with_free_func(pb_free),
         .workers = string_set_new(),
@@ -202,8 +203,7 @@ struct executor_request demand_executor_request(const struct demand *demand)
     struct executor_request request = {
         .slot = {MAX(cores, 1), memory_mb ? memory_mb : DEFAULT_MEMORY_MB, profile->n_resources,
                  profile->resources, .spark = *description->command->main_class,
-                 .release = app->release,
-                 .sets_java_home = *command_variable(description->command, "JAVA_HOME"),
+                 .release = app->release, .sets_java_home = app->sets_java_home,
                  .suits_stock_workers = description->spark_description.len > 0,
                  .excluded = demand->exclusions.worker_ids,
                  .secret_id = peer_is_spark(&app->peer) ? app->peer.secret_id : NO_SECRET},

@@ -8,6 +8,7 @@ struct app {
     struct peer peer;
     Fs__AppRecord *record;         /* all that never changes */
     struct wanted_release release; /* borrowed from the record */
+    bool sets_java_home;
     struct job job;
     char *driver_user; /* of its cluster-mode driver, or NULL */
 

@@ -1,0 +1,1 @@
+firesteel_unit_test(codec fs_proto)
