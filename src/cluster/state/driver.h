@@ -49,7 +49,8 @@ void relaunch_driver(struct driver *driver, const char *why);
 /* The driver stops waiting, and @booking belongs to it. */
 void driver_set_booking(struct driver *driver, struct booking *booking);
 
-/* Returns its booking, which no longer belongs to it, or NULL. The driver does not start to wait. */
+/* Returns its booking, which no longer belongs to it, or NULL. The driver does not start to wait.
+ */
 struct booking *driver_release_booking(struct driver *driver);
 
 /* Its worker has reported on it, so the launch did arrive. */
