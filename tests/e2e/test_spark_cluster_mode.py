@@ -62,7 +62,8 @@ def test_a_driver_gets_all_it_was_given_and_its_submitter_hears_of_trouble(lone_
     assert job.launch["arguments"] == texts
     assert variables.items() <= job.launch["environment"].items()
     assert not desk.items() & job.launch["environment"].items()
-    assert job.launch["options"][-50:] == options
+    own_id = f"-Dspark.executorEnv.FIRESTEEL_APP_DRIVER_ID={failing.id}"
+    assert job.launch["options"][-51:] == [*options, own_id]
     assert "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED" in job.launch["options"]
 
     for client, cause in [

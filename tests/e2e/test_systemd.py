@@ -118,6 +118,12 @@ class Job:
         host.wait_until(f"test -s {self.folder}/pid")
         self.pid = host.run(f"cat {self.folder}/pid")
         self.worker = self.wait_for_state("RUNNING")["worker"]
+        # An earlier test may have left workers that have yet to time out.
+        self.other_workers = self.worker_states().keys() - {self.worker}
+
+    def worker_states(self):
+        workers = json.loads(self.host.firesteel("workers --active --json"))
+        return {worker["id"]: worker["state"] for worker in workers}
 
     def wait_for_state(self, state):
         return wait_for(lambda: (shown := self.host.show(self.id))["state"] == state and shown,
@@ -128,8 +134,9 @@ class Job:
 
     def assert_kept(self):
         assert self.wait_for_state("RUNNING")["worker"] == self.worker
-        workers = json.loads(self.host.firesteel("workers --active --json"))
-        assert [(worker["id"], worker["state"]) for worker in workers] == [(self.worker, "ALIVE")]
+        states = self.worker_states()
+        assert states.keys() - self.other_workers == {self.worker}
+        assert states[self.worker] == "ALIVE"
         assert self.host.run(f"readlink /proc/{self.pid}/cwd") == self.folder
         assert self.events() == []
 
