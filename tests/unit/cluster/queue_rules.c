@@ -86,6 +86,7 @@ static struct vector sum(unsigned kinds, struct filter filter)
     const struct cluster *cluster = current->cluster;
     struct vector total = {0};
     FOR_EACH (struct worker, worker, &cluster->workers) {
+        g_assert(worker); /* for the static analyser */
         if (filter.worker && !g_str_equal(worker->peer.id, filter.worker->peer.id))
             continue;
         FOR_EACH (struct booking, booking, &worker->bookings) {
