@@ -231,7 +231,9 @@ static bool is_any_daemon_due_to_start(const struct world *world)
 bool drill_play(struct world *world)
 {
     int64_t timeout_ms = standbys_timeout_ms(world);
-    if (timeout_ms == 0 || is_any_master_overloaded(world) || is_any_daemon_due_to_start(world))
+    /* A packet that a slow path has delayed holds up its link even after that fault has ended. */
+    if (timeout_ms == 0 || world_now_ms(world) < world->slow_until_ms ||
+        is_any_master_overloaded(world) || is_any_daemon_due_to_start(world))
         return false;
     TRACE(world, "DRILL, with a leader timeout of %" PRId64 " ms", timeout_ms);
     switch (rng_between(&world->rng, 0, 4)) {

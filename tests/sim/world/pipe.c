@@ -13,9 +13,11 @@ bool path_is_open(const struct machine *from, const struct machine *to)
 int64_t path_latency_ms(const struct machine *from, const struct machine *to)
 {
     struct world *world = from->world;
-    if (from->slow_to & to->bit)
-        return rng_magnitude(&world->rng, world->scenario.tcp_timeout_ms / 4);
-    return rng_between(&world->rng, 0, world->scenario.latency_ms);
+    if (!(from->slow_to & to->bit))
+        return rng_between(&world->rng, 0, world->scenario.latency_ms);
+    int64_t latency_ms = rng_magnitude(&world->rng, world->scenario.tcp_timeout_ms / 4);
+    world->slow_until_ms = MAX(world->slow_until_ms, world_now_ms(world) + latency_ms);
+    return latency_ms;
 }
 
 static void send_first(struct pipe *pipe)

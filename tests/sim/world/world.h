@@ -61,7 +61,8 @@ struct world {
     struct scenario scenario;
     struct stats *stats;
     bool traced;
-    bool faults_stopped; /* there will be no new work or exits either */
+    bool faults_stopped;   /* there will be no new work or exits either */
+    int64_t slow_until_ms; /* when the last packet on a slow path arrives */
 
     GPtrArray *machines; /* the masters first */
     GPtrArray *disruptions;
