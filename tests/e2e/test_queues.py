@@ -189,3 +189,16 @@ def test_the_page_shows_a_thousand_queues_on_a_phone(lone_cluster, browser):
             assert browser.run("return document.documentElement.scrollWidth") == 390
         finally:
             browser.resize(*browser.SIZE)
+
+
+def test_drivers_keep_to_their_share(lone_cluster):
+    cluster = lone_cluster
+    cluster.start_masters(1)
+    cluster.start_worker(cores=4)
+    apply(cluster, "drivers.maxShare 0.25\n")
+    first, second = (cluster.submit("--memory", "64m", "--", "sleep", "600") for _ in range(2))
+    cluster.wait_for_state(first, "RUNNING")
+    reason = " ".join(cli(cluster, "explain", second).stdout.split())
+    assert "drivers hold 1 core, and drivers.maxShare allows them 0.25" in reason
+    cli(cluster, "kill", first)
+    cluster.wait_for_state(second, "RUNNING")
