@@ -198,7 +198,7 @@ static bool configure(SSL_CTX *tls, struct namespace namespace, GError **error)
     return restrict_ciphers(tls, namespace, error) && present(tls, namespace, error);
 }
 
-/* ---- The uses ---- */
+/* ---- A context for each kind of connection ---- */
 
 /* As in Spark, a key store with no trust store trusts anyone, and host names are not checked. */
 static bool configure_rpc(SSL_CTX *tls, const struct settings *settings, GError **error)

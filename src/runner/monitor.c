@@ -142,7 +142,8 @@ static struct tree_use measure(const struct monitor *monitor, enum division divi
     return use;
 }
 
-/* A cheap look between two samples, which are far apart if large processes share pages. */
+/* Exact samples are slow, and so rare, when large processes share pages. Between them, this adds
+ * the growth in resident memory, which is cheap to read, to the last sample. */
 static bool may_have_outgrown_limit(struct monitor *monitor)
 {
     int64_t growth_kb = measure(monitor, DIVIDE_NONE, &monitor->look_due_ms).resident_kb -

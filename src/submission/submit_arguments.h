@@ -1,4 +1,4 @@
-/* submit_arguments.h - reads spark-submit's command line, as far as the application. */
+/* submit_arguments.h - reads spark-submit's options, up to the application's jar or script. */
 #pragma once
 
 #include <stdbool.h>

@@ -8,12 +8,14 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from cluster import conf_flags
 from processes import FULL, is_running, wait_for
-from spark import JVM_TIMEOUT_S, QUICK_JVM, Steered, sparks
+from spark import JVM_TIMEOUT_S, QUICK_JVM, SMALL_JOB, Stage, Steered, sparks
 
 JOBS = Path(__file__).resolve().parent / "jobs"
 OLDEST, NEWEST = 0, -1
 CLIENT_FAILED = 255
+SHUFFLE = {"spark.shuffle.service.enabled": "true"}
 USUAL_LOGGING = "-Dlog4j2.configurationFile=classpath:org/apache/spark/log4j2-defaults.properties"
 WAITING = {"spark.standalone.submit.waitAppCompletion": "true"}
 # spark-submit logs the reply to --status below its default level.
@@ -156,3 +158,16 @@ class Run(Steered):
 
     def wait_for_end(self):
         wait_for(lambda: not self.process.running(), f"{self.process.name} to end")
+
+
+def run_with_shuffle_service(cluster, worker, settings):
+    """Submits a job with only the secret of `settings`, and returns its executor's log."""
+    runs = Path(tempfile.mkdtemp(prefix="runs", dir=cluster.folder))
+    cluster.submit("--secret-file", settings["spark.authenticate.secret.file"], "--class",
+                   "Steered", *conf_flags({**SMALL_JOB, **SHUFFLE}), build_jar(cluster.folder),
+                   "--", runs)
+    job = Run(cluster, runs / "0").register()
+    assert Stage(job, tasks=1).finish() == {0}
+    log = "".join(path.read_text() for path in worker.work_dir.glob(f"{job.id}/0/std*"))
+    assert "Registering executor with local external shuffle service" in log
+    return log

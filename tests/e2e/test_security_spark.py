@@ -1,19 +1,14 @@
 """Unmodified Spark with the secret."""
 
-import tempfile
-from pathlib import Path
-
 import pytest
 
-from cluster import conf_flags
 from hosts import tell_in_isolation
 from processes import FULL
 from secured import SECRET, check_unseen, daemon_settings, start_masters, write_properties
-from spark import QUICK_JVM, SMALL_JOB, Stage, sparks
-from spark_java import (NEWEST, OLDEST, Run, Submission, build_jar, one_spark_unless_full,
-                        start_stock_worker)
+from spark import QUICK_JVM, Stage, sparks
+from spark_java import (NEWEST, OLDEST, SHUFFLE, Submission, one_spark_unless_full,
+                        run_with_shuffle_service, start_stock_worker)
 
-SHUFFLE = {"spark.shuffle.service.enabled": "true"}
 CRYPTO = {"spark.network.crypto.enabled": "true", "spark.network.crypto.saslFallback": "false"}
 SCHEMES = {"sasl": {}, "crypto-1": CRYPTO,
            "crypto-2": {**CRYPTO, "spark.network.crypto.authEngineVersion": 2}}
@@ -70,14 +65,7 @@ def use_shuffle_service(cluster, spark):
     settings = daemon_settings(cluster)
     spark.start_worker(cluster, JAVA_TOOL_OPTIONS=QUICK_JVM,
                        settings={**settings, **CRYPTO, **SHUFFLE})
-    runs = Path(tempfile.mkdtemp(prefix="runs", dir=cluster.folder))
-    cluster.submit("--secret-file", settings["spark.authenticate.secret.file"], "--class",
-                   "Steered", *conf_flags({**SMALL_JOB, **SHUFFLE}), build_jar(cluster.folder),
-                   "--", runs)
-    job = Run(cluster, runs / "0").register()
-    assert Stage(job, tasks=1).finish() == {0}
-    log = "".join(path.read_text() for path in cluster.workers[0].work_dir.glob(f"{job.id}/0/std*"))
-    assert "Registering executor with local external shuffle service" in log
+    run_with_shuffle_service(cluster, cluster.workers[0], settings)
     check_unseen(cluster)
 
 

@@ -1,18 +1,14 @@
 """Unmodified Spark with spark.ssl.rpc.*, which it has since 4.0."""
 
-import tempfile
-from pathlib import Path
-
-from cluster import conf_flags
 from hosts import tell_in_isolation
 from key_stores import PASSWORD, Identity, under
 from processes import clean_environment
 from secured import check_unseen, daemon_settings, use_token, write_properties
-from spark import QUICK_JVM, SMALL_JOB, Stage, sparks
-from spark_java import NEWEST, OLDEST, Run, Submission, build_jar, start_stock_worker
+from spark import QUICK_JVM, Stage, sparks
+from spark_java import (NEWEST, OLDEST, SHUFFLE, Submission, run_with_shuffle_service,
+                        start_stock_worker)
 
 SPARK = sparks()[NEWEST]
-SHUFFLE = {"spark.shuffle.service.enabled": "true"}
 CRYPTO = {"spark.network.crypto.enabled": "true", "spark.network.crypto.saslFallback": "false"}
 
 
@@ -92,14 +88,7 @@ def use_shuffle_service(cluster):
     worker = SPARK.start_worker(cluster, JAVA_TOOL_OPTIONS=QUICK_JVM,
                                 settings={**settings, **SHUFFLE},
                                 SPARK_CONF_DIR=in_file(cluster, security))
-    runs = Path(tempfile.mkdtemp(prefix="runs", dir=cluster.folder))
-    cluster.submit("--secret-file", settings["spark.authenticate.secret.file"], "--class",
-                   "Steered", *conf_flags({**SMALL_JOB, **SHUFFLE}), build_jar(cluster.folder),
-                   "--", runs)
-    job = Run(cluster, runs / "0").register()
-    assert Stage(job, tasks=1).finish() == {0}
-    log = "".join(path.read_text() for path in worker.work_dir.glob(f"{job.id}/0/std*"))
-    assert "Registering executor with local external shuffle service" in log
+    log = run_with_shuffle_service(cluster, worker, settings)
     assert "RPC SSL enabled" in log
     check_unseen(cluster, PASSWORD)
 

@@ -225,10 +225,9 @@ static void consider(struct search *search, struct victim *victim, const struct 
     if (is_chosen(victim) || !helps(&victim->size, size, room) ||
         !site_of(planner, victim->booking->worker))
         return;
-    double cores_due =
-        search->claimant->fair.of[AMOUNT_CORES] - search->claimant->kept.of[AMOUNT_CORES];
+    double due = cores_due(search->claimant->fair.of[AMOUNT_CORES], &search->claimant->kept);
     struct amounts loss = allowed_loss(planner->plan.shares, search->claimant, victim,
-                                       fmax(ceil(cores_due - 1e-6), size->of[AMOUNT_CORES]));
+                                       fmax(due, size->of[AMOUNT_CORES]));
     if (helps(&loss, size, room)) {
         set_loss(planner, victim, loss);
         g_ptr_array_add(search->chosen, victim);
@@ -330,7 +329,7 @@ static double cores_wanted(const struct search *search)
     if (!search->request.one_executor_per_worker)
         return search->request.slot.cores;
     const struct share *claimant = search->claimant;
-    double due = ceil(claimant->fair.of[AMOUNT_CORES] - claimant->kept.of[AMOUNT_CORES] - 1e-6);
+    double due = cores_due(claimant->fair.of[AMOUNT_CORES], &claimant->kept);
     return fmin(fmax(due, 1), (double)search->request.slots);
 }
 

@@ -59,10 +59,10 @@ struct executor_request allowed_request(const struct waiter *waiter, bool compet
     }
 
     /* One such executor may be a whole worker, so it stops at the job's share while others wait. */
-    double cores_due = ceil(job->fair_cores - job->used.of[AMOUNT_CORES] - 1e-6);
+    double due = cores_due(job->fair_cores, &job->used);
     request.slots = at_most(request.slots, room.of[AMOUNT_CORES]);
-    if (compete && cores_due > 0)
-        request.slots = at_most(request.slots, cores_due);
+    if (compete && due > 0)
+        request.slots = at_most(request.slots, due);
     return request;
 }
 

@@ -25,6 +25,12 @@ struct turn {
 /* Returns false if nothing that waits could start. */
 bool next_turn(const struct cluster *cluster, const struct bounds *bounds, struct turn *turn);
 
+/* The whole cores that would bring what is @held up to a share of @fair cores. */
+static inline double cores_due(double fair, const struct amounts *held)
+{
+    return ceil(fair - held->of[AMOUNT_CORES] - 1e-6);
+}
+
 /* All that a demand or a driver would take now. A driver's is one slot. */
 struct executor_request waiter_request(const struct waiter *waiter);
 

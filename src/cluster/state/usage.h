@@ -1,7 +1,7 @@
 /* usage.h - the core-, memory- and GPU-seconds that each queue and user has booked, by day in UTC.
  *
- * A day's record is written within a second of a launch or an end, and every minute while anything
- * runs. The next leader adds what the restored bookings have used since. */
+ * A day's record is written soon after a launch or an end, and every minute while anything runs.
+ * The next leader adds what the restored bookings have used since. */
 #pragma once
 
 #include "cluster/state/cluster.h"

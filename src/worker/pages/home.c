@@ -14,7 +14,7 @@ static void add_meter(GString *page, const char *name, int used, int all, const 
              name, used, all, unit, used, all, name);
 }
 
-/* For scripts that search the page: the same facts in the words and tags of Spark's own. */
+/* Scripts search a worker's page for Spark's wording, so this repeats the facts in that form. */
 static void add_stock_summary(GString *page, const struct worker_view *view,
                               const Fs__Allocation *used)
 {
