@@ -29,6 +29,10 @@ else()
   include(CheckCCompilerFlag)
   check_c_compiler_flag(-fcf-protection HAS_CF_PROTECTION)
   add_compile_options($<$<BOOL:${HAS_CF_PROTECTION}>:-fcf-protection>)
+  # An idle daemon's memory is mostly its program. This takes 90 KB of relocations out of it.
+  include(CheckLinkerFlag)
+  check_linker_flag(C "LINKER:--fatal-warnings,-z,pack-relative-relocs" HAS_PACKED_RELOCATIONS)
+  add_link_options($<$<BOOL:${HAS_PACKED_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
   # Assertions name their file, and a package must not name the folder in which it was built.
   add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 endif()
@@ -71,6 +75,14 @@ add_subdirectory(src/cli)
 add_subdirectory(src/cli/commands)
 add_subdirectory(src)
 add_subdirectory(deploy)
+
+# These run seldom, or spend their time in system calls, so they are compiled for size.
+if(NOT FIRESTEEL_SANITIZE)
+  set_property(TARGET fs_agent fs_cli fs_cli_text fs_commands fs_master_pages fs_runner fs_settings
+                      fs_spark_auth fs_submission fs_takeover fs_takeover_import fs_worker
+                      fs_worker_pages
+               APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+endif()
 
 if(FIRESTEEL_TESTS)
   enable_testing()

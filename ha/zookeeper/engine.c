@@ -196,6 +196,8 @@ int64_t engine_deadline_ms(const struct engine *engine)
         deadline_ms = MIN(deadline_ms, silent_at_ms(engine, 1));
     if (engine->config.hook && engine->role != ROLE_LEADING && may_step(engine))
         deadline_ms = MIN(deadline_ms, engine->config.hook->due_ms);
+    if (engine->loader.is_forgetting && may_step(engine))
+        deadline_ms = MIN(deadline_ms, engine->loader.due_ms);
     if (engine->role == ROLE_STANDBY && may_step(engine))
         return MIN(deadline_ms, MIN(engine->loader.due_ms, challenges_due_ms(engine)));
     if (engine->role != ROLE_LEADING)

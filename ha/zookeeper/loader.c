@@ -17,7 +17,7 @@ static void abandon_round(struct loader *loader)
         g_string_free(g_steal_pointer(&loader->keys), TRUE);
     loader->next_key = 0;
     g_clear_pointer(&loader->changed, g_hash_table_unref);
-    loader->must_repeat = false;
+    loader->is_forgetting = loader->must_repeat = false;
 }
 
 void loader_clear(struct loader *loader)
@@ -70,6 +70,36 @@ static void on_listed(struct engine *engine, const struct zk_call *call,
     }
 }
 
+/* Returns whether none is left. */
+static bool forget_some_ids(struct engine *engine)
+{
+    unsigned allowed = engine->config.ids_per_step;
+    for (enum folder folder = 0; folder < FOLDER_COUNT; folder++) {
+        GHashTableIter iter;
+        g_hash_table_iter_init(&iter, engine->stored[folder]);
+        while (g_hash_table_iter_next(&iter, NULL, NULL)) {
+            if (allowed-- == 0)
+                return false;
+            g_hash_table_iter_remove(&iter);
+        }
+    }
+    return true;
+}
+
+/* The old ids go first, over many steps if there are many. A master that has stepped down frees its
+ * cluster meanwhile. In a half-freed heap, the client would take five times as long to list. */
+static void list_once_forgotten(struct engine *engine)
+{
+    engine->loader.is_forgetting = !forget_some_ids(engine);
+    if (engine->loader.is_forgetting) {
+        engine->loader.due_ms = engine->now_ms + 1;
+        return;
+    }
+    for (enum folder folder = 0; folder < FOLDER_COUNT; folder++)
+        engine_read(engine, CALL_LIST, engine_path(engine, "%s", folder_name(folder)), on_listed)
+            ->detail = folder;
+}
+
 static void list_all(struct engine *engine)
 {
     struct loader *loader = &engine->loader;
@@ -77,11 +107,7 @@ static void list_all(struct engine *engine)
     g_clear_pointer(&loader->unreadable, g_hash_table_unref);
     loader->unreadable = string_set_new();
     loader->adds_to_earlier = false;
-    for (enum folder folder = 0; folder < FOLDER_COUNT; folder++) {
-        g_hash_table_remove_all(engine->stored[folder]);
-        engine_read(engine, CALL_LIST, engine_path(engine, "%s", folder_name(folder)), on_listed)
-            ->detail = folder;
-    }
+    list_once_forgotten(engine);
 }
 
 static void add_changed(struct loader *loader, const char *key)
@@ -243,6 +269,11 @@ bool loader_step(struct engine *engine)
     struct loader *loader = &engine->loader;
     if (loader->must_repeat)
         abandon_round(loader);
+    if (loader->is_forgetting) {
+        if (engine->now_ms >= loader->due_ms)
+            list_once_forgotten(engine);
+        return false;
+    }
     if (loader->records && !loader->is_last_round)
         pass_on_records(engine);
     if (has_unread_keys(loader)) {

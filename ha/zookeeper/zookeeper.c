@@ -10,6 +10,8 @@ enum {
     JOURNAL_FROM = 1000,
     /* Each batch writes the newest page again, so that is kept to a few kilobytes. */
     KEYS_PER_PAGE = 128,
+    /* Fewer than the records that a master frees in a step, so that the master is done first. */
+    IDS_PER_STEP = 128,
 };
 
 struct zookeeper {
@@ -76,6 +78,7 @@ struct persistence_engine *zk_engine_open(struct loop *loop, const struct settin
         .batch_size = BATCH_SIZE,
         .journal_from = JOURNAL_FROM,
         .keys_per_page = KEYS_PER_PAGE,
+        .ids_per_step = IDS_PER_STEP,
         .leader_timeout_ms = settings->leader_timeout_ms,
         .observer = observer,
         .hook = hook,

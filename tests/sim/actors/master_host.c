@@ -214,6 +214,7 @@ void master_host_start(struct machine *machine)
         .batch_size = world->scenario.batch_size,
         .journal_from = world->scenario.journal_from,
         .keys_per_page = 1 + 2 * world->scenario.journal_from,
+        .ids_per_step = world->scenario.records_per_step,
         .leader_timeout_ms = host->settings.leader_timeout_ms,
         .observer = master_glue_store_observer(&host->glue),
     };

@@ -40,6 +40,7 @@ struct master *add_master(struct rig *rig, const char *address)
         .batch_size = BATCH_SIZE,
         .journal_from = 3,
         .keys_per_page = 2,
+        .ids_per_step = IDS_PER_STEP,
         .leader_timeout_ms = rig->leader_timeout_ms,
         .observer = observe(&master->seen),
         .hook = g_steal_pointer(&rig->hook),

@@ -12,6 +12,7 @@ enum {
     TIMEOUT_MS = 6000,
     LEADER_TIMEOUT_MS = 500,
     BATCH_SIZE = 200, /* two small records */
+    IDS_PER_STEP = 20,
 };
 
 struct master {

@@ -10,19 +10,44 @@ static struct master *start_leader_with(struct rig *rig, const char *records)
     return leader;
 }
 
-static void a_large_store_is_read_a_part_at_a_time(void **state)
+static struct master *start_leader_with_1000_apps(struct rig *rig)
 {
-    struct rig *rig = *state;
     g_autoptr(GString) records = g_string_new("apps/0=1");
     for (int i = 1; i < 1000; i++)
         g_string_append_printf(records, " apps/%d=1", i);
-    expire(start_leader_with(rig, records->str));
+    return start_leader_with(rig, records->str);
+}
+
+static void a_large_store_is_read_a_part_at_a_time(void **state)
+{
+    struct rig *rig = *state;
+    expire(start_leader_with_1000_apps(rig));
     struct master *master = add_master(rig, "m2:7077");
     run_until_call(master, ROOT "/apps/");
     assert_in_range(master->calls.length, 100, 999);
     run(rig);
     assert_events(master, "elected");
     assert_int_equal(master->record_reads, 1000);
+}
+
+static void a_former_leader_forgets_a_large_store_over_many_steps_before_it_reads(void **state)
+{
+    struct rig *rig = *state;
+    struct master *master = start_leader_with_1000_apps(rig);
+    assert_events(master, "committed");
+    request(master, (struct store_request){.kind = STORE_STEP_DOWN});
+    change_znode(rig, OP_DELETE, ROOT "/apps/999");
+    run(rig);
+    pass_time(rig, 1000 / IDS_PER_STEP / 2);
+    assert_events(master, "deposed");
+    assert_int_equal(master->record_reads, 0);
+
+    pass_time(rig, 1000 / IDS_PER_STEP / 2);
+    assert_events(master, "elected");
+    assert_int_equal(master->record_reads, 999);
+    commit(master, "apps/998=2 apps/999=2");
+    run(rig);
+    assert_events(master, "committed");
 }
 
 static void a_master_does_not_lead_with_a_part_of_the_store(void **state)
@@ -221,6 +246,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_large_store_is_read_a_part_at_a_time),
+        RIG_TEST(a_former_leader_forgets_a_large_store_over_many_steps_before_it_reads),
         RIG_TEST(a_master_does_not_lead_with_a_part_of_the_store),
         RIG_TEST(a_load_goes_on_in_the_same_epoch_after_a_lost_connection),
         RIG_TEST(a_load_does_not_go_on_if_the_master_was_evicted_meanwhile),
