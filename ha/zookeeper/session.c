@@ -14,7 +14,8 @@
 
 enum {
     DEFAULT_PORT = 2181,
-    REPLIES_PER_TURN = 256,
+    /* After handling replies for this long, we let the loop run. One listing may take longer. */
+    TURN_MS = 5,
     RETRY_MS = 5,
     /* After this many failed connections in a row, we pause between them and log no more. */
     BACK_OFF_AFTER = 3,
@@ -251,13 +252,15 @@ static void on_ready(evutil_socket_t fd, short what, void *data)
     int events = (what & EV_READ ? ZOOKEEPER_READ : 0) | (what & EV_WRITE ? ZOOKEEPER_WRITE : 0);
     if (events != 0)
         server_watch_stop(session->server_watch);
-    for (int turn = 0; turn < REPLIES_PER_TURN && events != 0; turn++) {
+    int64_t end_ms = clock_now().steady_ms + TURN_MS;
+    while (events != 0) {
         bool in_handshake = zoo_state(session->handle) == ZOO_ASSOCIATING_STATE;
         int code = zookeeper_process(session->handle, events);
         if (code == ZCONNECTIONLOSS && !session->connected)
             session->cause = in_handshake ? CAUSE_HANDSHAKE_CLOSED : CAUSE_NO_ANSWER;
         check_state(session);
-        events = code == ZOK && has_input(fd) ? ZOOKEEPER_READ : 0;
+        events =
+            code == ZOK && clock_now().steady_ms < end_ms && has_input(fd) ? ZOOKEEPER_READ : 0;
     }
     wait_for_client(session);
 }

@@ -80,7 +80,9 @@ class Connected:
         return self.deployment.start_load(*self.masters, native=self.native)
 
     def note_longest_turn(self, phase):
-        cpu_ns, pause_ns = TURNS.unpack(self.leader.turns.read_bytes())
+        """Of any master, since the last call."""
+        turns = [TURNS.unpack(master.turns.read_bytes()) for master in self.masters]
+        cpu_ns, pause_ns = map(max, zip(*turns))
         assert cpu_ns > 0, "no turn was timed"
         self.figures[f"Longest turn {phase}, ms"] = cpu_ns / 1e6
         self.longest_pause_ns = max(self.longest_pause_ns, pause_ns)
