@@ -10,11 +10,12 @@ import pytest
 import web
 from cluster import firesteel, program
 from fake_peers import NO_TIMEOUT, FakePeers
+from faults import ask
 from native import Link, messages
-from processes import FULL, TIMEOUT_S
+from processes import FULL, TIMEOUT_S, wait_for
 from releases import releases
 
-DRIVERS = 1100  # a page has 1,000
+DRIVERS = WORKERS = 1100  # a page has 1,000
 LARGE_APPS = 80
 
 
@@ -73,6 +74,28 @@ def test_long_lists(cluster):
             assert firesteel("step-down", "--master", cluster.url).returncode == 0
             with pytest.raises(ConnectionResetError):
                 cut_off.read()
+
+
+def test_an_app_on_more_workers_than_a_page_has_is_shown_and_all_are_decommissioned(cluster):
+    master = cluster.start_masters(1, NO_TIMEOUT)
+    with FakePeers(cluster, master) as peers:
+        workers = [peers.add_worker() for _ in range(WORKERS)]
+        peers.settle()
+        peers.add_app("wide", executors=WORKERS)
+        [app] = peers.settle()
+        for link in workers:
+            link.receive_until("launch_executor")
+        shown = firesteel("show", app.app_id, "--json", "--master", cluster.url)
+        executors = json.loads(shown.stdout)["executors"]
+        assert len({executor["worker"] for executor in executors}) == WORKERS
+
+        hosts = [worker["host"] for worker in web.get(master.web_port, "/json/").json["workers"]]
+        with Link(master.port) as link:
+            assert ask(link, messages().DecommissionWorkersOnHosts(hosts=hosts)).success
+        for link in workers:
+            link.receive_until("decommission_worker")
+        wait_for(lambda: master.log().count("is DECOMMISSIONED; ordered by someone") == WORKERS,
+                 "each worker's event to say who ordered it")
 
 
 @pytest.mark.parametrize("release", releases(), ids=str)

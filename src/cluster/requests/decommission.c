@@ -22,24 +22,19 @@ void on_worker_stopping(const struct request *request)
     record_change(worker, EVENT_WORKER_STOPPING, "stopping");
 }
 
-static void decommission(struct worker *worker, const char *by)
+void decommission_worker(struct worker *worker)
 {
     worker_send(worker, PB(DecommissionWorker));
     if (worker->decommissioned)
         return;
     worker->decommissioned = true;
     g_free(worker->decommissioned_by);
-    worker->decommissioned_by = g_strdup(by);
+    worker->decommissioned_by = g_strdup(ordered_by(worker->peer.cluster));
     record_change(worker, EVENT_WORKER_DECOMMISSIONED, "DECOMMISSIONED");
     FOR_EACH (struct booking, booking, &worker->bookings) {
         if (booking->app)
             executor_on_decommissioned(booking);
     }
-}
-
-void decommission_worker(struct worker *worker)
-{
-    decommission(worker, ordered_by(worker->peer.cluster));
 }
 
 void on_worker_decommissioning(const struct request *request)
@@ -58,14 +53,14 @@ void on_worker_decommissioning(const struct request *request)
 
 struct postponed {
     char *worker_id;
-    char *by;
+    struct sender *sender;
 };
 
 static void postponed_free(void *data)
 {
     struct postponed *postponed = data;
     g_free(postponed->worker_id);
-    g_free(postponed->by);
+    sender_unref(postponed->sender);
     g_free(postponed);
 }
 
@@ -88,7 +83,7 @@ bool decommission_workers_on_hosts(struct cluster *cluster, char *const *hosts, 
                 decommission_worker(worker);
                 continue;
             }
-            struct postponed later = {g_strdup(worker->peer.id), g_strdup(ordered_by(cluster))};
+            struct postponed later = {g_strdup(worker->peer.id), order_postpone(cluster)};
             g_queue_push_tail(&cluster->to_decommission, g_memdup2(&later, sizeof later));
         }
     }
@@ -102,7 +97,9 @@ bool continue_decommissioning(struct cluster *cluster)
         struct worker *worker = worker_find(cluster, next->worker_id);
         if (worker && !worker->dead) {
             step_spend(&cluster->backlog, cost_us(worker));
-            decommission(worker, next->by);
+            order_resume(cluster, next->sender);
+            decommission_worker(worker);
+            order_end(cluster);
         }
         postponed_free(next);
     }

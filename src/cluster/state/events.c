@@ -68,10 +68,30 @@ void events_free(struct events *events)
 
 /* ---- Orders ---- */
 
+struct sender {
+    char *user;
+    char *address;
+    Fs__Way way;
+    char *phrase; /* all three, in words */
+};
+
+static void sender_clear(void *data)
+{
+    struct sender *sender = data;
+    g_free(sender->user);
+    g_free(sender->address);
+    g_free(sender->phrase);
+}
+
+void sender_unref(struct sender *sender)
+{
+    g_rc_box_release_full(sender, sender_clear);
+}
+
 void order_begin(struct cluster *cluster, const Fs__Message *order, const char *address)
 {
     g_autoptr(Address) parsed = address ? address_parse(address, 1, NULL) : NULL;
-    struct sender *sender = &cluster->events->sender;
+    struct sender *sender = cluster->events->sender = g_rc_box_new(struct sender);
     sender->user =
         g_utf8_substring(order->user, 0, MIN(g_utf8_strlen(order->user, -1), MAX_USER_LENGTH));
     sender->address = g_strdup(parsed ? parsed->host : "an unknown address");
@@ -82,16 +102,22 @@ void order_begin(struct cluster *cluster, const Fs__Message *order, const char *
 
 void order_end(struct cluster *cluster)
 {
-    struct sender *sender = &cluster->events->sender;
-    g_free(sender->user);
-    g_free(sender->address);
-    g_free(sender->phrase);
-    *sender = (struct sender){0};
+    g_clear_pointer(&cluster->events->sender, sender_unref);
+}
+
+struct sender *order_postpone(const struct cluster *cluster)
+{
+    return g_rc_box_acquire(cluster->events->sender);
+}
+
+void order_resume(struct cluster *cluster, struct sender *sender)
+{
+    cluster->events->sender = g_rc_box_acquire(sender);
 }
 
 const char *ordered_by(const struct cluster *cluster)
 {
-    return cluster->events->sender.phrase;
+    return cluster->events->sender ? cluster->events->sender->phrase : NULL;
 }
 
 /* ---- New events ---- */
@@ -115,7 +141,7 @@ static void keep(struct cluster *cluster, enum event_kind kind, const char *subj
                           .previous_leader = g_strdup(previous_leader));
     enum event_group group = kinds[kind].group;
     if (kinds[kind].can_be_ordered && ordered_by(cluster)) {
-        name_sender(event, &events->sender);
+        name_sender(event, events->sender);
         group = GROUP_LEADERS;
     }
     g_log(NULL, kind == EVENT_WORKER_LOST ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_INFO, "%s",

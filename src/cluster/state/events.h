@@ -51,19 +51,13 @@ enum event_group {
     GROUP_COUNT,
 };
 
-/* Who gave an order. */
-struct sender {
-    char *user;
-    char *address;
-    Fs__Way way;
-    char *phrase; /* all three, in words */
-};
+struct sender; /* of an order */
 
 struct events {
     struct event_ring rings[GROUP_COUNT];
-    struct sender sender; /* of the order that is being carried out; otherwise all zeros */
-    uint64_t last;        /* the sequence number of the newest in this epoch */
-    uint64_t published;   /* that of the newest that has been sent to all who wait for events */
+    struct sender *sender; /* of the order that is being carried out, or NULL */
+    uint64_t last;         /* the sequence number of the newest in this epoch */
+    uint64_t published;    /* that of the newest that has been sent to all who wait for events */
 
     struct throttle warnings;
     struct timer count_warnings;
@@ -75,6 +69,12 @@ void events_free(struct events *events);
 /* These two enclose the handling of an order. @address is its link's, and may be NULL. */
 void order_begin(struct cluster *cluster, const Fs__Message *order, const char *address);
 void order_end(struct cluster *cluster);
+
+/* For work that an order leaves to a later step. The first returns a reference to its sender, and
+ * the second stands for order_begin() in that step. */
+struct sender *order_postpone(const struct cluster *cluster);
+void order_resume(struct cluster *cluster, struct sender *sender);
+void sender_unref(struct sender *sender);
 
 /* Such as "alice at 10.0.0.5, via the command line". NULL unless an order is being carried out. */
 const char *ordered_by(const struct cluster *cluster);
