@@ -33,9 +33,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Dependencies that dpkg-shlibdeps cannot find: curl fetches jars, SASL loads its DIGEST-MD5 plugin,
-# and postinst creates the users.
+# and postinst creates the users. dpkg-shlibdeps misses that packed relocations need glibc 2.36.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "curl, libsasl2-modules, systemd-standalone-sysusers | systemd-sysusers")
+    "curl, libc6 (>= 2.36), libsasl2-modules, systemd-standalone-sysusers | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "default-jre-headless, openssh-client, procps, python3, zookeeperd")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
     ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm

@@ -86,8 +86,9 @@ static bool forget_some_ids(struct engine *engine)
     return true;
 }
 
-/* The old ids go first, over many steps if there are many. A master that has stepped down frees its
- * cluster meanwhile. In a half-freed heap, the client would take five times as long to list. */
+/* The old ids go first, over many steps if there are many, which adds a tenth to the time of the
+ * reading. A master that has stepped down frees its cluster meanwhile. In a half-freed heap,
+ * ZooKeeper's client would take four times as long over a listing. */
 static void list_once_forgotten(struct engine *engine)
 {
     engine->loader.is_forgetting = !forget_some_ids(engine);

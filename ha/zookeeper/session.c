@@ -14,7 +14,7 @@
 
 enum {
     DEFAULT_PORT = 2181,
-    /* After handling replies for this long, we let the loop run. One listing may take longer. */
+    /* After handling replies for this long, we let other favoured events run. */
     TURN_MS = 5,
     RETRY_MS = 5,
     /* After this many failed connections in a row, we pause between them and log no more. */

@@ -36,7 +36,7 @@ struct engine_config {
     size_t batch_size;         /* a multi takes no more records once it holds this many bytes */
     size_t journal_from;       /* a leader keeps a journal while the store has this many records */
     size_t keys_per_page;      /* of the journal */
-    unsigned ids_per_step;     /* that it forgets, before it reads the whole store again */
+    unsigned ids_per_step;     /* how many stored ids a step forgets before they are listed again */
     int64_t leader_timeout_ms; /* 0: we take no part in challenges, and do not notice a stall */
     struct store_observer observer;
     struct engine_hook *hook; /* may be NULL */
@@ -98,7 +98,7 @@ struct loader {
                       one */
     size_t next_key;
     size_t counts[FOLDER_COUNT];
-    bool is_forgetting; /* the stored ids, before it lists them again */
+    bool is_forgetting; /* the stored ids are being dropped, and the listing follows */
     bool is_last_round;
     bool must_repeat;
 };

@@ -73,6 +73,7 @@ struct sender {
     char *address;
     Fs__Way way;
     char *phrase; /* all three, in words */
+    bool is_resumed;
 };
 
 static void sender_clear(void *data)
@@ -91,7 +92,7 @@ void sender_unref(struct sender *sender)
 void order_begin(struct cluster *cluster, const Fs__Message *order, const char *address)
 {
     g_autoptr(Address) parsed = address ? address_parse(address, 1, NULL) : NULL;
-    struct sender *sender = cluster->events->sender = g_rc_box_new(struct sender);
+    struct sender *sender = cluster->events->sender = g_rc_box_new0(struct sender);
     sender->user =
         g_utf8_substring(order->user, 0, MIN(g_utf8_strlen(order->user, -1), MAX_USER_LENGTH));
     sender->address = g_strdup(parsed ? parsed->host : "an unknown address");
@@ -112,6 +113,7 @@ struct sender *order_postpone(const struct cluster *cluster)
 
 void order_resume(struct cluster *cluster, struct sender *sender)
 {
+    sender->is_resumed = true;
     cluster->events->sender = g_rc_box_acquire(sender);
 }
 
@@ -142,7 +144,9 @@ static void keep(struct cluster *cluster, enum event_kind kind, const char *subj
     enum event_group group = kinds[kind].group;
     if (kinds[kind].can_be_ordered && ordered_by(cluster)) {
         name_sender(event, events->sender);
-        group = GROUP_LEADERS;
+        /* The rest of a large order would push all earlier orders out of that ring. */
+        if (!events->sender->is_resumed)
+            group = GROUP_LEADERS;
     }
     g_log(NULL, kind == EVENT_WORKER_LOST ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_INFO, "%s",
           event->text);

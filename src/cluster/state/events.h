@@ -70,8 +70,8 @@ void events_free(struct events *events);
 void order_begin(struct cluster *cluster, const Fs__Message *order, const char *address);
 void order_end(struct cluster *cluster);
 
-/* For work that an order leaves to a later step. The first returns a reference to its sender, and
- * the second stands for order_begin() in that step. */
+/* An order may leave work to a later step. While it is being handled, order_postpone() returns a
+ * reference to its sender. In the later step, order_resume() takes the place of order_begin(). */
 struct sender *order_postpone(const struct cluster *cluster);
 void order_resume(struct cluster *cluster, struct sender *sender);
 void sender_unref(struct sender *sender);

@@ -175,7 +175,7 @@ TEST(a_review_of_many_steps_preempts_though_jobs_come_and_go)
 TEST(many_hosts_are_decommissioned_before_the_answer_and_get_no_work_meanwhile)
 {
     enum {
-        HOSTS = 2 * MANY
+        HOSTS = 3 * MANY /* more than the events of orders that are kept */
     };
     g_autoptr(Rig) rig = new_with_workers(HOSTS);
     g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(g_free);
@@ -191,6 +191,9 @@ TEST(many_hosts_are_decommissioned_before_the_answer_and_get_no_work_meanwhile)
     assert_int_equal(COUNT(rig, DECOMMISSION_WORKER), HOSTS);
     assert_contains(rig_details(rig, hosts->pdata[HOSTS - 1])->worker->decommissioned_by,
                     "someone");
+    const Fs__EventsResponse *kept = rig_ask(rig, PB(RequestEvents))->events_response;
+    assert_string_equal(kept->events[0]->kind, "leader.elected");
+    assert_contains(kept->events[kept->n_events - 2]->text, "DECOMMISSIONED; ordered by someone");
 }
 
 TEST(the_details_of_an_app_have_all_its_executors_in_order)
