@@ -106,6 +106,16 @@ def test_an_apps_ui_is_served_by_any_master_and_after_a_failover(cluster):
         assert get(standby.web_port, f"{root}/jobs/").status == 404
 
 
+def test_a_sandboxed_page_can_read_why_a_standby_cannot_reach_the_leader(cluster):
+    leader = cluster.start_masters(2, {**PROXY, "spark.firesteel.leaderTimeout": 0,
+                                       "spark.firesteel.handshakeTimeout": "1s"})
+    leader.freeze()
+    answer = get(cluster.masters[1].web_port, "/pass/1/proxy/app/")
+    leader.thaw()
+    assert answer.status == 504
+    assert answer.headers.get_all("Access-Control-Allow-Origin") == ["*"]
+
+
 def test_a_proxied_request_is_not_trusted_for_the_masters_address(lone_cluster):
     master = lone_cluster.start_master({**WITH_FAKE_APPS, "spark.decommission.enabled": "true"})
     peers, (pages,) = register(lone_cluster, master, master.web_url)

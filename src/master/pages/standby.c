@@ -16,12 +16,8 @@ static bool is_for_leader(const char *path)
 static bool pass_reply_headers(struct evhttp_request *request, GUri *url G_GNUC_UNUSED,
                                int status G_GNUC_UNUSED, GHashTable *headers, GError **error)
 {
-    static const char *const passed[] = {"Access-Control-Allow-Headers",
-                                         "Access-Control-Allow-Origin",
-                                         "Location",
-                                         "Referrer-Policy",
-                                         "WWW-Authenticate",
-                                         NULL};
+    static const char *const passed[] = {"Access-Control-Allow-Headers", "Location",
+                                         "Referrer-Policy", "WWW-Authenticate", NULL};
     if (!upstream_header(headers, FORWARDED_BY))
         return fail_with(error, "it runs an earlier release, so open its own page");
     upstream_pass_headers(request, headers, upstream_content_headers);
@@ -42,8 +38,11 @@ static void forward(const struct master_site *site, struct evhttp_request *reque
                       http_is_sandboxed(request) ? http_header(request, "Origin") : NULL);
     upstream_add_line(headers, "Service-Worker", http_header(request, "Service-Worker"));
 
-    /* Requests with one name share a limit, which a hung app or an earlier leader may fill. */
     g_autoptr(ProxyPath) proxied = proxy_path_parse(g_uri_get_path(url));
+    if (proxied && proxied->pass) /* a sandboxed page must be able to read our own errors too */
+        http_add_header(request, "Access-Control-Allow-Origin", "*");
+
+    /* Requests with one name share a limit, which a hung app or an earlier leader may fill. */
     g_autofree char *name =
         proxied ? g_strdup(proxied->id) : g_strconcat("the leader ", leader->address, NULL);
     upstreams_forward(
