@@ -70,6 +70,10 @@ static bool driver_may_be_lost(const struct world *world, struct entry *entry,
     FOR_EACH_VALUE (struct run, run, entry->runs) {
         if (run->started || run->on_machine)
             return run_may_be_given_up(run);
+        /* Its worker has confirmed the launch, and may have succeeded at its next try. */
+        if (run->failed_to_start && g_str_equal(run->worker->description->id, worker_id) &&
+            run_may_be_given_up(run))
+            return true;
     }
     /* [Unconfirmed launches]: the driver never started, so it must wait while its worker may still
      * return and say so. */
