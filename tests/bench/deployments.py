@@ -11,6 +11,7 @@ from cluster import get_json
 from processes import ROOT, Process, clean_environment, wait_for
 
 TIMEOUT_S = 600
+PROBE_DELAY_S = 2.2
 
 
 def cpu_s(process):
@@ -212,6 +213,7 @@ def cpu_of(master, work):
     wait_until_idle(master)
     before, start = cpu_s(master), time.monotonic()
     result = work()
+    time.sleep(PROBE_DELAY_S)  # so that what a leader puts off is counted too
     wait_until_idle(master)
     return cpu_s(master) - before - master.idle_share * (time.monotonic() - start), result
 

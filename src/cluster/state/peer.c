@@ -15,8 +15,10 @@ enum {
     RESEND_SOON_MS = 2000,
 
     /* A probe costs a third as much as a registration, and a commit. So only a few each second are
-     * made at once. The others go in batches, at one for each millisecond. */
+     * made at once. The others wait for the burst to pass, and then go in batches, at one for each
+     * millisecond. */
     PROMPT_PROBES_PER_S = 25,
+    PROBE_DELAY_MS = 2000,
     PROBES_PER_BATCH = 100,
     PROBE_TIMEOUT_MS = 30 * 1000,
     FIRST_PROBE_PAUSE_MS = 5000,
@@ -263,7 +265,7 @@ void peer_probe(struct peer *peer)
         probe(peer);
         return;
     }
-    cluster->last_probe_ms = MAX(cluster->last_probe_ms + 1, now_ms);
+    cluster->last_probe_ms = MAX(cluster->last_probe_ms + 1, now_ms + PROBE_DELAY_MS);
     int64_t batch_ms = (cluster->last_probe_ms / PROBES_PER_BATCH + 1) * PROBES_PER_BATCH;
     cluster_after(cluster, batch_ms - now_ms, &peer->probe_timer, probe, peer);
 }

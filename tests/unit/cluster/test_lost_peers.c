@@ -118,6 +118,23 @@ TEST(a_probe_that_we_could_not_make_is_made_again)
     assert_int_equal(worker_state(rig, "w"), WORKER(DEAD));
 }
 
+TEST(most_probes_of_a_burst_wait_until_it_has_passed)
+{
+    g_autoptr(Rig) rig = rig_new_leader();
+    for (int i = 0; i < 200; i++) {
+        g_autofree char *id = g_strdup_printf("w%d", i);
+        rig_send(rig, rig_link(rig),
+                 PB(RegisterWorker, .description = rig_describe_worker(rig, id, 1, 1, 0)));
+    }
+    int probes = 0;
+    for (rig_pass_time(rig, 1500); TAKE(rig, NO_LINK, HELLO);)
+        probes++;
+    assert_in_range(probes, 1, 30);
+    for (rig_pass_time(rig, 1000); TAKE(rig, NO_LINK, HELLO);)
+        probes++;
+    assert_int_equal(probes, 200);
+}
+
 TEST(workers_behind_two_nats_may_give_the_same_address)
 {
     g_autoptr(Rig) rig = rig_new_leader();
@@ -348,6 +365,7 @@ int main(void)
             a_worker_whose_processes_outlive_it_is_awaited_until_the_first_of_two_timeouts),
         cmocka_unit_test(an_adoption_keeps_the_bookings_and_ends_a_drain),
         cmocka_unit_test(a_probe_that_we_could_not_make_is_made_again),
+        cmocka_unit_test(most_probes_of_a_burst_wait_until_it_has_passed),
         cmocka_unit_test(workers_behind_two_nats_may_give_the_same_address),
         cmocka_unit_test(nobody_times_out_in_one_long_round_of_the_loop),
         cmocka_unit_test(a_drain_outlasts_its_workers_timeout_and_a_failover),
