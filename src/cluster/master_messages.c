@@ -15,6 +15,7 @@ static void connection_free(void *data)
     heartbeats_on_closed(&connection->heartbeats);
     call_cancel(&connection->announcement);
     g_free(connection->worker_id);
+    g_free(connection->lister_id);
     g_free(connection);
 }
 
@@ -27,7 +28,8 @@ GHashTable *connections_new(void)
 
 static struct request request_on(struct master *master, link_id link, uint64_t id)
 {
-    return (struct request){master->cluster, &master->effects->traffic, link, id, NO_SECRET};
+    return (struct request){master->cluster, &master->effects->traffic, link, id,
+                            .secret_id = NO_SECRET};
 }
 
 /* Sends a message that answers no request, and does not wait for the store. */
@@ -149,6 +151,17 @@ static bool is_revoked(const struct master *master, const struct link_event *eve
            !master_needs_link(master, event->link);
 }
 
+static void note_lister(struct connection *connection, const Fs__Message *message)
+{
+    const char *id = message->body_case == FS__MESSAGE__BODY_WORKER_LATEST_STATE
+                         ? message->worker_latest_state->worker_id
+                     : message->body_case == FS__MESSAGE__BODY_WORKER_SCHEDULER_STATE_RESPONSE
+                         ? message->worker_scheduler_state_response->worker_id
+                         : NULL;
+    if (id && !connection->lister_id)
+        connection->lister_id = g_strdup(id);
+}
+
 void master_on_message(struct master *master, int64_t now_ms, const struct link_event *event)
 {
     link_id link = event->link;
@@ -170,6 +183,8 @@ void master_on_message(struct master *master, int64_t now_ms, const struct link_
     struct connection *connection = find_or_add_connection(master, link);
     struct request request = request_on(master, link, message->request_id);
     request.secret_id = event->secret_id;
+    request.lister_id = connection->lister_id;
+    note_lister(connection, message);
     heartbeats_on_message(&master->heartbeats, &connection->heartbeats, link, message);
     if (message->body_case == FS__MESSAGE__BODY_HEARTBEAT)
         note_worker(master, connection, message->heartbeat->worker_id);

@@ -14,6 +14,7 @@ struct connection {
     bool wants_line; /* and also who else is in the election */
     struct heartbeat_link heartbeats;
     char *worker_id; /* from a heartbeat to us as a standby, or NULL */
+    char *lister_id; /* as in struct request */
     struct call announcement;
 };
 

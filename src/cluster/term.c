@@ -54,7 +54,6 @@ struct cluster *term_new(const struct settings *settings, const struct master_id
         .workers_by_arrival = numbered_new(NULL),
         .workers_by_id = new_index(),
         .workers_by_address = new_index(),
-        .workers_by_list_link = g_hash_table_new(g_int64_hash, g_int64_equal),
         .hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .apps_by_arrival = numbered_new(NULL),
         .apps_by_id = new_index(),
@@ -127,7 +126,6 @@ bool term_end(struct cluster *cluster, unsigned most)
     g_hash_table_unref(cluster->apps_by_token);
     g_hash_table_unref(cluster->apps_by_id);
     g_hash_table_unref(cluster->hosts);
-    g_hash_table_unref(cluster->workers_by_list_link);
     g_hash_table_unref(cluster->workers_by_address);
     g_hash_table_unref(cluster->workers_by_id);
     g_hash_table_unref(cluster->peers_by_link);

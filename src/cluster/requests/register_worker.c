@@ -121,8 +121,6 @@ void on_worker_latest_state(const struct request *request, const char *worker_id
 {
     g_autoptr(GError) error = NULL;
     struct worker *worker = worker_find(request->cluster, worker_id);
-    if (worker && peer_is_spark(&worker->peer))
-        worker_set_list_link(worker, request->link);
 
     /* A list on a link that is no longer the worker's may be older than the last that we have had,
      * so we ask for a new registration instead. */

@@ -146,13 +146,15 @@ void worker_apply_report(struct worker *worker, const Fs__ProcessId *id,
 }
 
 /* A stock worker reports on the link of its last list, even while it registers on another, and
- * never repeats an end. But a supervised driver's end may be that of an earlier copy. */
+ * never repeats an end. Lists on two links can overtake each other, so we take an end on any link
+ * that has had one. But a supervised driver's end may be that of an earlier copy. */
 static void apply_end_from_other_link(const struct request *request, const Fs__ProcessId *id,
                                       const Fs__ProcessStatus *status)
 {
     struct worker *worker =
-        g_hash_table_lookup(request->cluster->workers_by_list_link, &request->link);
-    const struct booking *booking = worker ? booking_find(worker, id) : NULL;
+        request->lister_id ? worker_find(request->cluster, request->lister_id) : NULL;
+    const struct booking *booking =
+        worker && peer_is_spark(&worker->peer) ? booking_find(worker, id) : NULL;
     if (booking && !(booking->driver && booking->driver->record->description->supervise))
         worker_apply_report(worker, id, status);
 }

@@ -85,7 +85,6 @@ struct cluster {
     GTree *workers_by_arrival;
     GHashTable *workers_by_id;
     GHashTable *workers_by_address;
-    GHashTable *workers_by_list_link;
     GHashTable *hosts;
     struct offers offers;
 

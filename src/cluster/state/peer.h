@@ -42,7 +42,6 @@ struct peer {
     /* Spark's peers only */
     bool master_changed_unanswered;
     uint64_t lists_requested; /* a stock worker lists its processes each time it hears who leads */
-    link_id list_link;        /* on which its last list came */
     struct timer resend;
 
     struct timer next_dial;

@@ -63,7 +63,6 @@ void worker_free(struct worker *worker)
     timer_cancel(&worker->expiry);
     timer_cancel(&worker->drain_deadline);
     worker_set_host(worker, NULL);
-    worker_set_list_link(worker, NO_LINK);
     FOR_EACH (struct booking, booking, &worker->bookings)
         booking_free(booking);
 
@@ -83,15 +82,6 @@ void worker_set_processes_unknown(struct worker *worker, bool unknown)
 {
     worker->peer.cluster->unlisted_workers += unknown - worker->processes_unknown;
     worker->processes_unknown = unknown;
-}
-
-void worker_set_list_link(struct worker *worker, link_id link)
-{
-    GHashTable *index = worker->peer.cluster->workers_by_list_link;
-    index_remove(index, &worker->peer.list_link, worker);
-    worker->peer.list_link = link;
-    if (link != NO_LINK)
-        g_hash_table_replace(index, &worker->peer.list_link, worker);
 }
 
 void worker_mark_dirty(const struct worker *worker)

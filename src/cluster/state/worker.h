@@ -58,7 +58,6 @@ void worker_free(struct worker *worker);
 
 void worker_set_description(struct worker *worker, const Fs__WorkerDescription *description);
 void worker_set_processes_unknown(struct worker *worker, bool unknown);
-void worker_set_list_link(struct worker *worker, link_id link);
 void worker_mark_dirty(const struct worker *worker);
 
 /* A DEAD worker has a record only while something is kept for its return. See removal.h. */

@@ -150,6 +150,7 @@ TEST(an_end_on_a_link_that_it_has_left_counts_unless_it_may_be_an_earlier_copy)
     char *supervised = rig_submit(rig, JVM_DRIVER(.supervise = true));
     struct rig_peer app = add_spark_app(rig, DIALECT);
     const Fs__Process *executor = EXPECT(rig, left, LAUNCH_EXECUTOR)->launch_executor->process;
+    rig_send(rig, rig_link(rig), LIST(WorkerSchedulerStateResponse)); /* sent earlier, and late */
     register_on(rig, rig_link(rig));
     rig_forget_unread(rig);
 
