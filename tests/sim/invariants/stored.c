@@ -110,6 +110,18 @@ static unsigned long number_in(const char *id)
     return strtoul(strrchr(id, '-') + 1, NULL, 10);
 }
 
+/* These may have ended, and pushed others out of the history, in the commit that is being written.
+ */
+static unsigned count_being_killed(const struct world *world, bool apps)
+{
+    unsigned count = 0;
+    FOR_EACH_VALUE (struct entry, entry, world->ledger->entries) {
+        count += entry->live && (entry->submission->app != NULL) == apps &&
+                 (entry->kill_asked || entry->submission->kill_all_asked);
+    }
+    return count;
+}
+
 static struct entry *check_new_id(struct world *world, const char *id, const char *name)
 {
     struct submission *submission = ledger_submission(world, name);
@@ -122,10 +134,12 @@ static struct entry *check_new_id(struct world *world, const char *id, const cha
 
     /* [Repeats] are known while a Spark app is live, and while a token's record is stored. */
     FOR_EACH_VALUE (struct entry, before, submission->entries) {
+        bool is_being_killed = before->live && (before->kill_asked || submission->kill_all_asked);
+        unsigned ending = is_being_killed ? count_being_killed(world, submission->app != NULL) : 1;
         REQUIRE(world,
                 submission->client->class->is_spark
                     ? !before->live
-                    : !before->remembered || history_may_drop(submission, 1),
+                    : !before->remembered || history_may_drop(submission, ending),
                 NOTHING_TWICE, "%s is stored as %s and as %s", name, before->id, id);
     }
     return ledger_add_entry(submission, id);
