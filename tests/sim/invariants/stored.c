@@ -119,6 +119,8 @@ static unsigned count_being_killed(const struct world *world, bool apps)
         count += entry->live && (entry->submission->app != NULL) == apps &&
                  (entry->kill_asked || entry->submission->kill_all_asked);
     }
+    FOR_EACH_VALUE (struct submission, submission, world->ledger->submissions)
+        count += !apps && submission->entries->len == 0 && submission->kill_all_asked;
     return count;
 }
 
@@ -134,8 +136,7 @@ static struct entry *check_new_id(struct world *world, const char *id, const cha
 
     /* [Repeats] are known while a Spark app is live, and while a token's record is stored. */
     FOR_EACH_VALUE (struct entry, before, submission->entries) {
-        bool is_being_killed = before->live && (before->kill_asked || submission->kill_all_asked);
-        unsigned ending = is_being_killed ? count_being_killed(world, submission->app != NULL) : 1;
+        unsigned ending = MAX(count_being_killed(world, submission->app != NULL), 1);
         REQUIRE(world,
                 submission->client->class->is_spark
                     ? !before->live
