@@ -226,7 +226,9 @@ static void note_report(const struct node *worker, const Fs__ProcessId *id,
     if (id->driver && entry->submission->driver->supervise && ledger_worker(worker)->changes_link)
         return;
     FOR_EACH_VALUE (struct run, run, entry->runs) {
+        /* A list that has come since the end may be from a newer link, and have overtaken this. */
         if (process_has_ended(status) && run->worker && run->worker->node == worker &&
+            run->worker->listed_ms <= run->started_ms + run->age_ms &&
             (id->driver || id->number == run->number))
             run->end_reported_in = ledger_term(worker->world);
     }
@@ -253,8 +255,10 @@ void note_message(const struct node *sender, const struct node *receiver, GBytes
     if (is_stock && message->body_case == FS__MESSAGE__BODY_REGISTER_WORKER)
         ledger_worker(sender)->changes_link = true;
     if (message->body_case == FS__MESSAGE__BODY_WORKER_LATEST_STATE ||
-        message->body_case == FS__MESSAGE__BODY_WORKER_SCHEDULER_STATE_RESPONSE)
+        message->body_case == FS__MESSAGE__BODY_WORKER_SCHEDULER_STATE_RESPONSE) {
         ledger_worker(sender)->changes_link = false;
+        ledger_worker(sender)->listed_ms = world_now_ms(sender->world);
+    }
 }
 
 void ledger_add_term(struct node *leader, uint64_t epoch)

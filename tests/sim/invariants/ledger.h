@@ -89,6 +89,7 @@ struct worker_facts {
     bool stored_alive; /* and does not say that it is DEAD */
     bool stopping;
     bool changes_link;         /* a stock worker has registered again, and sent no list since */
+    int64_t listed_ms;         /* when a leader last got a stock worker's list */
     uint64_t registered_epoch; /* of the last RegisteredWorker that it got, if it is native */
 
     /* Of its restarts under running work, through which it stays the same worker */
