@@ -12,8 +12,7 @@ struct request {
     link_id link;
     uint64_t id;         /* 0 if the sender wants no reply */
     secret_id secret_id; /* that the link was opened with */
-    /* The stock worker that has listed its processes on the link, or NULL. It lasts for this step.
-     */
+    /* The stock worker that has listed its processes on the link, or NULL. Borrowed for a step. */
     const char *lister_id;
 };
 

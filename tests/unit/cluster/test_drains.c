@@ -246,33 +246,25 @@ TEST(an_executor_that_runs_to_completion_never_runs_twice_at_once)
 
 TEST(the_next_leader_takes_no_killed_executor_for_completed)
 {
-    g_autoptr(Rig) rig = patient_leader();
-    struct scene scene = start_executor(rig, add_batch_app(rig));
-    DRAIN(rig, "w", DEADLINE);
-    expect_kill_after(rig, scene.worker, DEADLINE_MS + NOTICE_MS);
-    DRAIN(rig, "w", DEADLINE);
-    fail_over(rig, &scene);
-    scene.token = "t";
-    bring_app_back(rig, &scene);
-    rig_forget_unread(rig);
-    rig_report(rig, scene.worker, scene.executor, PROCESS(KILLED), 0);
-    assert_int_equal(expect_update(rig, scene.app.link, PROCESS(LOST))->completed_executors, 0);
-}
-
-TEST(a_killed_executor_has_not_completed_though_an_undone_drain_leaves_no_trace)
-{
-    g_autoptr(Rig) rig = patient_leader();
-    struct scene scene = start_executor(rig, add_batch_app(rig));
-    rig_send(rig, scene.worker, PB(WorkerDecommissioning));
-    DRAIN(rig, "w", DEADLINE);
-    expect_kill_after(rig, scene.worker, DEADLINE_MS + NOTICE_MS);
-    DRAIN(rig, "w", UNDO);
-    fail_over(rig, &scene);
-    scene.token = "t";
-    bring_app_back(rig, &scene);
-    rig_forget_unread(rig);
-    rig_report(rig, scene.worker, scene.executor, PROCESS(KILLED), 0);
-    assert_int_equal(expect_update(rig, scene.app.link, PROCESS(LOST))->completed_executors, 0);
+    /* In the second round, the store keeps no trace of the drain. */
+    for (int undone = false; undone <= true; undone++) {
+        g_autoptr(Rig) rig = patient_leader();
+        struct scene scene = start_executor(rig, add_batch_app(rig));
+        if (undone)
+            rig_send(rig, scene.worker, PB(WorkerDecommissioning));
+        DRAIN(rig, "w", DEADLINE);
+        expect_kill_after(rig, scene.worker, DEADLINE_MS + NOTICE_MS);
+        if (undone)
+            DRAIN(rig, "w", UNDO);
+        else
+            DRAIN(rig, "w", DEADLINE);
+        fail_over(rig, &scene);
+        scene.token = "t";
+        bring_app_back(rig, &scene);
+        rig_forget_unread(rig);
+        rig_report(rig, scene.worker, scene.executor, PROCESS(KILLED), 0);
+        assert_int_equal(expect_update(rig, scene.app.link, PROCESS(LOST))->completed_executors, 0);
+    }
 }
 
 TEST(shuffle_files_remain_until_their_app_ends_or_the_deadline_passes)
@@ -497,8 +489,6 @@ int main(void)
         cmocka_unit_test(undoing_replaces_a_warned_executor_even_across_a_failover),
         cmocka_unit_test(an_executor_that_runs_to_completion_never_runs_twice_at_once),
         cmocka_unit_test(the_next_leader_takes_no_killed_executor_for_completed),
-        cmocka_unit_test(
-            a_killed_executor_has_not_completed_though_an_undone_drain_leaves_no_trace),
         cmocka_unit_test(shuffle_files_remain_until_their_app_ends_or_the_deadline_passes),
         cmocka_unit_test(a_plain_program_leaves_no_shuffle_files),
         cmocka_unit_test(a_supervised_driver_moves_once_its_old_copy_has_ended),
