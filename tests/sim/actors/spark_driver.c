@@ -45,10 +45,11 @@ static void on_answer(struct spark_driver *driver, const Fs__Message *answer)
 {
     const struct request *request = requests_take(driver->requests, answer->request_id);
     /* [Spark's peers follow the last master that spoke], so a request can go to a deposed one, or
-     * on a link that the leader has left. Either refuses it. */
+     * on a link that the leader has left or that is of its earlier term. Each refuses it. */
     uint64_t epoch = answer->epoch->counter;
-    if (answer->answer->success ||
-        (epoch == ledger_term(driver->peer.node.world)->epoch && epoch != driver->relinked_epoch))
+    bool follows_leader = epoch == ledger_term(driver->peer.node.world)->epoch &&
+                          epoch == driver->epoch && epoch != driver->relinked_epoch;
+    if (answer->answer->success || follows_leader)
         check_answer(&driver->peer.node, request, answer);
 }
 
