@@ -70,7 +70,7 @@ static void on_listed(struct engine *engine, const struct zk_call *call,
     }
 }
 
-/* Returns whether none is left. */
+/* Removes some ids from engine->stored, and returns whether that is now empty. */
 static bool forget_some_ids(struct engine *engine)
 {
     unsigned allowed = engine->config.ids_per_step;

@@ -14,7 +14,7 @@
 
 enum {
     DEFAULT_PORT = 2181,
-    /* After handling replies for this long, we let other favoured events run. */
+    /* After handling replies for this long, we return to the loop, so that pings are answered. */
     TURN_MS = 5,
     RETRY_MS = 5,
     /* After this many failed connections in a row, we pause between them and log no more. */

@@ -10,7 +10,8 @@ enum {
     JOURNAL_FROM = 1000,
     /* Each batch writes the newest page again, so that is kept to a few kilobytes. */
     KEYS_PER_PAGE = 128,
-    /* Fewer than the records that a master frees in a step, so that the master is done first. */
+    /* Below the master's RECORDS_PER_STEP. So a master that has stepped down has freed its cluster
+     * by the time that we list the store again. */
     IDS_PER_STEP = 128,
 };
 

@@ -425,7 +425,7 @@ static bool prepare_without_setting(struct engine *engine, const GPtrArray *stor
         if (engine->now_ms < self->survey_due_ms)
             return false;
         if (engine->election.candidates.nodes->len > 1) {
-            /* Our deadline has passed, so the next step, which acts on this, comes at once. */
+            /* hook.due_ms stays in the past, so that the engine wakes at once to give way. */
             engine->failure = "another master may be able to take over from Spark";
             return false;
         }

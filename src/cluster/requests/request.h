@@ -12,7 +12,8 @@ struct request {
     link_id link;
     uint64_t id;         /* 0 if the sender wants no reply */
     secret_id secret_id; /* that the link was opened with */
-    /* The stock worker that has listed its processes on the link, or NULL. Borrowed for a step. */
+    /* The id of the stock worker that has sent a list of its processes on this link, or NULL. A
+     * copy of the request that is kept for a later step must not use it. */
     const char *lister_id;
 };
 

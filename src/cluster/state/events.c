@@ -144,7 +144,8 @@ static void keep(struct cluster *cluster, enum event_kind kind, const char *subj
     enum event_group group = kinds[kind].group;
     if (kinds[kind].can_be_ordered && ordered_by(cluster)) {
         name_sender(event, events->sender);
-        /* The rest of a large order would push all earlier orders out of that ring. */
+        /* Few of the leaders' events are kept. An order for thousands of workers would push out
+         * all the others, so only the events of its first step count as theirs. */
         if (!events->sender->is_resumed)
             group = GROUP_LEADERS;
     }
