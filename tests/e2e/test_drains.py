@@ -5,8 +5,9 @@ import json
 import pytest
 
 from cluster import check_one_line, firesteel
-from faults import finish
+from faults import ask, finish, registration
 from hosts import tell_in_isolation
+from native import Link, messages, model
 from operators import cli, cli_json, start_cli
 from processes import FULL, ROOT, is_running, wait_for
 from spark import JVM_TIMEOUT_S, QUICK_JVM, Stage, sparks
@@ -42,6 +43,32 @@ def test_a_deadline_outlives_its_leader_and_moves_all_but_an_unsupervised_driver
     finish(staying)
     finish(rig.ledger.runs("executor")[1])
     assert (drain.wait(), app.wait()) == (0, 0)
+
+
+@pytest.mark.parametrize("run_to_completion", [False, True])
+def test_the_next_leader_reports_a_killed_executor_as_lost(rig, run_to_completion):
+    """The executor exits with 0, after the drain that killed it is undone and its leader dead."""
+    leader = rig.start_masters(2)
+    worker = rig.start_worker()
+    script = 'trap "touch $0/told" TERM; touch $0/up; until [ -e $0/go ]; do sleep 0.05; done'
+    request = registration("app", ["sh", "-c", script, str(rig.folder)], executors=1)
+    request.description.run_to_completion = run_to_completion
+    with Link(leader.port) as app, Link(leader.port) as operator:
+        app_id = ask(app, request).app_id
+        wait_for((rig.folder / "up").exists, "the executor")
+        assert ask(operator, messages().DecommissionWorkersOnHosts(hosts=["127.0.0.1"])).success
+        cli(rig, "drain", "--deadline", 0, worker.address)
+        wait_for((rig.folder / "told").exists, "SIGTERM")
+        cli(rig, "drain", "--undo", worker.address)
+        leader = rig.kill_leader()
+
+    with Link(leader.port) as app:
+        app.send(messages().MasterChangeAcknowledged(app_id=app_id, token="app"))
+        (rig.folder / "go").touch()
+        update = app.receive_until("executor_updated").executor_updated
+        while update.status.state == model().PROCESS_DECOMMISSIONED:
+            update = app.receive_until("executor_updated").executor_updated
+    assert (update.status.state, update.completed_executors) == (model().PROCESS_LOST, 0)
 
 
 def test_a_kept_drain_outlasts_restarts_until_it_is_undone(rig):

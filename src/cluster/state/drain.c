@@ -65,14 +65,19 @@ static void set_deadline(struct worker *worker, int64_t deadline_ms)
     }
 }
 
-/* Spark has no way to take a warning back, so the executors that had one are replaced at once. */
+/* Spark has no way to take a warning back, so the executors that had one are replaced at once. On a
+ * decommissioned worker they were warned anyway, and are left to wind down. */
 static void clear_deadline(struct worker *worker)
 {
     worker->drain_deadline_ms = 0;
     timer_cancel(&worker->drain_deadline);
     FOR_EACH (struct booking, booking, &worker->bookings) {
-        if (booking->app && executor_is_decommissioned(booking) && !worker->decommissioned &&
-            !booking_is_preempted(booking))
+        if (!booking->app || !executor_is_decommissioned(booking) ||
+            booking_is_preempted(booking) || booking->process->kill_requested)
+            continue;
+        if (worker->decommissioned)
+            timer_cancel(&booking->next_warning);
+        else
             take_executor(booking, 0, WHY_TAKEN);
     }
 }

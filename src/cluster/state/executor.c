@@ -312,14 +312,12 @@ void executor_on_status(struct booking *booking, const Fs__ProcessStatus *status
         return;
     }
 
-    /* LOST is neither a failure nor a success of the app. On a decommissioned worker, the store
-     * does not show which executors an earlier leader was taking. */
-    bool may_be_taken = booking->counted && executor_is_decommissioned(booking);
+    /* LOST is neither a failure nor a success of the app. An executor is stored as decommissioned
+     * before it is taken, so this holds whichever leader ordered the kill. */
     char *why = booking->taken_because ? booking->taken_because : status->message;
     const Fs__ProcessStatus *taken =
         PB(ProcessStatus, .state = FS__PROCESS_STATE__PROCESS_LOST, .message = why);
-    if ((booking->taken_because || may_be_taken) &&
-        status->state == FS__PROCESS_STATE__PROCESS_KILLED)
+    if (executor_is_decommissioned(booking) && status->state == FS__PROCESS_STATE__PROCESS_KILLED)
         status = taken;
 
     g_autoptr(Fs__ProcessStatus) end = status_abridge(status);

@@ -225,6 +225,17 @@ TEST(undoing_replaces_a_warned_executor_even_across_a_failover)
     }
 }
 
+TEST(an_undone_deadline_kills_nothing_on_a_decommissioned_worker)
+{
+    g_autoptr(Rig) rig = patient_leader();
+    struct scene scene = start_executor(rig, add_spark_app(rig));
+    rig_send(rig, scene.worker, PB(WorkerDecommissioning));
+    DRAIN(rig, "w", DEADLINE);
+    DRAIN(rig, "w", UNDO);
+    rig_pass_time(rig, 2 * DEADLINE_MS);
+    assert_null(TAKE(rig, scene.worker, KILL_EXECUTOR));
+}
+
 TEST(an_executor_that_runs_to_completion_never_runs_twice_at_once)
 {
     g_autoptr(Rig) rig = patient_leader();
@@ -246,10 +257,12 @@ TEST(an_executor_that_runs_to_completion_never_runs_twice_at_once)
 
 TEST(the_next_leader_takes_no_killed_executor_for_completed)
 {
-    /* In the second round, the store keeps no trace of the drain. */
-    for (int undone = false; undone <= true; undone++) {
+    for (unsigned round = 0; round < 4; round++) {
+        bool undone = round & 1; /* then the store keeps no trace of the drain */
+        bool is_batch = round & 2;
         g_autoptr(Rig) rig = patient_leader();
-        struct scene scene = start_executor(rig, add_batch_app(rig));
+        struct scene scene =
+            start_executor(rig, is_batch ? add_batch_app(rig) : add_spark_app(rig));
         if (undone)
             rig_send(rig, scene.worker, PB(WorkerDecommissioning));
         DRAIN(rig, "w", DEADLINE);
@@ -259,7 +272,8 @@ TEST(the_next_leader_takes_no_killed_executor_for_completed)
         else
             DRAIN(rig, "w", DEADLINE);
         fail_over(rig, &scene);
-        scene.token = "t";
+        if (is_batch)
+            scene.token = "t";
         bring_app_back(rig, &scene);
         rig_forget_unread(rig);
         rig_report(rig, scene.worker, scene.executor, PROCESS(KILLED), 0);
@@ -487,6 +501,7 @@ int main(void)
         cmocka_unit_test(a_failover_neither_loses_nor_restarts_a_deadline),
         cmocka_unit_test(no_executor_is_killed_until_its_app_is_back_and_warned),
         cmocka_unit_test(undoing_replaces_a_warned_executor_even_across_a_failover),
+        cmocka_unit_test(an_undone_deadline_kills_nothing_on_a_decommissioned_worker),
         cmocka_unit_test(an_executor_that_runs_to_completion_never_runs_twice_at_once),
         cmocka_unit_test(the_next_leader_takes_no_killed_executor_for_completed),
         cmocka_unit_test(shuffle_files_remain_until_their_app_ends_or_the_deadline_passes),
