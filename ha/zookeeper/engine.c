@@ -189,6 +189,8 @@ void engine_on_time(struct engine *engine, int64_t now_ms)
 
 int64_t engine_deadline_ms(const struct engine *engine)
 {
+    if (engine->failure)
+        return engine->now_ms;
     int64_t deadline_ms = engine->resume_ms != 0 ? engine->resume_ms : NEVER;
     if (!engine->stalled)
         deadline_ms = MIN(deadline_ms, silent_at_ms(engine, STALLED_AFTER_READS));

@@ -421,11 +421,11 @@ static bool prepare_without_setting(struct engine *engine, const GPtrArray *stor
     if (self->phase == PHASE_DONE)
         return true;
     if (self->phase == PHASE_HOLDING_BACK) {
-        self->hook.due_ms = self->survey_due_ms;
-        if (engine->now_ms < self->survey_due_ms)
+        if (engine->now_ms < self->survey_due_ms) {
+            self->hook.due_ms = self->survey_due_ms;
             return false;
+        }
         if (engine->election.candidates.nodes->len > 1) {
-            /* hook.due_ms stays in the past, so that the engine wakes at once to give way. */
             engine->failure = "another master may be able to take over from Spark";
             return false;
         }
