@@ -15,7 +15,7 @@ static void connection_free(void *data)
     heartbeats_on_closed(&connection->heartbeats);
     call_cancel(&connection->announcement);
     g_free(connection->worker_id);
-    g_free(connection->lister_id);
+    g_free(connection->stock_worker_id);
     g_free(connection);
 }
 
@@ -151,15 +151,15 @@ static bool is_revoked(const struct master *master, const struct link_event *eve
            !master_needs_link(master, event->link);
 }
 
-static void note_lister(struct connection *connection, const Fs__Message *message)
+static void note_stock_worker(struct connection *connection, const Fs__Message *message)
 {
     const char *id = message->body_case == FS__MESSAGE__BODY_WORKER_LATEST_STATE
                          ? message->worker_latest_state->worker_id
                      : message->body_case == FS__MESSAGE__BODY_WORKER_SCHEDULER_STATE_RESPONSE
                          ? message->worker_scheduler_state_response->worker_id
                          : NULL;
-    if (id && !connection->lister_id)
-        connection->lister_id = g_strdup(id);
+    if (id && !connection->stock_worker_id)
+        connection->stock_worker_id = g_strdup(id);
 }
 
 void master_on_message(struct master *master, int64_t now_ms, const struct link_event *event)
@@ -183,8 +183,8 @@ void master_on_message(struct master *master, int64_t now_ms, const struct link_
     struct connection *connection = find_or_add_connection(master, link);
     struct request request = request_on(master, link, message->request_id);
     request.secret_id = event->secret_id;
-    request.lister_id = connection->lister_id;
-    note_lister(connection, message);
+    request.stock_worker_id = connection->stock_worker_id;
+    note_stock_worker(connection, message);
     heartbeats_on_message(&master->heartbeats, &connection->heartbeats, link, message);
     if (message->body_case == FS__MESSAGE__BODY_HEARTBEAT)
         note_worker(master, connection, message->heartbeat->worker_id);

@@ -13,8 +13,8 @@ struct connection {
     bool native;     /* it said Hello, and so wants to hear who leads */
     bool wants_line; /* and also who else is in the election */
     struct heartbeat_link heartbeats;
-    char *worker_id; /* from a heartbeat to us as a standby, or NULL */
-    char *lister_id; /* as in struct request */
+    char *worker_id;       /* from a heartbeat to us as a standby, or NULL */
+    char *stock_worker_id; /* as in struct request */
     struct call announcement;
 };
 

@@ -14,7 +14,7 @@ struct request {
     secret_id secret_id; /* that the link was opened with */
     /* The id of the stock worker that has sent a list of its processes on this link, or NULL. A
      * copy of the request that is kept for a later step must not use it. */
-    const char *lister_id;
+    const char *stock_worker_id;
 };
 
 static inline bool is_standby(const struct request *request)

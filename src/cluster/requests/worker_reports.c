@@ -152,7 +152,7 @@ static void apply_end_from_other_link(const struct request *request, const Fs__P
                                       const Fs__ProcessStatus *status)
 {
     struct worker *worker =
-        request->lister_id ? worker_find(request->cluster, request->lister_id) : NULL;
+        request->stock_worker_id ? worker_find(request->cluster, request->stock_worker_id) : NULL;
     const struct booking *booking =
         worker && peer_is_spark(&worker->peer) ? booking_find(worker, id) : NULL;
     if (booking && !(booking->driver && booking->driver->record->description->supervise))
