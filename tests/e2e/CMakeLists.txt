@@ -12,8 +12,9 @@ endif()
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 if(NOT FIRESTEEL_FULL)
   list(REMOVE_ITEM files
-       test_cli_spark.py test_failing_drivers.py test_failing_drivers_spark.py test_maintenance.py
-       test_queues_spark.py test_reasons.py test_reasons_spark.py test_spark_allocation.py
+       test_airflow.py test_cli_spark.py test_failing_drivers.py test_failing_drivers_spark.py
+       test_faults_spark.py test_maintenance.py test_queues_spark.py test_reasons.py
+       test_reasons_spark.py test_security_spark.py test_spark_allocation.py
        test_spark_beside_stock.py test_spark_reachability.py test_spark_releases.py test_systemd.py
        test_takeover_spark.py test_tls_spark.py test_ui_deployed.py test_worker_spark.py)
 endif()

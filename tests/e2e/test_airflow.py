@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from cluster import check_one_line, firesteel
-from processes import FULL, TIMEOUT_S
+from processes import TIMEOUT_S
 from secured import bearer, daemon_settings, start_greeter, start_master, start_worker
 from spark import sparks
 from spark_java import spark_submit
@@ -94,12 +94,11 @@ def test_a_name_in_the_list_is_refused():
     check_one_line(result, 2, TRUSTED_CLIENTS, '"airflow" is neither an IP address')
 
 
-if FULL:
-    @pytest.mark.parametrize("spark", sparks(), ids=str)
-    def test_spark_submit_fails_the_task_until_its_address_is_listed(lone_cluster, spark):
-        master, id = start_with_driver(lone_cluster, "192.0.2.1")
-        assert status_for_airflow(spark_submit(lone_cluster, spark, "--status", id)) == "UNKNOWN"
-        trust(master, "127.0.0.1")
-        assert status_for_airflow(spark_submit(lone_cluster, spark, "--status", id)) == "RUNNING"
-        spark_submit(lone_cluster, spark, "--kill", id)
-        lone_cluster.wait_for_state(id, "KILLED")
+@pytest.mark.parametrize("spark", sparks(), ids=str)
+def test_spark_submit_fails_the_task_until_its_address_is_listed(lone_cluster, spark):
+    master, id = start_with_driver(lone_cluster, "192.0.2.1")
+    assert status_for_airflow(spark_submit(lone_cluster, spark, "--status", id)) == "UNKNOWN"
+    trust(master, "127.0.0.1")
+    assert status_for_airflow(spark_submit(lone_cluster, spark, "--status", id)) == "RUNNING"
+    spark_submit(lone_cluster, spark, "--kill", id)
+    lone_cluster.wait_for_state(id, "KILLED")

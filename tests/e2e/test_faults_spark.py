@@ -11,7 +11,7 @@ import signal
 import pytest
 
 from faults import LEADER_TIMEOUT, NEVER, RECOVERY_TIMEOUT, WORKER_TIMEOUT
-from processes import FULL, wait_for
+from processes import wait_for
 from spark import JVM_TIMEOUT_S, Stage, sparks
 
 
@@ -51,7 +51,7 @@ def hold_the_next_announcement(rig, leader):
     return relay
 
 
-@pytest.mark.parametrize("story", ["quick", "slow"] if FULL else ["quick"])
+@pytest.mark.parametrize("story", ["quick", "slow"])
 def test_a_driver_finds_the_true_leader(rig, story):
     """A deposed leader's late MasterChanged misleads the driver, and the new leader wins it back.
 

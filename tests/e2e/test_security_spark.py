@@ -3,26 +3,22 @@
 import pytest
 
 from hosts import tell_in_isolation
-from processes import FULL
 from secured import SECRET, check_unseen, daemon_settings, start_masters, write_properties
 from spark import QUICK_JVM, Stage, sparks
-from spark_java import (NEWEST, OLDEST, SHUFFLE, Submission, one_spark_unless_full,
-                        run_with_shuffle_service, start_stock_worker)
+from spark_java import NEWEST, SHUFFLE, Submission, run_with_shuffle_service, start_stock_worker
 
 CRYPTO = {"spark.network.crypto.enabled": "true", "spark.network.crypto.saslFallback": "false"}
 SCHEMES = {"sasl": {}, "crypto-1": CRYPTO,
            "crypto-2": {**CRYPTO, "spark.network.crypto.authEngineVersion": 2}}
 KINDS = [("client", "ours"), ("cluster", "ours"), ("cluster", "stock")]
 # Each Spark meets each scheme, and the kinds of job take turns.
-ALL_CASES = [
+CASES = [
     (spark, scheme, *KINDS[(i + j) % len(KINDS)])
     for i, spark in enumerate(sparks()) for j, scheme in enumerate(SCHEMES)
     if scheme != "crypto-2" or spark.version >= "3.5"]
-FEW_CASES = [(sparks()[OLDEST], "sasl", "cluster", "stock"),
-             (sparks()[NEWEST], "crypto-2", "client", "ours")]
 
 
-@pytest.mark.parametrize("spark, scheme, mode, kind", ALL_CASES if FULL else FEW_CASES, ids=str)
+@pytest.mark.parametrize("spark, scheme, mode, kind", CASES, ids=str)
 def test_a_job_outlives_its_leader(cluster, monkeypatch, spark, scheme, mode, kind):
     security = SCHEMES[scheme]
     start_masters(cluster, 2, security)
@@ -47,7 +43,7 @@ def test_a_job_outlives_its_leader(cluster, monkeypatch, spark, scheme, mode, ki
     cluster.wait_for_state(job.id, "FINISHED")
 
 
-@pytest.mark.parametrize("scheme", SCHEMES if FULL else ["sasl"])
+@pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_driver_with_a_wrong_secret_is_kept_out(lone_cluster, scheme):
     cluster = lone_cluster
     master = start_masters(cluster, 1, SCHEMES[scheme])
@@ -69,6 +65,6 @@ def use_shuffle_service(cluster, spark):
     check_unseen(cluster)
 
 
-@pytest.mark.parametrize("spark", one_spark_unless_full(NEWEST), ids=str)
+@pytest.mark.parametrize("spark", sparks(), ids=str)
 def test_the_shuffle_service_and_a_native_submission_get_the_secret(tmp_path, spark):
     tell_in_isolation(use_shuffle_service, tmp_path, spark)  # the service listens on every address

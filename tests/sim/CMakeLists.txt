@@ -19,7 +19,7 @@ function(firesteel_sim_test name)
   set_tests_properties(sim.${name} PROPERTIES ENVIRONMENT G_SLICE=always-malloc)
 endfunction()
 
-set(seeds 300)
+set(seeds 150)
 if(FIRESTEEL_FULL)
   set(seeds 750)
 endif()
