@@ -223,7 +223,8 @@ static void note_report(const struct node *worker, const Fs__ProcessId *id,
 {
     const struct entry *entry = ledger_entry(worker->world, id->owner);
     /* [A stock worker keeps no report], and a supervised driver's is lost at a change of link. */
-    if (id->driver && entry->submission->driver->supervise && ledger_worker(worker)->changes_link)
+    if (id->driver && entry->submission->driver->supervise &&
+        ledger_worker(worker)->new_link != NO_LINK)
         return;
     FOR_EACH_VALUE (struct run, run, entry->runs) {
         /* A list that has come since the end may be from a newer link, and have overtaken this. */
@@ -234,7 +235,8 @@ static void note_report(const struct node *worker, const Fs__ProcessId *id,
     }
 }
 
-void note_message(const struct node *sender, const struct node *receiver, GBytes *packed)
+void note_message(const struct node *sender, const struct node *receiver, link_id link,
+                  GBytes *packed)
 {
     const struct term *term = ledger_term(sender->world);
     bool is_stock = sender->machine->role == HOSTS_SPARK_WORKER;
@@ -253,10 +255,11 @@ void note_message(const struct node *sender, const struct node *receiver, GBytes
         note_report(sender, message->driver_state_changed->id,
                     message->driver_state_changed->status);
     if (is_stock && message->body_case == FS__MESSAGE__BODY_REGISTER_WORKER)
-        ledger_worker(sender)->changes_link = true;
+        ledger_worker(sender)->new_link = link;
     if (message->body_case == FS__MESSAGE__BODY_WORKER_LATEST_STATE ||
         message->body_case == FS__MESSAGE__BODY_WORKER_SCHEDULER_STATE_RESPONSE) {
-        ledger_worker(sender)->changes_link = false;
+        if (ledger_worker(sender)->new_link == link)
+            ledger_worker(sender)->new_link = NO_LINK;
         ledger_worker(sender)->listed_ms = world_now_ms(sender->world);
     }
 }
@@ -264,8 +267,10 @@ void note_message(const struct node *sender, const struct node *receiver, GBytes
 void ledger_add_term(struct node *leader, uint64_t epoch)
 {
     struct world *world = leader->world;
-    FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers)
+    FOR_EACH_VALUE (struct worker_facts, worker, world->ledger->workers) {
         worker->silent_epoch = silent_epoch(worker);
+        worker->new_link = NO_LINK;
+    }
     GPtrArray *terms = world->ledger->terms;
     if (terms->len > 0)
         ((struct term *)terms->pdata[terms->len - 1])->until_ms = world_now_ms(world);

@@ -88,7 +88,7 @@ struct worker_facts {
     bool stored;       /* the record under its id is of this process */
     bool stored_alive; /* and does not say that it is DEAD */
     bool stopping;
-    bool changes_link;         /* a stock worker has registered again, and sent no list since */
+    link_id new_link;          /* a stock worker has registered on it, and sent no list there yet */
     int64_t listed_ms;         /* when a leader last got a stock worker's list */
     uint64_t registered_epoch; /* of the last RegisteredWorker that it got, if it is native */
 
@@ -201,7 +201,8 @@ bool drain_is_open(const struct machine *host);
 bool host_is_kept(const struct machine *host);
 
 void ledger_note_restart(struct worker_facts *worker, int64_t gap_ms);
-void note_message(const struct node *sender, const struct node *receiver, GBytes *packed);
+void note_message(const struct node *sender, const struct node *receiver, link_id link,
+                  GBytes *packed);
 
 /* Whether a leader of @epoch or later has had no heartbeat of @worker for a whole timeout. */
 bool worker_was_silent(const struct worker_facts *worker, uint64_t epoch);

@@ -178,7 +178,7 @@ static void receive(void *sender, void *item)
         if (socket->port != 0)
             from->answered_dial_ms = MIN(from->answered_dial_ms, world_now_ms(world));
         trace_message(world, socket->target->name, message);
-        world->on_message(from, socket->node, message);
+        world->on_message(from, socket->node, socket->link, message);
         report(socket, LINK_MESSAGE, message);
     } else if (socket->out.items.length == 0) {
         pipe_push(&socket->out, NULL);

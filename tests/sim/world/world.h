@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/collections.h"
+#include "base/traffic.h"
 #include "world/clock.h"
 #include "world/scenario.h"
 
@@ -69,8 +70,9 @@ struct world {
     GPtrArray *sockets;
     struct zookeeper *zookeeper;
     struct ledger *ledger;
-    /* Lets the oracle see each message just before its receiver does. */
-    void (*on_message)(const struct node *sender, const struct node *receiver, GBytes *message);
+    /* Lets the oracle see each message just before its receiver does. @link is the receiver's. */
+    void (*on_message)(const struct node *sender, const struct node *receiver, link_id link,
+                       GBytes *message);
 
     const struct node *acting; /* whose step this is, if anyone's */
     unsigned steps_this_instant;
