@@ -16,6 +16,7 @@ struct spark_driver {
     GPtrArray *requests; /* unanswered */
     uint64_t last_request_id;
     uint64_t epoch;          /* of the last leader that it has followed */
+    uint64_t asked_before;   /* the id of its last request before it followed that leader */
     uint64_t relinked_epoch; /* of the last that has spoken to it on two links */
 };
 
@@ -37,6 +38,8 @@ static void follow(struct spark_driver *driver, link_id link, const Fs__Message 
     uint64_t epoch = message->epoch->counter;
     if (epoch == driver->epoch && link != driver->peer.master)
         driver->relinked_epoch = epoch;
+    if (epoch > driver->epoch)
+        driver->asked_before = driver->last_request_id;
     driver->epoch = MAX(driver->epoch, epoch);
     spark_peer_follow(&driver->peer, link);
 }
@@ -48,7 +51,8 @@ static void on_answer(struct spark_driver *driver, const Fs__Message *answer)
      * on a link that the leader has left or that is of its earlier term. Each refuses it. */
     uint64_t epoch = answer->epoch->counter;
     bool follows_leader = epoch == ledger_term(driver->peer.node.world)->epoch &&
-                          epoch == driver->epoch && epoch != driver->relinked_epoch;
+                          epoch == driver->epoch && answer->request_id > driver->asked_before &&
+                          epoch != driver->relinked_epoch;
     if (answer->answer->success || follows_leader)
         check_answer(&driver->peer.node, request, answer);
 }
