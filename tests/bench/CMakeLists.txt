@@ -18,3 +18,8 @@ add_subdirectory(sharing)
 
 add_custom_target(bench DEPENDS firesteel bench_connections bench_load bench_zookeeper
                   bench_more_files bench_turns)
+
+# Nothing else builds today's model against the last commit before queues.
+if(FIRESTEEL_FULL)
+  add_test(NAME bench.decisions COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/queues decisions --runs 1)
+endif()

@@ -276,12 +276,31 @@ static int reload(struct run *run)
     return (int)(run->mixed->nodes->len + run->mixed->apps->len);
 }
 
+/* A standby has done this before it is elected, so it is not metered. */
+static void read_store(struct model *model)
+{
+    g_autoptr(GPtrArray) records = records_new();
+    for (enum folder folder = 0; folder < FOLDER_COUNT; folder++) {
+        g_autoptr(GList) ids = g_hash_table_get_keys(model->stored[folder]);
+        for (GList *at = ids; at; at = at->next)
+            records_add(records, folder, at->data,
+                        g_bytes_ref(g_hash_table_lookup(model->stored[folder], at->data)));
+    }
+    struct meters before = model->meters;
+    master_on_store(model->master, model->now,
+                    &(struct store_event){.kind = STORE_CHANGED, .records = records});
+    model_settle(model);
+    model->meters = before;
+}
+
 static int elect(struct run *run)
 {
     struct mixed *mixed = run->mixed;
     mixed->model->settings->worker_timeout_ms = TIMEOUT_MS;
     mixed->model->settings->recovery_grace_ms = INT32_MAX;
-    model_elect(mixed->model);
+    model_restart(mixed->model, RECORDS_PER_STEP);
+    read_store(mixed->model);
+    model_elect(mixed->model, (struct store_event){.adds_to_earlier = true});
     return (int)mixed->nodes->len + all_jobs(run);
 }
 

@@ -238,7 +238,6 @@ static void add_worker(struct model *model, int number)
                                     .endpoint = PB(Endpoint, .host = id, .port = 1))));
 }
 
-/* The same file is built against commits that have no queues, to compare with them. */
 void model_apply_queue_file(struct model *model G_GNUC_UNUSED, const char *text G_GNUC_UNUSED)
 {
 #ifdef PB_DESCRIPTOR_RequestApplyQueues
@@ -250,31 +249,21 @@ void model_apply_queue_file(struct model *model G_GNUC_UNUSED, const char *text 
 #endif
 }
 
-void model_elect(struct model *model)
+void model_restart(struct model *model, unsigned records_per_step)
 {
     static const struct master_identity identity = {1, "spark://m:7077", "http://m:8080", 0};
     master_free(model->master);
-    model->master = master_new(model->settings, &identity, &model->effects, RECORDS_PER_STEP);
-    g_autoptr(GPtrArray) records = records_new();
-    for (enum folder folder = 0; model->stored[0] && folder < FOLDER_COUNT; folder++) {
-        g_autoptr(GList) ids = g_hash_table_get_keys(model->stored[folder]);
-        for (GList *at = ids; at; at = at->next)
-            records_add(records, folder, at->data,
-                        g_bytes_ref(g_hash_table_lookup(model->stored[folder], at->data)));
-    }
-    struct meters before = model->meters;
-    master_on_store(model->master, model->now,
-                    &(struct store_event){.kind = STORE_CHANGED, .records = records});
-    model_settle(model);
-    model->meters = before;
+    model->master = master_new(model->settings, &identity, &model->effects, records_per_step);
+}
 
-    g_ptr_array_set_size(records, 0);
+void model_elect(struct model *model, struct store_event event)
+{
+    g_autoptr(GPtrArray) records = records_new();
+    event.kind = STORE_ELECTED;
+    event.epoch = PB(Epoch, .store = 1, .counter = 1);
+    event.records = records;
     int64_t began_ns = cpu_ns();
-    master_on_store(model->master, model->now,
-                    &(struct store_event){.kind = STORE_ELECTED,
-                                          .epoch = PB(Epoch, .store = 1, .counter = 1),
-                                          .records = records,
-                                          .adds_to_earlier = true});
+    master_on_store(model->master, model->now, &event);
     finish_step(model, began_ns);
     while (master_state(model->master) == FS__MASTER_STATE__MASTER_STANDBY)
         step(model, NULL);
@@ -290,7 +279,8 @@ struct model *model_new_empty(void)
                             .receive = receive};
     agenda_init(&model->agenda);
     model->settings->worker_timeout_ms = INT32_MAX; /* so the workers need send no heartbeats */
-    model_elect(model);
+    model_restart(model, UINT_MAX);
+    model_elect(model, (struct store_event){0});
     return model;
 }
 

@@ -2,7 +2,10 @@
  *
  * The store commits at once, and a worker starts and ends a process at once. A job is a number of
  * equal tasks, and each of its executors runs one at a time. As in Spark, a warned executor takes
- * no new task, and the task of a killed one starts again. */
+ * no new task, and the task of a killed one starts again.
+ *
+ * The model is also built against the last commit before queues, to compare with it. So it must do
+ * without whatever the master has gained since. */
 #pragma once
 
 #include "base/agenda.h"
@@ -78,6 +81,8 @@ void model_send(struct model *model, link_id link, const void *body);
 void model_reload(struct model *model);
 void model_apply_queue_file(struct model *model, const char *text);
 
-/* Replaces the master by a standby that has read the store, and elects that. Only the election and
- * the load are metered. */
-void model_elect(struct model *model);
+/* Replaces the master by a standby that has read nothing. */
+void model_restart(struct model *model, unsigned records_per_step);
+
+/* Completes @event as an election that brings no records, and runs until the standby leads. */
+void model_elect(struct model *model, struct store_event event);
